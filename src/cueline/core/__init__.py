@@ -1,0 +1,1 @@
+"""Plain values and protocols. Everything else imports this package, and it imports nothing else of ours."""

@@ -1,0 +1,94 @@
+"""Outcomes, and the logic that combines verdicts without ever turning "could not tell" into a pass."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    """How a check, a run or a scenario ended, worst first."""
+
+    FAILED = "failed"
+    ERROR = "error"
+    UNSURE = "unsure"
+    SKIPPED = "skipped"
+    PASSED = "passed"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    return min(outcomes, key=_RANKS.__getitem__)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What a check or a judge decided."""
+
+    outcome: Outcome
+    reason: str = ""
+    _: KW_ONLY
+    score: float | None = None
+    """The judge's probability that the claim holds, where it has one."""
+    guess: bool | None = None
+    """Which way the judge leans. It matters when the outcome is unsure."""
+    negatable: bool = True
+    """False for a failure that comes of having nothing to look at, such as no text: `Not` leaves it failed."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "outcome", Outcome(self.outcome))
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome is Outcome.PASSED
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+def holds(condition: bool, if_so: str, if_not: str) -> Verdict:
+    """A pass has a reason too, since under `Not` it explains the failure."""
+    return Verdict(Outcome.PASSED, if_so) if condition else Verdict(Outcome.FAILED, if_not)
+
+
+def nothing_to_check(reason: str) -> Verdict:
+    return Verdict(Outcome.FAILED, reason, negatable=False)
+
+
+def opposite(verdict: Verdict) -> Verdict:
+    if not verdict.negatable:
+        return verdict
+    swapped = {Outcome.PASSED: Outcome.FAILED, Outcome.FAILED: Outcome.PASSED}
+    return replace(
+        verdict,
+        outcome=swapped.get(verdict.outcome, verdict.outcome),
+        score=None if verdict.score is None else 1 - verdict.score,
+        guess=None if verdict.guess is None else not verdict.guess,
+    )
+
+
+def all_of(verdicts: Sequence[Verdict]) -> Verdict:
+    if len(verdicts) == 1:
+        return verdicts[0]
+    outcome = worst(verdict.outcome for verdict in verdicts)
+    deciding = [verdict for verdict in verdicts if verdict.outcome is outcome]
+    shown = [verdict for verdict in verdicts if not verdict.passed] or verdicts
+    return Verdict(outcome, _reasons(shown), negatable=any(verdict.negatable for verdict in deciding))
+
+
+def any_of(verdicts: Sequence[Verdict]) -> Verdict:
+    for verdict in verdicts:
+        if verdict.passed:
+            return verdict
+    undecided = [verdict.outcome for verdict in verdicts if verdict.outcome is not Outcome.FAILED]
+    outcome = worst(undecided) if undecided else Outcome.FAILED
+    return Verdict(outcome, _reasons(verdicts), negatable=all(verdict.negatable for verdict in verdicts))
+
+
+def _reasons(verdicts: Iterable[Verdict]) -> str:
+    return "; ".join(dict.fromkeys(verdict.reason for verdict in verdicts if verdict.reason))
