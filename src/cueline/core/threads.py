@@ -1,0 +1,103 @@
+"""Runs blocking code off the event loop.
+
+The threads are daemons, unlike those of `asyncio.to_thread`, so that a hung function cannot keep Ctrl-C or a timeout
+waiting, and their number is not capped by the number of cores.
+"""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_Job = tuple[Callable[[], Any], "asyncio.Future[tuple[Any, BaseException | None]]"]
+
+
+class _Worker:
+    """One thread, started on first use, that runs jobs in order."""
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[_Job | None] | None = None
+        self.busy = False
+
+    async def run(self, job: Callable[[], T]) -> T:
+        if self._jobs is None:
+            self._jobs = SimpleQueue()
+            context = contextvars.copy_context()
+            threading.Thread(target=context.run, args=(_serve, self._jobs), name="cueline", daemon=True).start()
+        done = asyncio.get_running_loop().create_future()
+        self._jobs.put((job, done))
+        self.busy = True
+        value, error = await done
+        # Left set if the wait was cancelled: the thread may be stuck in that job for good.
+        self.busy = False
+        if isinstance(error, StopIteration):
+            raise RuntimeError("the function raised StopIteration") from error
+        if error is not None:
+            raise error
+        return value  # type: ignore[no-any-return]
+
+    def close(self) -> None:
+        if self._jobs is not None:
+            self._jobs.put(None)
+            self._jobs = None
+
+
+def _serve(jobs: "SimpleQueue[_Job | None]") -> None:
+    while (entry := jobs.get()) is not None:
+        job, done = entry
+        try:
+            ending: tuple[Any, BaseException | None] = (job(), None)
+        except BaseException as error:
+            ending = (None, error)
+        with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
+            done.get_loop().call_soon_threadsafe(_settle, done, ending)
+
+
+def _settle(done: "asyncio.Future[Any]", ending: object) -> None:
+    if not done.done():
+        done.set_result(ending)
+
+
+_shared: contextvars.ContextVar[_Worker | None] = contextvars.ContextVar("cueline_worker", default=None)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Inside, blocking calls share a thread, since objects such as an SQLite connection belong to their maker's."""
+    worker = _Worker()
+    token = _shared.set(worker)
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+        worker.close()
+
+
+async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    job = partial(function, *args, **kwargs)
+    if (shared := _shared.get()) is not None and not shared.busy:
+        return await shared.run(job)
+    worker = _Worker()
+    try:
+        return await worker.run(job)
+    finally:
+        worker.close()
+
+
+def is_async(function: object) -> bool:
+    """Whether calling it does no work until the result is awaited or iterated."""
+    candidates = (function, type(function).__call__)
+    return any(inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each) for each in candidates)
+
+
+async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a user's function, sync or async, without blocking the loop."""
+    result = function(*args, **kwargs) if is_async(function) else await in_thread(function, *args, **kwargs)
+    return await result if inspect.isawaitable(result) else result
