@@ -22,7 +22,7 @@ class CuelineError(Exception):
     """Something could not be tested. It never means that the agent was wrong."""
 
 
-class UsageError(CuelineError):
+class UsageError(CuelineError, ValueError):
     """A setting is wrong or missing, so nothing is run."""
 
 

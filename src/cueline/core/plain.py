@@ -1,0 +1,69 @@
+"""Turns whatever a target returned into JSON data, so that checks, results and recordings all see the same value."""
+
+import json
+from collections.abc import Mapping, Set
+from dataclasses import replace
+from math import isfinite
+from typing import Any
+
+import msgspec
+
+from cueline.core.messages import Reply, ToolCall
+
+
+def clean_text(text: str) -> str:
+    """Half a surrogate pair, as a cut stream can leave, cannot be written as UTF-8."""
+    return str.__str__(text) if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def plain(value: Any) -> Any:
+    """A deep copy made of dicts with text keys, lists, text, finite numbers, booleans and `None`."""
+    if value is None or type(value) in (bool, int):
+        return value
+    if isinstance(value, str):
+        return clean_text(value)
+    if isinstance(value, float):
+        return float(value) if isfinite(value) else str(value)
+    if isinstance(value, Mapping):
+        return {str(plain(key)): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, Set):
+        return sorted(map(plain, value), key=repr)
+    if callable(getattr(value, "model_dump", None)):
+        return plain(value.model_dump(mode="json"))
+    return plain(msgspec.to_builtins(value, enc_hook=_described))
+
+
+def _described(value: Any) -> Any:
+    if callable(getattr(value, "model_dump", None)):
+        return value.model_dump(mode="json")
+    if isinstance(value, Mapping):
+        return dict(value)
+    if callable(getattr(value, "tolist", None)):
+        return value.tolist()
+    return str(value)
+
+
+def plain_reply(reply: Reply, latency: float | None) -> Reply:
+    """A copy that later changes in the target cannot reach."""
+    if reply.text is not None and not isinstance(reply.text, str):
+        raise TypeError(f"a Reply's text must be a str or None, not {type(reply.text).__name__}")
+    return replace(
+        reply,
+        text=None if reply.text is None else clean_text(reply.text),
+        tool_calls=None if reply.tool_calls is None else [_plain_call(call) for call in reply.tool_calls],
+        state=plain(reply.state),
+        latency=latency,
+    )
+
+
+def _plain_call(call: ToolCall) -> ToolCall:
+    if not isinstance(call, ToolCall):
+        raise TypeError(f"a Reply's tool_calls must be ToolCall objects, not {type(call).__name__}")
+    result = plain(call.result) if call.has_result else call.result
+    return ToolCall(clean_text(call.name), plain(call.arguments), result=result, id=call.id)
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=repr)

@@ -1,0 +1,110 @@
+"""What happened, as plain values. `--json` writes a `Report` as it stands, so these fields are a stored format."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from cueline.core.messages import Input, Message, Reply
+from cueline.core.verdict import Outcome
+
+FORMAT = 1
+
+
+class CheckResult(Struct, kw_only=True, omit_defaults=True):
+    name: str
+    line: int
+    outcome: Outcome
+    reason: str
+    detail: str = ""
+    score: float | None = None
+    file: str | None = None
+    """Set if the check stands in another file than its scenario, such as the config."""
+
+
+class TurnResult(Struct, kw_only=True, omit_defaults=True):
+    line: int
+    before: tuple[Message, ...] = ()
+    """The scripted messages between the previous turn and this input."""
+    input: Input
+    written: str | None = None
+    reply: Reply | None
+    """`None` if the turn was not run, or if it ended in an error."""
+    error: str | None = None
+    traceback: str | None = None
+    checks: list[CheckResult]
+    outcome: Outcome
+
+
+class RunResult(Struct, kw_only=True, omit_defaults=True):
+    number: int
+    outcome: Outcome
+    reason: str = ""
+    """What went wrong outside any turn, or why the run was skipped."""
+    traceback: str | None = None
+    duration: float = 0.0
+    turns: list[TurnResult]
+
+
+class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
+    id: str
+    target: str
+    name: str
+    file: str
+    line: int
+    outcome: Outcome
+    reason: str = ""
+    """What the runs do not say: a reason to skip, a known failure, the problems of an unreadable file."""
+    tags: tuple[str, ...] = ()
+    unreadable: bool = False
+    """This entry stands for a file that could not be read."""
+    interrupted: bool = False
+    """The suite was stopped before this scenario finished."""
+    runs: list[RunResult]
+
+    @property
+    def duration(self) -> float:
+        return sum(run.duration for run in self.runs)
+
+
+class Summary(Struct, frozen=True):
+    passed: int
+    failed: int
+    error: int
+    unsure: int
+    skipped: int
+
+
+class Report(Struct, kw_only=True):
+    """The results of a suite, in file order."""
+
+    format: int = FORMAT
+    summary: Summary
+    duration: float = 0.0
+    scenarios: list[ScenarioResult]
+
+    @classmethod
+    def of(cls, results: Iterable[ScenarioResult], duration: float = 0.0) -> "Report":
+        scenarios = list(results)
+        counts = Counter(result.outcome for result in scenarios)
+        summary = Summary(**{outcome.value: counts[outcome] for outcome in Outcome})
+        return cls(summary=summary, duration=duration, scenarios=scenarios)
+
+    @property
+    def exit_code(self) -> int:
+        if any(result.unreadable for result in self.scenarios):
+            return 2
+        if self.summary.failed:
+            return 1
+        if self.summary.error or self.summary.unsure:
+            return 3
+        return 0 if self.summary.passed else 2
+
+    @property
+    def passed(self) -> bool:
+        """At least one scenario passed, and all the others passed or were skipped."""
+        return self.exit_code == 0
+
+    def __bool__(self) -> bool:
+        # Otherwise `assert cueline.run(...)` would always hold.
+        return self.passed

@@ -1,0 +1,82 @@
+"""The one model that every format compiles to."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from cueline.core.checking import Check
+from cueline.core.errors import Problem
+from cueline.core.messages import Input, Message
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    file: str
+    """In POSIX form, from the project's root."""
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Say:
+    """Adds a message to the history without asking the target."""
+
+    message: Message
+    location: Location
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """Sends an input and starts a turn."""
+
+    input: Input
+    location: Location
+    written: Message | None = None
+    """The reply that the author wrote: a guide, and what later turns see as history."""
+
+
+@dataclass(frozen=True, slots=True)
+class Expect:
+    """Checks the reply of the latest turn."""
+
+    check: Check
+    name: str
+    """The check's canonical name, such as `Not ContainsAll IgnoreCase`."""
+    detail: str
+    """What it checks for, as the author wrote it."""
+    location: Location
+
+
+Step = Say | Ask | Expect
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    """A named conversation with checks."""
+
+    id: str
+    name: str
+    steps: tuple[Step, ...]
+    source: Location
+    _: KW_ONLY
+    description: str = ""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Only those that the scenario sets itself, already validated."""
+    tags: tuple[str, ...] = ()
+    smoke: bool = False
+    skip: str | None = None
+    xfail: str | None = None
+    warnings: tuple[Problem, ...] = ()
+    """What is legal but doubtful."""
+
+    def why_untestable(self) -> str | None:
+        """Set if playing this scenario would prove nothing."""
+        if self.skip is not None:
+            return None
+        if not any(isinstance(step, Ask) for step in self.steps):
+            return "this scenario sends nothing to the agent. Add a message and a check on the reply."
+        if not self.smoke and not any(isinstance(step, Expect) for step in self.steps):
+            return "this scenario has no check. Add one, or set 'smoke: true' if any reply will do."
+        return None

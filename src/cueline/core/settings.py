@@ -1,0 +1,112 @@
+"""The settings, their defaults, and how the values from flags, files and the config combine."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from math import isfinite
+from typing import Any, Literal
+
+import msgspec
+
+from cueline.core.errors import UsageError, suggestion
+from cueline.core.messages import Message, Role
+from cueline.core.plain import plain
+from cueline.core.scenario import Expect
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    target: Any = None
+    judge: Any = "local"
+    jobs: int = 8
+    runs: int = 1
+    pass_rate: float = 1.0
+    required: int | None = None
+    stop_early: bool = False
+    timeout: float = 60.0
+    retries: int = 2
+    history: Literal["written", "actual"] = "written"
+    initial_messages: tuple[Message, ...] = ()
+    keep_going: bool = False
+    unsure: Literal["report", "guess"] = "report"
+    options: Mapping[str, Any] = field(default_factory=dict)
+    context: Mapping[str, Any] = field(default_factory=dict)
+    around: Any = None
+    always: tuple[Expect, ...] = ()
+
+    @classmethod
+    def from_layers(cls, *layers: Mapping[str, Any]) -> "Settings":
+        """Combine validated settings, weakest first."""
+        merged: dict[str, Any] = {}
+        for layer in layers:
+            # These are two ways to say one thing, so the stronger layer's way replaces both.
+            if "pass_rate" in layer or "required" in layer:
+                merged.pop("pass_rate", None)
+                merged.pop("required", None)
+            for name, value in layer.items():
+                if name == "always":
+                    value = (*merged.get(name, ()), *value)
+                elif name in ("options", "context"):
+                    value = {**merged.get(name, {}), **value}
+                merged[name] = value
+        settings = cls(**merged)
+        if settings.required is not None and settings.required > settings.runs:
+            raise UsageError(f"'required' is {settings.required}, but 'runs' is only {settings.runs}. Raise 'runs'.")
+        return settings
+
+
+SETTING_NAMES = tuple(each.name for each in fields(Settings))
+
+_Rule = tuple[Any, Callable[[Any], bool], str]
+_COUNT: _Rule = (int, lambda count: count >= 1, "a whole number, 1 or more")
+_SWITCH: _Rule = (bool, lambda _: True, "true or false")
+_RULES: dict[str, _Rule] = {
+    "jobs": _COUNT,
+    "runs": _COUNT,
+    "required": _COUNT,
+    "retries": (int, lambda count: count >= 0, "a whole number, 0 or more"),
+    "pass_rate": (float, lambda rate: 0 < rate <= 1, "above 0 and at most 1, such as 0.8"),
+    "timeout": (float, lambda seconds: seconds > 0 and isfinite(seconds), "a number of seconds above 0"),
+    "stop_early": _SWITCH,
+    "keep_going": _SWITCH,
+    "history": (Literal["written", "actual"], lambda _: True, "'written' or 'actual'"),
+    "unsure": (Literal["report", "guess"], lambda _: True, "'report' or 'guess'"),
+    "options": (dict[str, Any], lambda _: True, "a mapping, such as {temperature: 0}"),
+    "context": (dict[str, Any], lambda _: True, "a mapping, such as {user: ada}"),
+}
+
+
+class _WrittenMessage(msgspec.Struct, forbid_unknown_fields=True):
+    role: Role
+    content: str
+
+
+def valid_setting(name: str, value: Any) -> Any:
+    """The value in the form that `Settings` holds. `target`, `judge`, `around` and `always` are left to the caller."""
+    if name not in SETTING_NAMES:
+        raise UsageError(f"unknown setting '{name}'. {suggestion(name, SETTING_NAMES)}")
+    if name == "initial_messages":
+        return _messages(value)
+    if name not in _RULES:
+        return value
+    kind, in_range, wanted = _RULES[name]
+    try:
+        # Not strict, since a value that comes from ${ENV} or an example row is always text.
+        converted = msgspec.convert(plain(value), kind, strict=False)
+        if in_range(converted):
+            return converted
+    except msgspec.ValidationError:
+        pass
+    raise UsageError(f"'{name}' must be {wanted}, not {value!r}.")
+
+
+def require_one_threshold(layer: Mapping[str, Any]) -> None:
+    if "pass_rate" in layer and "required" in layer:
+        raise UsageError("'pass_rate' and 'required' say the same thing. Keep one.")
+
+
+def _messages(value: Any) -> tuple[Message, ...]:
+    try:
+        written = msgspec.convert(value, list[_WrittenMessage], from_attributes=True)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"'initial_messages' must be a list of messages with a role and content: {error}.") from None
+    return tuple(Message(each.role, each.content) for each in written)

@@ -1,0 +1,44 @@
+"""What a target is."""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from uuid import uuid4
+
+from cueline.core.messages import Input, Message, Reply
+
+
+@dataclass(slots=True, kw_only=True)
+class Run:
+    """One play of a scenario. Its mappings are its own to change."""
+
+    id: str = field(default_factory=lambda: str(uuid4()))
+    """Unique to this run, so it serves as a conversation id."""
+    scenario: str = ""
+    number: int = 1
+    """Which repeat this is."""
+    context: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+    """Request parameters for a model, such as `temperature`. They beat the target's own."""
+    retries: int = 0
+
+
+class Session(Protocol):
+    """One conversation with a target."""
+
+    async def send(self, input: Input, history: Sequence[Message]) -> Reply:
+        """Answer `input`, which follows `history`. Raise `TargetError` where a traceback would add nothing."""
+
+
+class Target(Protocol):
+    """What is tested. Making one needs no key and does no I/O.
+
+    A target that holds connections or processes is also an async context manager. cueline enters it before the first
+    run, where it raises `UsageError` for a missing setting, and leaves it in the same task after the last.
+
+    A target that remembers the conversation itself sets `stateful = True`, and gets an empty history. If it can also
+    take system and other scripted messages, it sets `takes_messages = True`, and its history holds the new ones.
+    """
+
+    def session(self, run: Run) -> AbstractAsyncContextManager[Session]: ...
