@@ -1,0 +1,90 @@
+"""The table of report files, from which the command and the pytest plugin both make their flags.
+
+The plugin imports this in every pytest run, so it imports next to nothing.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from cueline.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from cueline.core.results import Report
+
+
+class Format(NamedTuple):
+    help: str
+    module: str
+    """Has a function `render`, and is imported on first use."""
+
+    def render(self, report: Report) -> str:
+        text: str = import_module(self.module).render(report)
+        return text
+
+
+FORMATS = {
+    "json": Format("Write the results to this file as JSON.", "cueline.reports.json_report"),
+    "markdown": Format("Write the transcript to this file as Markdown.", "cueline.reports.transcript"),
+}
+
+
+def require_writable(path: str | Path) -> None:
+    """Call this before the run, so that a mistyped path does not cost its results."""
+    try:
+        obstacle = _obstacle(Path(path))
+    except OSError as error:
+        obstacle = error.strerror
+    if obstacle:
+        raise _unwritable(path, obstacle)
+
+
+def write_report(report: Report, format: str, path: str | Path) -> None:
+    content = FORMATS[format].render(report).encode("utf-8")
+    try:
+        if _is_stream(Path(path)):
+            Path(path).write_bytes(content)
+        else:
+            _replace(Path(os.path.realpath(path)), content)
+    except OSError as error:
+        raise _unwritable(path, error.strerror) from None
+
+
+def _obstacle(path: Path) -> str | None:
+    if path.is_dir():
+        return "it is a folder"
+    if path.exists() and not os.access(path, os.W_OK):
+        return "it is read-only"
+    if _is_stream(path):
+        return None
+    folder = next((parent for parent in Path(os.path.realpath(path)).parents if parent.exists()), None)
+    if folder is None:
+        return "there is no such drive"
+    if not folder.is_dir():
+        return f"{folder} is not a folder"
+    return None if os.access(folder, os.W_OK | os.X_OK) else f"{folder} is read-only"
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device, such as /dev/null, must be written to and never replaced."""
+    return path.is_fifo() or path.is_char_device()
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one, never half of one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".cueline-{os.urandom(6).hex()}.tmp")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _unwritable(path: str | Path, why: str | None) -> UsageError:
+    return UsageError(f"cannot write a report to {path}: {why}. Name another file.")

@@ -1,0 +1,35 @@
+"""Lines of output that say which of their parts to colour, so that plain and coloured output share one wording."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cueline.core.verdict import Outcome
+from cueline.reports.text import one_line
+
+OUTCOME_STYLES = {
+    Outcome.FAILED: "bold red",
+    Outcome.ERROR: "bold magenta",
+    Outcome.UNSURE: "bold yellow",
+    Outcome.SKIPPED: "yellow",
+    Outcome.PASSED: "bold green",
+}
+
+
+class Span(NamedTuple):
+    text: str
+    style: str = ""
+    """In rich's words."""
+
+
+Line = tuple[Span, ...]
+BLANK: Line = ()
+
+
+def line(*parts: str | Span) -> Line:
+    """The one way to make a line, since it spells out control characters."""
+    spans = (Span(part) if isinstance(part, str) else part for part in parts)
+    return tuple(Span(one_line(span.text), span.style) for span in spans)
+
+
+def plain_text(lines: Iterable[Line]) -> str:
+    return "\n".join("".join(span.text for span in each).rstrip(" ") for each in lines)

@@ -1,0 +1,54 @@
+"""The line that counts scenarios as they finish. Plain output has none."""
+
+from collections import Counter
+from time import monotonic
+from typing import TYPE_CHECKING, Self
+
+from cueline.core.results import ScenarioResult
+from cueline.core.verdict import Outcome
+from cueline.reports.lines import Span, line
+from cueline.reports.screen import Screen
+from cueline.reports.summary import tally
+
+if TYPE_CHECKING:
+    from rich.live import Live
+    from rich.text import Text
+
+_BAR_WIDTH = 20
+
+
+class Progress:
+    """Appears at `start`, not on entry, since a model's download draws a bar of its own before that."""
+
+    def __init__(self, screen: Screen, total: int) -> None:
+        self._screen = screen
+        self._total = total
+        # Every key is there from the start, since the drawing thread reads while results arrive.
+        self._counts = Counter(dict.fromkeys(Outcome, 0))
+        self._started = monotonic()
+        self._live: Live | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live is not None:
+            self._live.stop()
+
+    def start(self) -> None:
+        if self._screen.console is None:
+            return
+        from rich.live import Live
+
+        self._started = monotonic()
+        self._live = Live(console=self._screen.console, get_renderable=self._draw, transient=True)
+        self._live.start(refresh=True)
+
+    def count(self, result: ScenarioResult) -> None:
+        self._counts[result.outcome] += 1
+
+    def _draw(self) -> "Text":
+        done = self._counts.total()
+        bar = "=" * (_BAR_WIDTH * done // max(self._total, 1))
+        position = f" {done:,}/{self._total:,}  {monotonic() - self._started:.0f} s  "
+        return self._screen.coloured(line(Span(f"[{bar:<{_BAR_WIDTH}}]", "cyan"), position, *tally(self._counts)))

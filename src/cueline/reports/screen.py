@@ -1,0 +1,54 @@
+"""Writes lines to a stream: in colour on a terminal, and otherwise plain, with no cost for importing rich."""
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TextIO
+
+from cueline.reports.lines import Line, line, plain_text
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+
+class Screen:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self.console = _console(stream) if _wants_colour(stream) else None
+        """`None` where output is plain."""
+
+    def say(self, text: str = "") -> None:
+        self.show([line(text)])
+
+    def show(self, lines: Iterable[Line]) -> None:
+        if self.console is not None:
+            for each in lines:
+                self.console.print(self.coloured(each))
+            return
+        try:
+            self._stream.writelines(self._encodable(plain_text([each])) + "\n" for each in lines)
+            self._stream.flush()
+        except BrokenPipeError:
+            # The reader has left, as `head` does. The run still owes its report files and its exit code.
+            with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+
+    def coloured(self, spans: Line) -> "Text":
+        from rich.text import Text
+
+        return Text.assemble(*((self._encodable(span.text), span.style) for span in spans))
+
+    def _encodable(self, text: str) -> str:
+        encoding = self._stream.encoding or "utf-8"
+        return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _console(stream: TextIO) -> "Console":
+    from rich.console import Console
+
+    # What an agent prints during the progress line goes through this console too, so it must interpret nothing.
+    return Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)

@@ -1,0 +1,42 @@
+"""What the terminal shows once a suite has run."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from cueline.core.errors import Problem
+from cueline.core.results import Report
+from cueline.core.verdict import Outcome
+from cueline.reports.failures import explanation, headline
+from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line
+from cueline.reports.summary import totals_line
+from cueline.reports.text import counted, shown_path
+
+
+def report_lines(report: Report, root: Path) -> Iterator[Line]:
+    """What was skipped, then what went wrong, then the counts."""
+    skipped = [result for result in report.scenarios if result.outcome is Outcome.SKIPPED]
+    for result in skipped:
+        yield line(*headline(result, root), f" ({result.reason})" if result.reason else "")
+    if skipped:
+        yield BLANK
+    unfinished = 0
+    for result in report.scenarios:
+        unfinished += result.interrupted
+        # A failure that was seen before Ctrl-C is still worth showing.
+        if result.interrupted and not any(run.outcome is Outcome.FAILED for run in result.runs):
+            continue
+        if result.outcome not in (Outcome.PASSED, Outcome.SKIPPED):
+            yield from explanation(result, root)
+            yield BLANK
+    if unfinished:
+        yield line(
+            Span("Interrupted", OUTCOME_STYLES[Outcome.ERROR]), f": {counted(unfinished, 'scenario')} did not finish."
+        )
+    yield totals_line(report)
+
+
+def problem_lines(problems: Iterable[Problem], root: Path, *, warning: bool = False) -> Iterator[Line]:
+    """Scenarios of one file may share a problem, which is shown once."""
+    for problem in dict.fromkeys(problems):
+        label = Span("warning: ", "yellow") if warning else Span("")
+        yield line(f"{shown_path(problem.file, root)}:{problem.line}: ", label, problem.message)

@@ -1,0 +1,57 @@
+"""The wording that the reports share, and the guard that keeps an agent's words from acting on a terminal."""
+
+import os
+import re
+from pathlib import Path
+
+from cueline.core.messages import Image, Input, Message, Reply, ToolCall
+from cueline.core.plain import json_text
+
+# Control characters but tab and line feed, other line separators, marks that reorder a line, and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """`text` with each control character spelled out, as in `\\x1b`."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", "\\n")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def shown_path(file: str, root: Path | None) -> str:
+    """A path from the project's root, as it is reached from the working folder."""
+    if root is None:
+        return file
+    try:
+        return os.path.relpath(root / file)
+    except ValueError:  # Windows has no relative path to another drive.
+        return str(root / file)
+
+
+def input_text(sent: Input) -> str:
+    if isinstance(sent, Message) and not isinstance(sent.content, str):
+        return "\n".join(part if isinstance(part, str) else _image_text(part) for part in sent.content)
+    return sent.text
+
+
+def _image_text(image: Image) -> str:
+    source = "local file" if image.url.startswith("data:") else image.url
+    return f"(image: {image.alt}, {source})" if image.alt else f"(image: {source})"
+
+
+def reply_text(reply: Reply) -> str:
+    text = "(no text)" if reply.text is None else reply.text
+    if not text.strip():
+        text = "(empty reply)"
+    return f"{text}\n(the reply was {reply.ending.replace('_', ' ')})" if reply.ending else text
+
+
+def call_text(call: ToolCall) -> str:
+    text = f"{call.name}({json_text(call.arguments)})"
+    return f"{text} -> {json_text(call.result)}" if call.has_result else text

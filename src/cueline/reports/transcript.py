@@ -1,0 +1,94 @@
+"""skUnit's Markdown transcript."""
+
+import re
+from collections.abc import Callable
+
+from cueline.core.messages import Input, Message
+from cueline.core.narration import narrate
+from cueline.core.results import CheckResult, Report, RunResult, ScenarioResult, TurnResult
+from cueline.core.verdict import Outcome
+from cueline.reports.summary import totals
+from cueline.reports.text import call_text, input_text, one_line, reply_text, visible
+
+_MARKS = {
+    Outcome.PASSED: "✅ OK",
+    Outcome.FAILED: "❌ FAIL",
+    Outcome.ERROR: "💥 ERROR",
+    Outcome.UNSURE: "❓ UNSURE",
+    Outcome.SKIPPED: "⏩ SKIPPED",
+}
+_INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>&#~|$]")
+
+
+class Transcript:
+    """A narrator that gives `write` one line at a time, with no line end."""
+
+    def __init__(self, write: Callable[[str], object]) -> None:
+        self._write = write
+
+    def scenario_started(self, name: str) -> None:
+        self._paragraph(f"# SCENARIO {_escaped(name)}")
+
+    def run_started(self, number: int) -> None:
+        if number > 1:
+            self._paragraph(f"## RUN {number}")
+
+    def asked(self, turn: TurnResult) -> None:
+        for message in (*turn.before, turn.input):
+            self._section(f"## [{_speaker(message)}]", input_text(message))
+        if turn.written:
+            self._section("## [EXPECTED ANSWER]", turn.written)
+
+    def answered(self, turn: TurnResult) -> None:
+        if turn.reply is not None:
+            if turn.reply.tool_calls:
+                self._section("### [TOOL CALLS]", "\n".join(map(call_text, turn.reply.tool_calls)))
+            self._section("### [ACTUAL ANSWER]", reply_text(turn.reply))
+        if turn.error is not None:
+            self._section(_MARKS[Outcome.ERROR], turn.error, turn.traceback)
+
+    def checked(self, check: CheckResult) -> None:
+        self._section(f"### CHECK {_escaped(check.name)}", check.detail)
+        self._section(_MARKS[check.outcome], None if check.outcome is Outcome.PASSED else check.reason)
+
+    def run_ended(self, run: RunResult) -> None:
+        if run.reason:
+            self._section(_MARKS[run.outcome], run.reason, run.traceback)
+        for turn in run.turns:
+            if turn.reply is None and turn.error is None:
+                self._section("## [NOT RUN]", input_text(turn.input))
+
+    def scenario_ended(self, result: ScenarioResult) -> None:
+        passed = sum(run.outcome is Outcome.PASSED for run in result.runs)
+        runs = f" ({passed} of {len(result.runs)} runs passed)" if len(result.runs) > 1 else ""
+        self._section(f"**Outcome: {result.outcome}**{runs}", result.reason)
+
+    def _paragraph(self, text: str) -> None:
+        self._write(text)
+        self._write("")
+
+    def _section(self, title: str, *texts: str | None) -> None:
+        """Texts are indented code blocks: nothing in one is markup, and unlike a fence, nothing can close it."""
+        self._paragraph(title)
+        for text in filter(None, texts):
+            for each in visible(text).strip("\n").split("\n"):
+                self._write(f"    {each}" if each else "")
+            self._write("")
+
+
+def render(report: Report) -> str:
+    lines: list[str] = []
+    transcript = Transcript(lines.append)
+    for result in report.scenarios:
+        narrate(result, transcript)
+    return "\n".join([*lines, "# SUMMARY", "", totals(report), ""])
+
+
+def _speaker(message: Input) -> str:
+    if not isinstance(message, Message):
+        return "USER"
+    return "AGENT" if message.role == "assistant" else message.role.upper()
+
+
+def _escaped(text: str) -> str:
+    return _INLINE_MARKUP.sub(r"\\\g<0>", one_line(text))
