@@ -84,7 +84,7 @@ def test_an_unexpected_answer_fails_and_is_shown(play):
 
 
 def test_an_earlier_turn_reaches_the_model(play):
-    tell = turn("My name is Beatrice.", written="Hello!", contains="Beatrice")
+    tell = "## [USER]\nMy name is Beatrice.\n\n## [AGENT]\nHello!\n\n"
     ask = turn("What is my name?", contains="Beatrice")
 
     with_history = play(tell + ask)
