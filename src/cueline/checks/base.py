@@ -1,0 +1,114 @@
+"""What all checks share, and the wrapper that gives a user's function or object the same shape."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal
+
+from cueline.checks.values import no_text, text_of
+from cueline.core.calls import timed
+from cueline.core.checking import Check, Context
+from cueline.core.faults import as_fault
+from cueline.core.plain import json_text
+from cueline.core.threads import call
+from cueline.core.verdict import Outcome, Verdict, holds
+
+Body = Literal["items", "text", "json", "number", "none"]
+
+
+class BaseCheck(ABC):
+    """A subclass's docstring is its entry in the reference of checks."""
+
+    names: ClassVar[tuple[str, ...]] = ()
+    """The canonical name, then its aliases."""
+    body: ClassVar[Body] = "text"
+    """How the Markdown reader turns the text under the heading into operands."""
+
+    detail: str = ""
+    ignore_case: bool = False
+    parts: Sequence["BaseCheck"] = ()
+
+    @abstractmethod
+    async def __call__(self, value: Any, context: Context) -> Verdict: ...
+
+    @property
+    def name(self) -> str:
+        return (self.names or (type(self).__name__,))[0] + (" IgnoreCase" if self.ignore_case else "")
+
+    @property
+    def uses_judge(self) -> bool:
+        return any(part.uses_judge for part in self.parts)
+
+    def in_part(self) -> "BaseCheck":
+        """The check that holds if any piece of this one does. `Not` forbids that, not just the whole."""
+        return self
+
+    def __repr__(self) -> str:
+        return f"{self.name}({self.detail})"
+
+
+class UserCheck(BaseCheck):
+    """A function, or an object with `__call__`, that gets the value, any operands, and the context if it asks."""
+
+    def __init__(self, function: Callable[..., Any], *operands: Any, name: str | None = None) -> None:
+        self._function = function
+        self._operands = operands
+        self._name = name or getattr(function, "__name__", type(function).__name__)
+        self.detail = ", ".join(each if isinstance(each, str) else json_text(each) for each in operands)
+        signature = inspect.signature(function)
+        parameters = list(signature.parameters.values())
+        self._context_name = next((each.name for each in parameters[1:] if _is_context(each)), None)
+        try:
+            signature.bind(None, *operands, **self._with_context(None))
+        except TypeError as error:
+            raise TypeError(
+                f"{self._name}{signature} cannot take the value and {len(operands)} operand(s): {error}."
+            ) from None
+        self._wants_text = parameters[0].name == "text" or parameters[0].annotation in (str, "str")
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def _with_context(self, context: Context | None) -> dict[str, Any]:
+        return {self._context_name: context} if self._context_name else {}
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if self._wants_text and (value := text_of(value)) is None:
+            return no_text(context)
+        try:
+            async with timed("the check"):
+                answer = await call(self._function, value, *self._operands, **self._with_context(context))
+        except BaseException as error:
+            return Verdict(Outcome.ERROR, f"{self.name} could not be evaluated: {as_fault(error).message}")
+        if isinstance(answer, Verdict):
+            return answer
+        if isinstance(answer, bool):
+            return holds(answer, f"{self.name} returned True", f"{self.name} returned False")
+        return Verdict(Outcome.ERROR, f"{self.name} returned {answer!r}. A check returns True, False or a Verdict.")
+
+
+def _is_context(parameter: inspect.Parameter) -> bool:
+    return parameter.name in ("context", "_context", "ctx") or parameter.annotation in (Context, "Context")
+
+
+def as_check(check: Check | Callable[..., Any]) -> BaseCheck:
+    if isinstance(check, BaseCheck):
+        return check
+    if isinstance(check, type):
+        raise TypeError(f"{check.__name__} is a class. Pass an instance: {check.__name__}(...).")
+    if not callable(check):
+        raise TypeError(f"{check!r} is not a check. Pass one from cueline.checks, or a function.")
+    return UserCheck(check)
+
+
+def name_of(check: Check) -> str:
+    return as_check(check).name
+
+
+def detail_of(check: Check) -> str:
+    return as_check(check).detail
+
+
+def uses_judge(check: Check) -> bool:
+    return isinstance(check, BaseCheck) and check.uses_judge

@@ -1,0 +1,116 @@
+"""Patterns: JSON in which any value may be a rule, such as `{"age": ["GreaterThan", 0]}`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any
+
+from cueline.checks.base import BaseCheck, as_check
+from cueline.checks.registry import find_check, is_check_name, is_near_check_name
+from cueline.checks.values import Untyped, same_value, shown, subject
+from cueline.core.checking import Context
+from cueline.core.plain import json_text, plain
+from cueline.core.verdict import Outcome, Verdict, all_of, holds
+
+_split: ContextVar[Callable[[str], Sequence[str]] | None] = ContextVar("cueline_split", default=None)
+
+
+@contextmanager
+def splitting_operands(split: Callable[[str], Sequence[str]]) -> Iterator[None]:
+    """Inside, a rule's single text operand is split into items, however deep the rule stands. Only Markdown does so."""
+    token = _split.set(split)
+    try:
+        yield
+    finally:
+        _split.reset(token)
+
+
+def is_rule(spec: Any) -> bool:
+    """A misspelt rule counts too, so that it is an error and not a list that nothing equals."""
+    if isinstance(spec, list | tuple):
+        return bool(spec) and isinstance(spec[0], str) and (is_check_name(spec[0]) or is_near_check_name(spec[0]))
+    return callable(spec)
+
+
+def read_rule(rule: Any) -> BaseCheck:
+    """`["Type", operand, ...]`, a check or a function."""
+    if not isinstance(rule, list | tuple):
+        return as_check(rule)
+    if not rule or not isinstance(rule[0], str):
+        raise ValueError(f'a rule starts with the name of a check, as in ["Contains", "text"], not {json_text(rule)}.')
+    check_type, operands = find_check(rule[0]), list(rule[1:])
+    if check_type.body == "none" and operands in ([""], [None]):
+        operands = []
+    split = _split.get()
+    if split and check_type.body == "items" and len(operands) == 1 and isinstance(operands[0], str):
+        operands = [Untyped(item) for item in split(operands[0])]
+    return check_type.make(*operands)
+
+
+def pattern(spec: Any, *, whole_values: bool = False) -> BaseCheck:
+    """An object matches one with more fields, unless `whole_values` is set and there is no rule inside it."""
+    if is_rule(spec):
+        return read_rule(spec)
+    if isinstance(spec, Mapping) and spec and (not whole_values or _has_rule(spec)):
+        return Fields({str(key): pattern(item, whole_values=whole_values) for key, item in spec.items()})
+    if isinstance(spec, list | tuple) and spec and (not whole_values or _has_rule(spec)):
+        return Items([pattern(item, whole_values=whole_values) for item in spec])
+    return SameValue(spec)
+
+
+def _has_rule(spec: Any) -> bool:
+    if is_rule(spec):
+        return True
+    inside = spec.values() if isinstance(spec, Mapping) else spec if isinstance(spec, list | tuple) else ()
+    return any(map(_has_rule, inside))
+
+
+async def match(check: BaseCheck, value: Any, context: Context) -> Verdict:
+    """Inside a pattern, a value of the wrong type is a plain mismatch, which `Not` may turn into a pass."""
+    verdict = await check(value, context)
+    return verdict if verdict.negatable else replace(verdict, negatable=True)
+
+
+def inside(context: Context, step: str | int) -> Context:
+    if isinstance(step, int):
+        return context.at(f"{context.field or ''}[{step}]")
+    return context.at(step if context.field is None else f"{context.field}.{step}")
+
+
+class SameValue(BaseCheck):
+    def __init__(self, expected: Any) -> None:
+        self.expected = expected if isinstance(expected, Untyped) else plain(expected)
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        is_so = f"{subject(context)} is {shown(value)}"
+        return holds(same_value(value, self.expected), is_so, f"{is_so}, not {shown(self.expected)}")
+
+
+class Fields(BaseCheck):
+    def __init__(self, rules: Mapping[str, BaseCheck]) -> None:
+        self.rules = rules
+        self.parts = list(rules.values())
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if not isinstance(value, Mapping):
+            return Verdict(Outcome.FAILED, f"{subject(context)} is {shown(value)}, not an object")
+        verdicts = []
+        for key, rule in self.rules.items():
+            if key in value:
+                verdicts.append(await match(rule, value[key], inside(context, key)))
+            else:
+                verdicts.append(Verdict(Outcome.FAILED, f"{subject(inside(context, key))} is missing"))
+        return all_of(verdicts)
+
+
+class Items(BaseCheck):
+    def __init__(self, rules: Sequence[BaseCheck]) -> None:
+        self.parts = rules
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if not isinstance(value, list) or len(value) != len(self.parts):
+            return Verdict(Outcome.FAILED, f"{subject(context)} is {shown(value)}, not a list of {len(self.parts)}")
+        return all_of(
+            [await match(rule, value[index], inside(context, index)) for index, rule in enumerate(self.parts)]
+        )

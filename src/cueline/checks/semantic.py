@@ -1,0 +1,76 @@
+"""Checks about meaning, which the judge decides."""
+
+import re
+from dataclasses import replace
+from typing import Any, Literal
+
+from cueline.checks.base import BaseCheck
+from cueline.checks.values import described, no_text, subject, text_of
+from cueline.core.checking import Context
+from cueline.core.judging import Question
+from cueline.core.verdict import Verdict, all_of, any_of, nothing_to_check
+
+_BULLET = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)])(?:\s+|$)")
+
+
+class _Judged(BaseCheck):
+    kind: Literal["condition", "similar"]
+
+    def __init__(self, text: str) -> None:
+        if not isinstance(text, str):
+            raise TypeError(f"{self.name} takes a sentence, not {text!r}.")
+        self.detail = text.strip()
+        self.criteria = self._criteria(self.detail)
+        self._combine = all_of
+        if not any(self.criteria):
+            raise ValueError(f"{self.name} has nothing to judge. Write a sentence for it.")
+
+    def _criteria(self, text: str) -> list[str]:
+        return [text]
+
+    @property
+    def uses_judge(self) -> bool:
+        return True
+
+    def in_part(self) -> BaseCheck:
+        any_line = type(self)(self.detail)
+        any_line._combine = any_of
+        return any_line
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if (text := text_of(value)) is None:
+            return no_text(context)
+        if not text.strip():
+            # Silence would meet every "does not mention".
+            return nothing_to_check(f"{subject(context)} is empty")
+        verdicts = []
+        for criterion in self.criteria:
+            calls = tuple(context.reply.tool_calls or ())
+            question = Question(
+                self.kind, criterion, text, history=context.history, tool_calls=calls, field=context.field
+            )
+            verdict = await context.judge(question)
+            if len(self.criteria) > 1:
+                verdict = replace(verdict, reason=f'"{criterion}": {verdict.reason or verdict.outcome}')
+            verdicts.append(verdict)
+        verdict = self._combine(verdicts)
+        if context.field is None:
+            return verdict
+        return replace(verdict, reason=f"{described(value, context)}: {verdict.reason or verdict.outcome}")
+
+
+class SemanticCondition(_Judged):
+    """The judge says that the text meets the condition on each line. Under `Not`, it meets none."""
+
+    names = ("SemanticCondition", "Condition")
+    kind = "condition"
+
+    def _criteria(self, text: str) -> list[str]:
+        return [criterion for line in text.splitlines() if (criterion := _BULLET.sub("", line).strip())]
+
+
+class SemanticSimilar(_Judged):
+    """The judge says that the text says what this one says."""
+
+    names = ("SemanticSimilar", "Similar")
+    kind = "similar"

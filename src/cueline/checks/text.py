@@ -1,0 +1,155 @@
+"""Checks on the words of a text."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from cueline.checks.base import BaseCheck
+from cueline.checks.values import comparable, described, listed, no_text, same_value, shown, subject, text_of
+from cueline.core.checking import Context
+from cueline.core.messages import Reply
+from cueline.core.plain import json_text
+from cueline.core.verdict import Outcome, Verdict, holds
+
+REGEX_SECONDS = 1.0
+
+
+def as_items(name: str, operands: Sequence[Any]) -> list[Any]:
+    """Items come one by one, or as a single list."""
+    items = list(operands[0] if len(operands) == 1 and isinstance(operands[0], list | tuple | set) else operands)
+    if not items:
+        raise ValueError(f"{name} has nothing to look for. Give it at least one item.")
+    return items
+
+
+class ContainsAll(BaseCheck):
+    """Every item occurs in the text, or is a member of the list. Under `Not`, none does."""
+
+    names: ClassVar[tuple[str, ...]] = ("ContainsAll", "Contains", "Contain", "ContainsText")
+    body = "items"
+
+    def __init__(self, *items: Any, ignore_case: bool = False) -> None:
+        self.items = as_items(self.names[0], items)
+        if any(isinstance(item, str) and not item.strip() for item in self.items):
+            raise ValueError(f"{self.names[0]} has a blank item, which any text would match. Write what to look for.")
+        self.ignore_case = ignore_case
+        self.detail = ", ".join(item if isinstance(item, str) else json_text(item) for item in self.items)
+
+    def in_part(self) -> BaseCheck:
+        return ContainsAny(self.items, ignore_case=self.ignore_case)
+
+    def _is_enough(self, found: Sequence[Any]) -> bool:
+        return len(found) == len(self.items)
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if isinstance(value, list):
+            there = [any(same_value(member, item, self.ignore_case) for member in value) for item in self.items]
+        elif (text := text_of(value)) is None:
+            return no_text(context)
+        else:
+            text = comparable(text, self.ignore_case)
+            there = [comparable(text_of(item) or "null", self.ignore_case) in text for item in self.items]
+        found = [item for item, is_there in zip(self.items, there, strict=True) if is_there]
+        if self._is_enough(found):
+            return Verdict(Outcome.PASSED, f"{described(value, context)} contains {listed(found)}")
+        missing = [item for item, is_there in zip(self.items, there, strict=True) if not is_there]
+        return Verdict(Outcome.FAILED, f"{described(value, context)} does not contain {listed(missing)}")
+
+
+class ContainsAny(ContainsAll):
+    """At least one item occurs in the text, or is a member of the list."""
+
+    names = ("ContainsAny", "ContainsAnyOf")
+
+    def _is_enough(self, found: Sequence[Any]) -> bool:
+        return bool(found)
+
+
+class IsAnyOf(BaseCheck):
+    """The value equals one of the items, after trimming."""
+
+    names = ("IsAnyOf", "AnyOf", "OneOf", "In")
+    body = "items"
+
+    def __init__(self, *items: Any, ignore_case: bool = False) -> None:
+        self.items = as_items("IsAnyOf", items)
+        self.ignore_case = ignore_case
+        self.detail = listed(self.items)
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if isinstance(value, Reply) and value.text is None:
+            return no_text(context)
+        is_so = f"{subject(context)} is {shown(value)}"
+        found = any(_equal(value, item, self.ignore_case) for item in self.items)
+        return holds(found, is_so, f"{is_so}, which is none of {self.detail}")
+
+
+class Equals(BaseCheck):
+    """The text is the same after trimming. Other values are compared as JSON, at any depth."""
+
+    names = ("Equals", "Equal", "ExactMatch")
+
+    def __init__(self, expected: Any, *, ignore_case: bool = False) -> None:
+        self.expected = expected
+        self.ignore_case = ignore_case
+        self.detail = expected if isinstance(expected, str) else json_text(expected)
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if isinstance(value, Reply) and value.text is None:
+            return no_text(context)
+        is_so = f"{subject(context)} is {shown(value)}"
+        return holds(_equal(value, self.expected, self.ignore_case), is_so, f"{is_so}, not {shown(self.expected)}")
+
+
+def _equal(value: Any, expected: Any, ignore_case: bool) -> bool:
+    if isinstance(value, Reply):
+        value, expected = value.text, text_of(expected)
+    if isinstance(value, str) and isinstance(expected, str):
+        value, expected = value.strip(), expected.strip()
+    return same_value(value, expected, ignore_case)
+
+
+class Empty(BaseCheck):
+    """The text is only white space, or the field is null, `[]` or `{}`. `NotEmpty` is also called `HasValue`."""
+
+    names = ("Empty", "IsEmpty")
+    body = "none"
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if isinstance(value, Reply) and (value := value.text) is None:
+            return no_text(context)
+        empty = not value.strip() if isinstance(value, str) else value in (None, [], {})
+        return holds(empty, f"{subject(context)} is empty", f"{described(value, context)} is not empty")
+
+
+class Regex(BaseCheck):
+    """The regular expression is found somewhere in the text."""
+
+    names: ClassVar[tuple[str, ...]] = ("Regex", "MatchesRegex")
+
+    def __init__(self, pattern: str, *, ignore_case: bool = False) -> None:
+        import regex
+
+        if not isinstance(pattern, str):
+            raise TypeError(f"{self.names[0]} takes the pattern as text, not {pattern!r}.")
+        if not pattern.strip():
+            raise ValueError(f"{self.names[0]} has no pattern, so any text would match. Write one.")
+        try:
+            self._compiled = regex.compile(comparable(pattern), regex.IGNORECASE if ignore_case else 0)
+        except (regex.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"the regular expression is not valid: {error}. Put \\ before a literal sign.") from None
+        self.ignore_case = ignore_case
+        self.detail = pattern
+
+    def _find(self, text: str) -> Any:
+        return self._compiled.search(text, timeout=REGEX_SECONDS)
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if (text := text_of(value)) is None:
+            return no_text(context)
+        try:
+            match = self._find(comparable(text))
+        except TimeoutError:
+            return Verdict(Outcome.ERROR, f"the regular expression ran for over {REGEX_SECONDS:g} s. Simplify it.")
+        if match is None:
+            return Verdict(Outcome.FAILED, f"{described(value, context)} does not match /{self.detail}/")
+        return Verdict(Outcome.PASSED, f"{subject(context)} matches /{self.detail}/ at {shown(match[0])}")

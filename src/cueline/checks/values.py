@@ -1,0 +1,79 @@
+"""How checks read, compare and show a value, be it a whole reply or a piece of JSON."""
+
+import json
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+from cueline.core.checking import Context
+from cueline.core.messages import Reply
+from cueline.core.plain import json_text
+from cueline.core.secrets import clipped
+from cueline.core.verdict import Verdict, nothing_to_check
+
+
+class Untyped(str):
+    """Text from a place that cannot say its type, such as an item of `1, 2`. It equals both `"1"` and `1`."""
+
+    __slots__ = ()
+
+
+def text_of(value: Any) -> str | None:
+    if isinstance(value, Reply):
+        return value.text
+    return value if value is None or isinstance(value, str) else json_text(value)
+
+
+def comparable(text: str, ignore_case: bool = False) -> str:
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n")
+    return unicodedata.normalize("NFC", text.casefold()) if ignore_case else text
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def same_value(actual: Any, expected: Any, ignore_case: bool = False) -> bool:
+    """Equality of JSON values: `1` is `1.0`, but neither `true` nor `"1"`."""
+    if isinstance(expected, Untyped) and not isinstance(actual, str):
+        try:
+            expected = json.loads(expected)
+        except ValueError:
+            return False
+    if isinstance(expected, str):
+        return isinstance(actual, str) and comparable(actual, ignore_case) == comparable(expected, ignore_case)
+    if isinstance(expected, Mapping):
+        return (
+            isinstance(actual, Mapping)
+            and actual.keys() == expected.keys()
+            and all(same_value(actual[key], item, ignore_case) for key, item in expected.items())
+        )
+    if isinstance(expected, list | tuple):
+        return (
+            isinstance(actual, list | tuple)
+            and len(actual) == len(expected)
+            and all(same_value(one, other, ignore_case) for one, other in zip(actual, expected, strict=True))
+        )
+    return is_number(actual) == is_number(expected) and bool(actual == expected)
+
+
+def subject(context: Context) -> str:
+    return "the reply" if context.field is None else f"'{context.field}'"
+
+
+def shown(value: Any) -> str:
+    value = value.text if isinstance(value, Reply) else value
+    return json_text(clipped(value)) if isinstance(value, str) else clipped(json_text(value))
+
+
+def described(value: Any, context: Context) -> str:
+    """The subject with its value, unless that is the reply, which reports show anyway."""
+    return subject(context) if context.field is None else f"{subject(context)} ({shown(value)})"
+
+
+def listed(values: Any) -> str:
+    return ", ".join(map(shown, values))
+
+
+def no_text(context: Context) -> Verdict:
+    return nothing_to_check("the reply has no text" if context.field is None else f"{subject(context)} is null")
