@@ -12,7 +12,7 @@ from cueline.reports.summary import totals_line
 from cueline.reports.text import counted, shown_path
 
 
-def report_lines(report: Report, root: Path) -> Iterator[Line]:
+def report_lines(report: Report, root: Path | None = None) -> Iterator[Line]:
     """What was skipped, then what went wrong, then the counts."""
     skipped = [result for result in report.scenarios if result.outcome is Outcome.SKIPPED]
     for result in skipped:

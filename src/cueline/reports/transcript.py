@@ -77,7 +77,8 @@ class Transcript:
 
 
 def render(report: Report) -> str:
-    lines: list[str] = []
+    # The first line tells a later search of the folder that this is no scenario, despite its [USER] headings.
+    lines = ["<!-- cueline transcript -->", ""]
     transcript = Transcript(lines.append)
     for result in report.scenarios:
         narrate(result, transcript)
