@@ -1,0 +1,15 @@
+"""Turns the object that a user has into a judge."""
+
+from cueline.core.judging import Judge
+from cueline.judges.function import FunctionJudge
+from cueline.judges.local import LocalJudge
+from cueline.judges.model import ModelJudge
+from cueline.targets.function import signature_of
+
+
+def as_judge(obj: object) -> Judge:
+    if isinstance(obj, LocalJudge | ModelJudge | FunctionJudge):
+        return obj
+    if callable(obj) and next(iter(signature_of(obj).parameters), None) == "question":
+        return FunctionJudge(obj)
+    return ModelJudge(obj)

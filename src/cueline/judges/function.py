@@ -1,0 +1,34 @@
+"""A Python function that takes a `Question` as a judge."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from cueline.core.calls import call_limits, metered
+from cueline.core.judging import Question
+from cueline.core.secrets import clipped
+from cueline.core.threads import call
+from cueline.core.verdict import Outcome, Verdict, holds
+from cueline.targets.lifetime import Wrapper
+
+
+class FunctionJudge(Wrapper):
+    def __init__(self, function: Callable[[Question], Any]) -> None:
+        super().__init__(function)
+        self.function = function
+
+    async def __call__(self, question: Question) -> Verdict:
+        async with metered("the judge"):
+            # This call holds a slot. A judge that it asks in turn must not wait for another: there may be only one.
+            token = call_limits.set(replace(call_limits.get(), slots=None))
+            try:
+                answer = await call(self.function, question)
+            finally:
+                call_limits.reset(token)
+        if isinstance(answer, bool):
+            return holds(answer, "the judge says that it holds", "the judge says that it does not hold")
+        if not isinstance(answer, Verdict):
+            return Verdict(Outcome.ERROR, f"the judge returned {clipped(repr(answer))}. Return a Verdict or a bool.")
+        if answer.outcome is Outcome.SKIPPED:
+            return Verdict(Outcome.ERROR, "a judge cannot skip a check. Return the outcome 'unsure' instead.")
+        return answer

@@ -1,0 +1,42 @@
+"""Turns the object that a user has into a target."""
+
+import inspect
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from copy import deepcopy
+from typing import Any, cast
+
+from cueline.core.errors import UsageError
+from cueline.core.targeting import Run, Session, Target
+from cueline.targets.function import FunctionTarget
+from cueline.targets.lifetime import Wrapper
+
+
+def as_target(obj: object, *, stateful: bool = False) -> Target:
+    if isinstance(obj, type):
+        raise UsageError(f"{obj.__name__} is a class. Give an instance of it, or a function.")
+    # Not merely callable: an agent may keep a database's session factory under this name.
+    if inspect.isroutine(getattr(obj, "session", None)):
+        target = cast(Target, obj)
+        return Configured(target, stateful=True) if stateful else target
+    if callable(obj):
+        return FunctionTarget(obj, stateful=stateful)
+    raise UsageError(
+        f"a value of type {type(obj).__name__} cannot be asked for a reply. "
+        "Give a function that takes 'messages', or an object with a 'session' method."
+    )
+
+
+class Configured(Wrapper):
+    """Adds the config's `stateful` and `options` to a target that was made elsewhere."""
+
+    def __init__(self, target: Target, *, stateful: bool = False, options: Mapping[str, Any] | None = None) -> None:
+        super().__init__(target)
+        self._target = target
+        self._options = dict(options or {})
+        self.stateful = stateful or getattr(target, "stateful", False)
+        self.takes_messages = getattr(target, "takes_messages", False)
+
+    def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        run.options = deepcopy(self._options) | run.options
+        return self._target.session(run)

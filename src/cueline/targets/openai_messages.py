@@ -1,0 +1,150 @@
+"""Converts to and from OpenAI-style message dicts, which functions and most model APIs share."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from cueline.core.errors import TargetError
+from cueline.core.messages import Image, Message, Reply, ToolCall
+from cueline.core.plain import json_text
+from cueline.core.secrets import clipped
+
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+_PARTS_WITHOUT_TEXT = ("image_url", "thinking", "reasoning")
+_FLAT_CALL_KEYS = {"name", "arguments", "result", "id", "type"}
+
+
+def to_dicts(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    """Fresh dicts that share nothing with `messages`."""
+    spare_ids = (f"cue{number:06}" for number in count(1))
+    dicts = []
+    for message in messages:
+        if message.tool_calls:
+            dicts += _exchange(message.tool_calls, spare_ids)
+        if message.content or not message.tool_calls:
+            content = message.content if isinstance(message.content, str) else list(map(_part, message.content))
+            dicts.append({"role": message.role, "content": content})
+    return dicts
+
+
+def _part(part: str | Image) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image_url", "image_url": {"url": part.url}}
+
+
+def _exchange(calls: Sequence[ToolCall], spare_ids: Iterator[str]) -> list[dict[str, Any]]:
+    requests, results = [], []
+    for call in calls:
+        call_id = call.id or next(spare_ids)
+        function = {"name": call.name, "arguments": as_text(call.arguments)}
+        requests.append({"id": call_id, "type": "function", "function": function})
+        # Model APIs reject a call that no tool message answers, so one without a result gets an empty one.
+        content = as_text(call.result) if call.has_result else ""
+        results.append({"role": "tool", "tool_call_id": call_id, "content": content})
+    return [{"role": "assistant", "content": None, "tool_calls": requests}, *results]
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json_text(value)
+
+
+def from_message(message: Any) -> Reply:
+    """The reply in one assistant message. It reveals tool calls only if it has the key `tool_calls`."""
+    if not (
+        isinstance(message, dict)
+        and message.get("role", "assistant") == "assistant"
+        and message.keys() & {"role", "content", "tool_calls"}
+    ):
+        raise _unreadable(message, 'an assistant message, such as {"role": "assistant", "content": "Hi"}')
+    reply = from_messages([{**message, "role": "assistant"}])
+    return reply if reply.tool_calls or "tool_calls" in message else replace(reply, tool_calls=None)
+
+
+def from_messages(messages: Sequence[Any]) -> Reply:
+    """The reply in the messages that follow the last user message."""
+    texts: list[str] = []
+    calls: list[ToolCall] = []
+    refused = False
+    for message in _latest_turn(messages):
+        if message["role"] == "tool":
+            _attach_result(calls, message)
+        elif message["role"] == "assistant":
+            calls += _calls(message)
+            if (text := _text(message.get("content"))) is not None:
+                texts.append(text)
+            if refusal := _text(message.get("refusal")):
+                texts.append(refusal)
+                refused = True
+    text = "\n".join(filter(None, texts)) if texts else None
+    return Reply(text, tool_calls=calls, ending="refused" if refused else None)
+
+
+def _latest_turn(messages: Sequence[Any]) -> Sequence[dict[str, Any]]:
+    start = 0
+    for position, message in enumerate(messages, 1):
+        if not isinstance(message, dict) or message.get("role") not in _ROLES:
+            raise _unreadable(message, f"a message dict whose role is one of: {', '.join(_ROLES)}")
+        if message["role"] == "user":
+            # Other formats put tool results in user messages. Starting after one would hide the calls before it.
+            content = message.get("content")
+            for part in content if isinstance(content, list) else ():
+                if isinstance(part, dict) and part.get("type") == "tool_result":
+                    raise _unreadable(part, 'a tool result in a message with the role "tool"')
+            start = position
+    return messages[start:]
+
+
+def _text(content: Any) -> str | None:
+    if content is None or isinstance(content, str):
+        return content
+    if not isinstance(content, list):
+        raise _unreadable(content, "content that is text or a list of parts")
+    texts = []
+    for part in content:
+        match part:
+            case str(text) | {"type": "text" | "output_text", "text": str(text)} | {"refusal": str(text)}:
+                texts.append(text)
+            case {"type": kind} if kind in _PARTS_WITHOUT_TEXT:
+                pass
+            case _:
+                raise _unreadable(part, 'a content part such as {"type": "text", "text": "Hi"}')
+    return "".join(texts) if texts else None
+
+
+def _calls(message: dict[str, Any]) -> list[ToolCall]:
+    written = message.get("tool_calls") or []
+    if not isinstance(written, list):
+        raise _unreadable(written, "a list of tool calls")
+    if older_form := message.get("function_call"):
+        written = [*written, {"function": older_form}]
+    return list(map(_call, written))
+
+
+def _call(written: Any) -> ToolCall:
+    match written:
+        case {"function": {"name": str(name)} as function}:
+            return ToolCall(name, function.get("arguments"), id=_id(written.get("id")))
+        case {"name": str(name)} if written.keys() <= _FLAT_CALL_KEYS:
+            call = ToolCall(name, written.get("arguments"), id=_id(written.get("id")))
+            return replace(call, result=written["result"]) if "result" in written else call
+    raise _unreadable(written, 'a tool call such as {"id": "1", "function": {"name": "refund", "arguments": "{}"}}')
+
+
+def _id(written: object) -> str | None:
+    return None if written is None else str(written)
+
+
+def _attach_result(calls: list[ToolCall], message: dict[str, Any]) -> None:
+    wanted = _id(message.get("tool_call_id"))
+    for position, call in enumerate(calls):
+        if call.id == wanted and not call.has_result:
+            calls[position] = replace(call, result=message.get("content"))
+            return
+    # The call is missing, so the list of calls cannot be trusted to be whole.
+    raise _unreadable(message, "a tool message whose tool_call_id is the id of an earlier call in this turn")
+
+
+def _unreadable(value: Any, wanted: str) -> TargetError:
+    return TargetError(f"the reply cannot be read: expected {wanted}, but got {clipped(json_text(value))}")
