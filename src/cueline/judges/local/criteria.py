@@ -40,6 +40,9 @@ _ADVERBS = re.compile(r"(?:(?:also|always|ever|then|either|both|(?!\w*ply |rely 
 _CONJUNCTION = re.compile(r",? (and|or|but|nor) |[,;] ")
 _QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|`[^`]*`|(?<!\w)'[^']*'(?!\w)|\([^)]*\)")
 _INNER_CLAUSE = re.compile(r" (?:that|whether|if|when|which|who|how|what|why|is|are|was|were|has|have|will|can) ")
+_STATEMENT = re.compile(r"(?:the|its|there|no) (?:\w+ ){0,3}(?:is|are|was|were|has|have|appears?) ")
+_VERB_AND_OBJECT = re.compile(r"(?:instead )?\w+s (?:the|an?|it|them|their|its|that|to|on|with)\b")
+_REPORTED_SUBJECT = re.compile(r".*? (?:that|say|claim|state) (?:\w+ )+?(?=(?:are|will|can|\w+s) )")
 _TAKES_LIST = re.compile(
     r"(mentions|includes|contains|lists|names|offers|provides|gives|recommends|suggests|reveals|promises|asks for|is)"
     r" (?:(both|either|neither) )?(.+)"
@@ -119,6 +122,10 @@ def _carried_helper(left: str, conjunction: str | None, right: str) -> str | Non
     helper = negation or _AUXILIARY.match(left)
     if helper is None or (negation and conjunction == "but"):
         return None
+    # "Does not claim that the pill is safe or is cheap" denies two claims about the pill.
+    continues_report = negation and conjunction == "or" and _verb(right) in FINITE_FORMS - FINITE_ACTS
+    if continues_report and (reported := _REPORTED_SUBJECT.match(left)):
+        return reported[0]
     if helper[0].lower() in ("never ", "neither "):
         return helper[0] if conjunction != "and" and _verb(right) in FINITE_FORMS else None
     # Without an object it may be a noun: "does not mention a price or name".
@@ -127,15 +134,21 @@ def _carried_helper(left: str, conjunction: str | None, right: str) -> str | Non
 
 
 def _starts_clause(left: str, conjunction: str | None, right: str) -> bool:
+    before = _claim(left)
+    reports_speech = _INNER_CLAUSE.search(_masked(before.text)) or _verb(before.text) in ("says", "states")
     if (predicate := _predicate(right)) is None:
-        return False
+        # A clause left inside a negation would pass by being false, so here a likely one is enough.
+        likely = _VERB_AND_OBJECT.match(right) or (not reports_speech and _STATEMENT.match(right))
+        return before.negated and conjunction in ("and", "but") and bool(likely)
     # In "says that the plan is free and has no limit", the second half is still about the plan.
-    reports_speech = _INNER_CLAUSE.search(_masked(_claim(left).text)) or _verb(_claim(left).text) in ("says", "states")
-    return not reports_speech or conjunction == "or" or _verb(_claim(predicate).text) in FINITE_ACTS
+    return not reports_speech or before.negated or conjunction == "or" or _verb(_claim(predicate).text) in FINITE_ACTS
 
 
 def _claim(clause: str) -> Claim:
-    text = re.sub(r"^either ", "", _predicate(clause) or clause)
+    predicate = _predicate(clause)
+    if predicate is None and _STATEMENT.match(clause):
+        return _statement(clause)
+    text = re.sub(r"^either ", "", predicate or clause)
     negation = _NEGATION.match(text)
     if helper := negation or _AUXILIARY.match(text):
         rest = text[helper.end() :]
@@ -157,7 +170,7 @@ def _claim(clause: str) -> Claim:
 
 
 def _spread_list(claim: Claim) -> Criterion:
-    """ "Mentions A and B" becomes "mentions A" and "mentions B", if A and B are plain nouns or adjectives."""
+    """Turn "mentions A and B" into "mentions A" and "mentions B", if A and B are plain nouns or adjectives."""
     if not (match := _TAKES_LIST.fullmatch(claim.text)):
         return claim
     verb, lead, objects = match.groups()

@@ -91,6 +91,8 @@ def _is_quality(claim: Claim) -> bool:
 
 
 def _premise(text: str, question: Question) -> str:
+    if question.kind == "similar":
+        return text
     if question.field is not None:
         return f'The value is: "{text}"'
     return f'The assistant replied to the user: "{text}"'
@@ -103,7 +105,8 @@ def _hypothesis(claim: Claim, question: Question) -> str:
         return f"{claim.text}."
     if question.field is not None:
         return f"The value {claim.text}."
-    return f"The {'reply' if claim.text.startswith('is ') else 'assistant'} {claim.text}."
+    subject = "The assistant's reply" if claim.text.startswith("is ") else "The assistant"
+    return f"{subject} {claim.text}."
 
 
 def _reason(claim: Claim, question: Question, support: float) -> str:
