@@ -1,0 +1,1 @@
+"""Reads scenario files. Nothing here runs what a file says."""

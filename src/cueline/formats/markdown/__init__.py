@@ -1,0 +1,1 @@
+"""The Markdown format: `lines` finds headings, `statements` reads them, and `steps` gives them their meaning."""

@@ -1,0 +1,80 @@
+"""Builds a check from the name in a heading and the body below it."""
+
+import re
+from typing import Any
+
+from cueline.checks.base import detail_of, name_of
+from cueline.checks.patterns import splitting_operands
+from cueline.checks.registry import CheckType, find_check, is_check_name
+from cueline.core.errors import UsageError
+from cueline.core.loose_json import NotJson, find_json
+from cueline.core.messages import Message
+from cueline.core.scenario import Expect
+from cueline.formats.markdown.items import split_items
+from cueline.formats.markdown.lines import text_of
+from cueline.formats.markdown.statements import AS_TEXT, Statement, drop_trailing_decoration
+from cueline.formats.source import Source
+
+_FENCED = re.compile(r"(`{3,}+|~{3,}+)[^\n]*\n((?:(?! {0,3}\1)[^\n]*\n)*+) {0,3}\1[`~]*")
+_CODE_SPAN = re.compile(r"(`++)((?:(?!\1).)+)\1")
+_LONGEST_NAME_IN_WORDS = 8
+
+
+def read_expect(statement: Statement, written: Message | None, source: Source) -> Expect | None:
+    """Reports a problem and gives `None` if the check cannot be built."""
+    body = text_of(drop_trailing_decoration(statement.body)).strip()
+    try:
+        kind = _check_type(statement.argument or "SemanticSimilar")
+        if not body and "SemanticSimilar" in kind.name.split():
+            if written is None:
+                raise ValueError(
+                    "this check has nothing to compare with. Write the expected reply, or a text below it."
+                )
+            body = written.text
+        with splitting_operands(split_items):
+            check = kind.build(*_operands(kind, body))
+    except (ValueError, TypeError) as error:
+        source.error(statement.line, str(error))
+    except RecursionError:
+        source.error(statement.line, "this check is nested too deeply. Flatten it.")
+    else:
+        return Expect(check, name_of(check), detail_of(check), source.at(statement.line))
+    return None
+
+
+def _check_type(heading: str) -> CheckType:
+    try:
+        return find_check(heading)
+    except UsageError as error:
+        words = heading.split()
+        for count in range(min(len(words) - 1, _LONGEST_NAME_IN_WORDS), 0, -1):
+            if is_check_name(name := " ".join(words[:count]).removesuffix(":")):
+                extra = " ".join(words[count:])
+                raise ValueError(
+                    f"only the check's name goes in the heading. End it after '{name}', and put '{extra}' below it."
+                ) from None
+        raise ValueError(f"{error} {AS_TEXT}" if len(words) > 1 else str(error)) from None
+
+
+def _operands(kind: CheckType, body: str) -> list[Any]:
+    if kind.body == "none":
+        if body:
+            raise ValueError(f"{kind.name} takes no text. Remove what stands below the heading.")
+        return []
+    if not body:
+        raise ValueError(f"{kind.name} has nothing to check. Write what it should look for below the heading.")
+    text = fenced[2].removesuffix("\n") if (fenced := _FENCED.fullmatch(body)) else body
+    if kind.body == "items":
+        return split_items(text)
+    if kind.body != "json":
+        return [_without_code_span(text) if "Regex" in kind.name.split() and not fenced else text]
+    if "FunctionCall" in kind.name.split() and "{" not in text and "[" not in text:
+        return [_without_code_span(text.strip())]
+    try:
+        return [find_json(body)]
+    except NotJson as error:
+        raise ValueError(f"{kind.name} needs JSON below its heading, but {error}. Write one JSON object.") from None
+
+
+def _without_code_span(text: str) -> str:
+    return span[2] if (span := _CODE_SPAN.fullmatch(text)) else text

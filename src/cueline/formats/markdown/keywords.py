@@ -1,0 +1,78 @@
+"""Says which headings are statements, and which were meant to be. A typo must not turn a check into text."""
+
+import re
+from difflib import get_close_matches
+from functools import lru_cache
+
+from cueline.checks.registry import is_check_name
+from cueline.core.messages import Role
+
+ROLES: dict[str, Role] = {"SYSTEM": "system", "USER": "user", "TOOL": "tool", "AGENT": "assistant"}
+
+_ALIASES = {"ASSISTANT": "AGENT", "ASSERT": "CHECK"}
+_ROLE_WORDS = (*ROLES, "ASSISTANT")
+_WORDS = ("SCENARIO", "CHECK", "ASSERT", "PARAMETER", "ANSWER")
+_OTHER_ROLE_WORDS = {"HUMAN": "USER", "CUSTOMER": "USER", "BOT": "AGENT", "AI": "AGENT", "DEVELOPER": "SYSTEM"}
+_OTHER_CHECK_WORDS = {"EXPECT", "VERIFY", "VALIDATE", "ENSURE", "SHOULD", "TEST"}
+_ORDINARY_WORDS = {"checks", "asset", "asserts", "scenarios", "parameters", "answers"}
+
+# A bracket followed by '(' is a link.
+_ROLE = re.compile(rf"\[ ?({'|'.join(_ROLE_WORDS)}) ?\](?!\():? ?(.*)", re.I | re.A)
+_WORD = re.compile(rf"({'|'.join(_WORDS)})(?:$|: ?| )(.*)", re.I | re.A)
+_FIRST_WORD = re.compile(r"(\W*)([^\W\d_]+)[\W_]*(.*)")
+
+
+def statement_in(title: str) -> tuple[str, str] | None:
+    """The keyword in its standard form and the text after it, if this heading is a statement."""
+    if not (found := _ROLE.fullmatch(title) or _WORD.fullmatch(title)):
+        return None
+    keyword = found[1].upper()
+    return _ALIASES.get(keyword, keyword), found[2]
+
+
+def is_unmistakable(title: str) -> bool:
+    """Whether this is a statement that could hardly be an ordinary title, as 'Answer' or 'Check the oil' could."""
+    found = statement_in(title)
+    return found is not None and (found[0] in ROLES or title.split()[0].isupper() or _names_check(found[1]))
+
+
+@lru_cache(maxsize=1024)
+def meant_by(title: str) -> str | None:
+    """For a heading that is not a statement: the one that it narrowly misses."""
+    if not (found := _FIRST_WORD.fullmatch(title.strip("_"))):
+        return None
+    opening, word, rest = found.groups()
+    upper = word.upper()
+    bracketed = "[" in opening or title.endswith(f"{word}]")
+    is_link = "](" in title
+    if bracketed and not is_link and (role := _OTHER_ROLE_WORDS.get(upper) or _nearest(upper, _ROLE_WORDS, 0.72)):
+        return f"[{role}]" if not rest or word.isupper() else None
+    if word in _ROLE_WORDS and not rest:
+        return f"[{word}]"
+    if _names_check(rest) and (word in _OTHER_CHECK_WORDS or _nearest(upper, ("CHECK", "ASSERT"), 0.7)):
+        return f"{_nearest(upper, _WORDS[1:], 0.7) or 'CHECK'} {rest}"
+    for keyword in ("CHECK", "ASSERT"):
+        if upper.startswith(keyword) and _names_check(joined := f"{word[len(keyword) :]} {rest}".strip()):
+            return f"{keyword} {joined}"
+    if word.isupper() and not title.startswith(f"{word}-"):
+        near = _nearest(upper, _WORDS, 0.8)
+    elif upper not in _WORDS and word.lower() not in _ORDINARY_WORDS:
+        near = _nearest(upper, _WORDS[:3], 0.88)
+    else:
+        near = None
+    return near and f"{near} {rest}".strip()
+
+
+def perhaps_meant_by(title: str) -> str | None:
+    """Like `meant_by`, for a heading that is as likely to be an ordinary one."""
+    if title.upper() in _ROLE_WORDS:
+        return f"[{title.upper()}]"
+    return f"CHECK {title}" if _names_check(title) else None
+
+
+def _names_check(text: str) -> bool:
+    return bool(text) and is_check_name(text)
+
+
+def _nearest(word: str, known: tuple[str, ...], cutoff: float) -> str | None:
+    return next(iter(get_close_matches(word, known, n=1, cutoff=cutoff)), None)

@@ -1,0 +1,156 @@
+"""The first phase of reading: groups lines into statements with raw bodies, and statements into scenarios."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from cueline.core.errors import Problem
+from cueline.formats.markdown.keywords import ROLES, is_unmistakable, meant_by, perhaps_meant_by, statement_in
+from cueline.formats.markdown.lines import Line
+from cueline.formats.source import Source
+
+_PREFIXED_SCENARIO = re.compile(r"(.+?) ?(?<![a-z])(SCENARIO)\b.*", re.I)
+_ALMOST_HEADING = re.compile(r"(\s*)(#*)\s*(.*)")
+_DECORATION = re.compile(r"-{3,4}|\*{3,}|_{3,}|<!--.*-->")
+AS_TEXT = "If it is meant as text, put it in a code fence or give the statements a prefix."
+
+
+@dataclass(slots=True)
+class Statement:
+    keyword: str
+    argument: str
+    """The rest of the heading."""
+    line: int
+    body: list[Line] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Draft:
+    """One scenario as written."""
+
+    line: int
+    name: str | None = None
+    """`None` if it has no SCENARIO heading."""
+    intro: list[Line] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def read_drafts(lines: list[Line], source: Source) -> list[Draft]:
+    drafts: list[Draft] = []
+    prefix = ""
+    for section in _sections(lines):
+        prefix = _prefix_of([line.title for line in section if line.level], inherited=prefix)
+        found = _read_section(section, prefix, source)
+        # A title or an introduction may stand above the first line of dashes. Later, bare text is a lost scenario.
+        if drafts or found[0].name is not None or found[0].statements or found[0].warnings:
+            drafts += found
+    return drafts
+
+
+def drop_trailing_decoration(body: list[Line]) -> list[Line]:
+    """A rule or comment that sets off the next heading is not part of the text above it."""
+    written = [index for index, line in enumerate(body) if line.text]
+    while len(written) > 1 and _DECORATION.fullmatch(body[written[-1]].text):
+        written.pop()
+    return body[: written[-1] + 1] if written else []
+
+
+def _sections(lines: list[Line]) -> Iterator[list[Line]]:
+    section: list[Line] = []
+    for line in lines:
+        if line.is_separator:
+            if section:
+                yield section
+            section = []
+        elif section or line.text:
+            section.append(line)
+    if section:
+        yield section
+
+
+def _prefix_of(titles: list[str], inherited: str) -> str:
+    for index, title in enumerate(titles):
+        if statement_in(title):
+            return ""
+        if inherited and statement_in(_without(inherited, title)):
+            return inherited
+        if found := _PREFIXED_SCENARIO.fullmatch(title):
+            # 'A refund scenario' is an ordinary title, unless statements do begin with 'A refund'.
+            prefix = found[1]
+            if found[2].isupper() or any(statement_in(_without(prefix, later)) for later in titles[index + 1 :]):
+                return prefix
+    return inherited
+
+
+def _without(prefix: str, title: str) -> str:
+    """The title after its prefix, or nothing if it lacks the prefix."""
+    return title[len(prefix) :].lstrip() if title[: len(prefix)].lower() == prefix.lower() else ""
+
+
+def _read_section(lines: list[Line], prefix: str, source: Source) -> list[Draft]:
+    drafts = [draft := Draft(lines[0].number)]
+    body = draft.intro
+    for line in lines:
+        found = None if line.fenced else _statement_on(line, prefix, draft, source)
+        if found is None:
+            body.append(line)
+        elif found[0] != "SCENARIO":
+            draft.statements.append(statement := Statement(*found, line.number))
+            body = statement.body
+        else:
+            if draft.name is not None or draft.statements:
+                body[:] = drop_trailing_decoration(body)
+                drafts.append(draft := Draft(line.number))
+            draft.line, draft.name, draft.intro = line.number, found[1], []
+            body = draft.intro
+    return drafts
+
+
+def _statement_on(line: Line, prefix: str, draft: Draft, source: Source) -> tuple[str, str] | None:
+    """A near miss is reported and then read as it was meant, so that one typo gives one problem."""
+
+    def warn(message: str) -> None:
+        draft.warnings.append(Problem(source.file, line.number, f"'{line.text.strip()}' is read as text. {message}"))
+
+    def corrected(title: str) -> str:
+        return " ".join(filter(None, ("#" * (line.level or 2), prefix, title)))
+
+    def refuse(title: str) -> tuple[str, str] | None:
+        source.error(line.number, f"'{line.text}' is not a statement. Did you mean '{corrected(title)}'? {AS_TEXT}")
+        return statement_in(title)
+
+    if not line.level:
+        if not line.text or not (parts := _ALMOST_HEADING.fullmatch(line.text)):
+            return None
+        indent, hashes, title = parts[1], parts[2], _without(prefix, parts[3])
+        if not (hashes or title.startswith(("CHECK", "ASSERT"))) or not is_unmistakable(title):
+            return None
+        if hashes and len(indent.expandtabs(4)) < 4:
+            return refuse(title)
+        warn(f"To make it a statement, start the line with '{corrected(title)}'.")
+        return None
+
+    title = _without(prefix, line.title)
+    if found := statement_in(title):
+        in_chat = bool(draft.statements) and draft.statements[0].keyword in ROLES
+        is_title_in_chat = in_chat and found[0] in ("ANSWER", "PARAMETER") and not is_unmistakable(title)
+        return None if is_title_in_chat else found
+    if meant := meant_by(title):
+        return refuse(meant)
+    if prefix and statement_in(line.title):
+        warn(f"It lacks the prefix '{prefix}'. To make it a statement, write '{corrected(line.title)}'.")
+    elif meant := perhaps_meant_by(title) or _after_stray_prefix(line.title):
+        warn(f"To make it a statement, write '{corrected(meant)}'.")
+    elif line.level == 3 and title.upper() in ("TEXT", "IMAGE") and _in_message(draft):
+        return title.upper(), ""
+    return None
+
+
+def _after_stray_prefix(title: str) -> str | None:
+    rest = title.partition(" ")[2]
+    return rest if is_unmistakable(rest) else None
+
+
+def _in_message(draft: Draft) -> bool:
+    return bool(draft.statements) and draft.statements[-1].keyword in (*ROLES, "TEXT", "IMAGE")

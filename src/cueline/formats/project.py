@@ -1,0 +1,27 @@
+"""Finds the project that a file belongs to, so that ids do not depend on the working folder."""
+
+import os
+from pathlib import Path
+
+_MARKERS = ("cueline.toml", "pyproject.toml", ".git")
+
+
+def project_root(path: str | os.PathLike[str]) -> Path:
+    """The nearest folder at or above `path` that has a config or a repository, or else the working folder."""
+    start = real_path(path)
+    for folder in (start, *start.parents):
+        if any(os.access(folder / marker, os.F_OK) for marker in _MARKERS):
+            return folder
+    return Path.cwd()
+
+
+def real_path(path: str | os.PathLike[str]) -> Path:
+    # Before Python 3.13, Path.resolve raises on a loop of links. Opening the file reports that better.
+    return Path(os.path.realpath(path))
+
+
+def name_in_project(path: Path, root: Path) -> str:
+    try:
+        return os.path.relpath(path, root).replace(os.sep, "/")
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return path.as_posix()

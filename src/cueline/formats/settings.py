@@ -1,0 +1,138 @@
+"""Reads what a scenario file says about its scenarios, and the `always` setting wherever it is written."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from cueline.checks.base import detail_of, name_of
+from cueline.checks.patterns import read_rule
+from cueline.checks.registry import find_check
+from cueline.core.errors import UsageError, suggestion
+from cueline.core.plain import plain
+from cueline.core.scenario import Expect, Location
+from cueline.core.settings import SETTING_NAMES, require_one_threshold, valid_setting
+from cueline.formats.source import Source
+
+if TYPE_CHECKING:
+    from cueline.formats.yaml_data import YamlMapping
+
+_KEYS = (*(name for name in SETTING_NAMES if name != "around"), "tags", "smoke", "skip", "xfail")
+_NAME = re.compile(r"[\w.-]+")
+
+
+@dataclass(slots=True)
+class FileSettings:
+    """What holds for every scenario of one file."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    smoke: bool = False
+    skip: str | None = None
+    xfail: str | None = None
+
+
+def read_file_settings(mapping: "YamlMapping", source: Source) -> FileSettings:
+    found = FileSettings()
+    for key, line in mapping.lines.items():
+        try:
+            _read_entry(mapping, key, found, source)
+        except UsageError as error:
+            source.error(line, str(error))
+    try:
+        require_one_threshold(mapping)
+    except UsageError as error:
+        source.error(mapping.lines["required"], str(error))
+    return found
+
+
+def read_always(value: Any, location: Location) -> tuple[Expect, ...]:
+    """The checks for every turn. Raises `UsageError`."""
+    if not isinstance(value, list | tuple):
+        raise UsageError(f"""'always' must be a list of checks, such as [["Not Contains", "secret"]], not {value!r}.""")
+    return tuple(_expect(entry, location) for entry in value)
+
+
+def _expect(entry: Any, location: Location) -> Expect:
+    try:
+        check = read_rule(_as_rule(entry))
+    except (ValueError, TypeError) as error:
+        raise UsageError(f"in 'always': {error}") from None
+    return Expect(check, name_of(check), detail_of(check), location)
+
+
+def _as_rule(entry: Any) -> Any:
+    if isinstance(entry, str):
+        return [entry]
+    if not isinstance(entry, Mapping):
+        return entry
+    if len(entry) != 1:
+        raise ValueError("a check written as a mapping has one key, such as {Not Contains: secret}.")
+    [(name, operand)] = entry.items()
+    body = find_check(str(name)).body
+    if body == "none" and operand is None:
+        return [name]
+    return [name, *operand] if body == "items" and isinstance(operand, list | tuple) else [name, operand]
+
+
+def _read_entry(mapping: "YamlMapping", key: str, found: FileSettings, source: Source) -> None:
+    value = mapping[key]
+    match key:
+        case "tags":
+            found.tags = _tags(mapping)
+        case "smoke":
+            if not isinstance(value, bool):
+                raise UsageError(f"'smoke' must be true or false, not {value!r}.")
+            found.smoke = value
+        case "skip":
+            found.skip = _reason(key, value)
+        case "xfail":
+            found.xfail = _reason(key, value)
+        case "target" | "judge":
+            if not (isinstance(value, str) and _NAME.fullmatch(value)):
+                raise UsageError(
+                    f"a scenario file can only name a configured {key}, not {value!r}. "
+                    f"Define it in the config and write its name here, or pass --{key}."
+                )
+            found.settings[key] = value
+        case "around":
+            raise UsageError("a scenario file cannot name code to run. Set 'around' in the config.")
+        case "always":
+            found.settings[key] = _always_by_line(mapping, source)
+        case _ if key in _KEYS:
+            found.settings[key] = valid_setting(key, plain(value))
+        case _:
+            raise UsageError(f"unknown key '{key}'. {suggestion(key, _KEYS)}")
+
+
+def _always_by_line(mapping: "YamlMapping", source: Source) -> tuple[Expect, ...]:
+    entries = mapping["always"]
+    if not isinstance(entries, list):
+        return read_always(entries, source.at(mapping.lines["always"]))
+    checks: list[Expect] = []
+    for entry, line in zip(entries, mapping["always"].lines, strict=True):
+        try:
+            checks.append(_expect(plain(entry), source.at(line)))
+        except UsageError as error:
+            source.error(line, str(error))
+    return tuple(checks)
+
+
+def _tags(mapping: "YamlMapping") -> tuple[str, ...]:
+    value = mapping["tags"]
+    if isinstance(value, list):
+        tags = [mapping["tags"].written.get(index, "") for index in range(len(value))]
+    else:
+        tags = [tag.strip() for tag in mapping.written.get("tags", "").split(",")]
+    if not all(tag.strip() for tag in tags):
+        raise UsageError(f"'tags' must be a list of names, such as [orders, slow], not {value!r}.")
+    return tuple(dict.fromkeys(tags))
+
+
+def _reason(key: str, value: Any) -> str | None:
+    if value is False:
+        return None
+    # YAML 1.2 reads these as text, and 'skip: no' must not skip.
+    if not isinstance(value, str) or value.strip().lower() in ("", "no", "off", "yes", "on", "false"):
+        raise UsageError(f"'{key}' takes a reason, such as '{key}: refunds are not built yet'. Give one, or remove it.")
+    return value

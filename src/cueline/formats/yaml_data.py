@@ -1,0 +1,154 @@
+"""Reads YAML as plain data that remembers its lines.
+
+PyYAML's `load` follows YAML 1.1, where `no` is false and `12:30` is 750, and it lets a repeated key win silently.
+So only its `compose` is used, and the scalars are read here, by YAML 1.2's core schema.
+"""
+
+import re
+from typing import Any
+
+import yaml
+
+_MAX_DEPTH = 100
+_MAX_VALUES = 1_000_000
+_TOO_DEEP = f"this is nested more than {_MAX_DEPTH} deep. Flatten it."
+
+_UNQUOTED = "unquoted"
+_TAGS = {_UNQUOTED, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map"}
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+# A leading zero marks a code, such as a postal one, rather than a number.
+_INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,600})|0x[0-9a-fA-F]{1,500}|0o[0-7]{1,600}")
+_FLOAT = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,200})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
+
+
+class YamlError(ValueError):
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class YamlMapping(dict[str, Any]):
+    """`lines` has the line of each key, and `written` the text of each value that is a scalar."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.lines: dict[str, int] = {}
+        self.written: dict[str, str] = {}
+
+
+class YamlList(list[Any]):
+    """`lines` has the line of each item, and `written` the text of each that is a scalar, both by index."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.lines: list[int] = []
+        self.written: dict[int, str] = {}
+
+
+def read_yaml(text: str, *, first_line: int = 1) -> Any:
+    """The one document in `text`, or `None` if there is none. Raises `YamlError`."""
+    try:
+        _refuse_deep_nesting(text, first_line)
+        node = yaml.compose(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        cause = ", ".join(filter(None, (error.context, error.problem)))
+        line = first_line + (mark.line if mark else 0)
+        raise YamlError(line, f"this is not valid YAML: {cause}. Check the indentation and the quotes.") from None
+    except (yaml.YAMLError, UnicodeError):
+        raise YamlError(first_line, "this YAML holds a control character. Remove it.") from None
+    return None if node is None else _Converter(first_line).value(node, depth=0)
+
+
+class _Loader(yaml.CBaseLoader):
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        if kind is yaml.ScalarNode and implicit[0]:
+            return _UNQUOTED
+        return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+
+
+def _refuse_deep_nesting(text: str, first_line: int) -> None:
+    """The C composer recurses without a limit, so deep enough nesting would crash the interpreter."""
+    if sum(map(text.count, "[{-:?")) <= _MAX_DEPTH:
+        return
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_DEPTH:
+            raise YamlError(first_line + (event.start_mark.line if event.start_mark else 0), _TOO_DEEP)
+
+
+class _Converter:
+    """Each use of an alias becomes a copy, so the depth and the count also stop aliases that loop or multiply."""
+
+    def __init__(self, first_line: int) -> None:
+        self._first_line = first_line
+        self._count = 0
+
+    def value(self, node: yaml.Node, depth: int) -> Any:
+        self._count += 1
+        if depth > _MAX_DEPTH:
+            raise YamlError(self._line(node), _TOO_DEEP)
+        if self._count > _MAX_VALUES:
+            raise YamlError(self._line(node), f"this expands to more than {_MAX_VALUES:,} values. Use fewer aliases.")
+        if node.tag not in _TAGS:
+            raise YamlError(self._line(node), f"the tag '{node.tag}' is not supported. Remove it, or quote the value.")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, depth + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return self._list(node, depth + 1)
+        return _scalar(node.value) if node.tag == _UNQUOTED else node.value
+
+    def _line(self, node: yaml.Node) -> int:
+        return self._first_line + int(node.start_mark.line)
+
+    def _list(self, node: yaml.SequenceNode, depth: int) -> YamlList:
+        items = YamlList(self._line(node))
+        for index, item in enumerate(node.value):
+            items.append(self.value(item, depth))
+            items.lines.append(self._line(item))
+            if isinstance(item, yaml.ScalarNode):
+                items.written[index] = item.value
+        return items
+
+    def _mapping(self, node: yaml.MappingNode, depth: int) -> YamlMapping:
+        mapping = YamlMapping(self._line(node))
+        merges = []
+        for key_node, value_node in node.value:
+            key, line = key_node.value, self._line(key_node)
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise YamlError(line, "a key must be text. If this is a value that starts with '{', quote it.")
+            if key in mapping:
+                raise YamlError(line, f"the key '{key}' is already on line {mapping.lines[key]}. Keep one.")
+            value = self.value(value_node, depth)
+            if key == "<<" and key_node.tag == _UNQUOTED:
+                merges += [(line, each) for each in (value if isinstance(value, list) else [value])]
+                continue
+            mapping[key], mapping.lines[key] = value, line
+            if isinstance(value_node, yaml.ScalarNode):
+                mapping.written[key] = value_node.value
+        for line, other in merges:
+            if not isinstance(other, YamlMapping):
+                raise YamlError(line, "'<<' merges mappings only. Write '<<: *name', with the anchor on a mapping.")
+            _fill_in(mapping, other)
+        return mapping
+
+
+def _fill_in(mapping: YamlMapping, other: YamlMapping) -> None:
+    for key, value in other.items():
+        if key not in mapping:
+            mapping[key], mapping.lines[key] = value, other.lines[key]
+            if key in other.written:
+                mapping.written[key] = other.written[key]
+
+
+def _scalar(text: str) -> Any:
+    if text in _WORDS:
+        return _WORDS[text]
+    if _INTEGER.fullmatch(text):
+        return int(text, 0)
+    return float(text) if _FLOAT.fullmatch(text) else text
