@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -105,7 +105,7 @@ class JsonEndpoint:
 
 def retry_pause(headers: Mapping[str, str], attempt: int) -> float:
     """The seconds that the server asks for, or else a growing pause with jitter."""
-    readers = (
+    readers: tuple[Callable[[], float], ...] = (
         lambda: float(headers["Retry-After-Ms"]) / 1000,
         lambda: float(headers["Retry-After"]),
         lambda: parsedate_to_datetime(headers["Retry-After"]).timestamp() - time.time(),

@@ -1,0 +1,13 @@
+import os
+
+import pytest
+
+from cueline.core import secrets
+
+
+@pytest.fixture(autouse=True)
+def no_real_account(monkeypatch):
+    for name in list(os.environ):
+        if name.upper().startswith(("OPENAI_", "AZURE_OPENAI_", "AZUREOPENAI__")):
+            monkeypatch.delenv(name)
+    monkeypatch.setattr(secrets, "_secrets", {})
