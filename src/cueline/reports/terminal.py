@@ -19,19 +19,13 @@ def report_lines(report: Report, root: Path | None = None) -> Iterator[Line]:
         yield line(*headline(result, root), f" ({result.reason})" if result.reason else "")
     if skipped:
         yield BLANK
-    unfinished = 0
     for result in report.scenarios:
-        unfinished += result.interrupted
-        # A failure that was seen before Ctrl-C is still worth showing.
-        if result.interrupted and not any(run.outcome is Outcome.FAILED for run in result.runs):
-            continue
-        if result.outcome not in (Outcome.PASSED, Outcome.SKIPPED):
+        if result.outcome not in (Outcome.PASSED, Outcome.SKIPPED) and not result.interrupted:
             yield from explanation(result, root)
             yield BLANK
-    if unfinished:
-        yield line(
-            Span("Interrupted", OUTCOME_STYLES[Outcome.ERROR]), f": {counted(unfinished, 'scenario')} did not finish."
-        )
+    if unfinished := sum(result.interrupted for result in report.scenarios):
+        label = Span("Interrupted", OUTCOME_STYLES[Outcome.ERROR])
+        yield line(label, f": {counted(unfinished, 'scenario')} did not finish.")
     yield totals_line(report)
 
 

@@ -1,0 +1,48 @@
+"""The `cueline` command. Each subcommand is the `command` of the module of its name, imported when it is used."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from cueline.core.errors import ScenarioError, UsageError
+from cueline.core.secrets import redact
+from cueline.reports.text import visible
+
+_SUBCOMMANDS = ("run", "lint", "demo")
+
+
+class _Cueline(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_SUBCOMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _SUBCOMMANDS:
+            return None
+        command: click.Command = import_module(f"cueline.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (UsageError, ScenarioError) as error:
+            click.echo(f"Error: {visible(redact(str(error)))}", err=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            # click would exit with 1, which says that the agent was wrong.
+            click.echo("Interrupted.", err=True)
+            ctx.exit(3)
+
+
+@click.group(cls=_Cueline, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cueline", prog_name="cueline", message="%(prog)s %(version)s")
+def main() -> None:
+    """Test chat agents against the conversations you expect.
+
+    \b
+    Exit codes:
+      0  all passed or were skipped, and at least one passed
+      1  something failed
+      2  wrong usage, an unreadable scenario file, or nothing to run
+      3  no failure, but an error or an unsure judge
+    """

@@ -1,0 +1,79 @@
+"""`cueline run`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cueline.api.config import find_config
+from cueline.api.runner import Runner
+from cueline.api.suite import collect
+from cueline.cli.outputs import report_files, report_options
+from cueline.cli.selection import config_option, notes, paths_argument, why_empty
+from cueline.core.errors import UsageError
+from cueline.core.settings import SETTING_NAMES
+from cueline.reports.files import write_report
+from cueline.reports.progress import Progress
+from cueline.reports.screen import Screen
+from cueline.reports.terminal import report_lines
+from cueline.reports.transcript import Transcript
+
+
+# Settings have no defaults here, so that a flag that is left out does not beat the scenario's own or the config's.
+@click.command("run")
+@paths_argument
+@click.option("--target", metavar="SPEC", help="What to test, such as app.py:agent, openai:MODEL or a configured name.")
+@click.option("--judge", metavar="SPEC", help="What decides checks about meaning: local (default), SPEC or local+SPEC.")
+@click.option("-j", "--jobs", metavar="N", type=int, help="Calls in flight at once (default 8).")
+@click.option("--runs", metavar="N", type=int, help="Play each scenario this many times (default 1).")
+@click.option("--pass-rate", metavar="R", type=float, help="The share of runs that must pass, such as 0.8 (default 1).")
+@click.option("--required", metavar="N", type=int, help="The number of runs that must pass, in place of a share.")
+@click.option("--stop-early/--no-stop-early", default=None, help="Stop repeating once the outcome is certain.")
+@click.option("--timeout", metavar="SECONDS", type=float, help="The time allowed for each call (default 60).")
+@click.option("--retries", metavar="N", type=int, help="Retries of a request after a temporary fault (default 2).")
+@click.option("--history", type=click.Choice(["written", "actual"]), help="Which replies later turns see.")
+@click.option("--keep-going/--no-keep-going", default=None, help="Play on after a turn that did not pass.")
+@click.option("--unsure", type=click.Choice(["report", "guess"]), help="What to do when the judge cannot tell.")
+@config_option
+@click.option("-k", "keyword", metavar="TEXT", help="Run only scenarios whose file or name contains this text.")
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Run only scenarios with this tag. May be repeated.")
+@click.option("--exclude-tag", "exclude_tags", metavar="TAG", multiple=True, help="Leave out scenarios with this tag.")
+@click.option("-v", "--verbose", is_flag=True, help="Print the transcript. With -j 1 it appears line by line.")
+@report_options
+def command(
+    paths: list[Path],
+    config_file: Path | None,
+    keyword: str | None,
+    tags: tuple[str, ...],
+    exclude_tags: tuple[str, ...],
+    verbose: bool,
+    **flags: Any,
+) -> None:
+    """Play scenarios against an agent.
+
+    Each PATH is a scenario file or a folder to search. The default is the working folder.
+    """
+    config = find_config(paths, config_file)
+    runner = Runner(config, {name: value for name, value in flags.items() if name in SETTING_NAMES})
+    suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags)
+    files = report_files(flags, sources={config.root / scenario.source.file for scenario in suite.scenarios})
+
+    screen = Screen(sys.stdout)
+    screen.show(notes(suite, config.root))
+    if verbose:
+        report = runner.run_blocking(suite.entries, narrator=Transcript(screen.say))
+    else:
+        with Progress(screen, len(suite.entries)) as progress:
+            report = runner.run_blocking(suite.entries, on_start=progress.start, on_result=progress.count)
+
+    if report.scenarios:
+        screen.show(report_lines(report, config.root))
+    # Written even when empty, so that the file of an earlier run is not taken for this one's.
+    for format, path in files.items():
+        write_report(report, format, path)
+    if not report.scenarios:
+        raise UsageError(f"nothing to run: {why_empty(suite, paths)}")
+    if report.summary.skipped == len(report.scenarios):
+        raise UsageError("nothing passed: every scenario is skipped or a known failure. Remove a 'skip' or an 'xfail'.")
+    sys.exit(report.exit_code)
