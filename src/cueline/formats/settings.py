@@ -70,7 +70,7 @@ def _as_rule(entry: Any) -> Any:
         raise ValueError("a check written as a mapping has one key, such as {Not Contains: secret}.")
     [(name, operand)] = entry.items()
     body = find_check(str(name)).body
-    if body == "none" and operand is None:
+    if operand is None:
         return [name]
     return [name, *operand] if body == "items" and isinstance(operand, list | tuple) else [name, operand]
 
@@ -112,10 +112,24 @@ def _always_by_line(mapping: "YamlMapping", source: Source) -> tuple[Expect, ...
     checks: list[Expect] = []
     for entry, line in zip(entries, mapping["always"].lines, strict=True):
         try:
-            checks.append(_expect(plain(entry), source.at(line)))
+            checks.append(_expect(_as_written(entry), source.at(line)))
         except UsageError as error:
             source.error(line, str(error))
     return tuple(checks)
+
+
+def _as_written(entry: Any) -> Any:
+    """A reply is text, so 'Contains: 1.10' must look for '1.10' and not for '1.1'."""
+    if not isinstance(entry, list | dict):
+        return entry
+    container: Any = entry
+    rule = plain(entry)
+    for key in range(len(entry)) if isinstance(entry, list) else entry:
+        if isinstance(rule[key], int | float):
+            rule[key] = container.written[key]
+        elif isinstance(entry, dict) and isinstance(rule[key], list):
+            rule[key] = _as_written(entry[key])
+    return rule
 
 
 def _tags(mapping: "YamlMapping") -> tuple[str, ...]:

@@ -1,14 +1,15 @@
-"""Tells the lines that may be structure from those that a code fence quotes."""
+"""Tells the lines that may be structure from those that a code fence quotes.
+
+Only headings, fences and dashes matter. A full Markdown parser would double the time that a file takes to load.
+"""
 
 import re
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?")
+# Joining files or pasting from the web leaves byte-order marks and zero-width spaces in front of headings.
+_HEADING = re.compile(r"[\ufeff\u200b]* {0,3}(#{1,6})(?:\s+(.*))?")
+# A fence may stand in a quote or a list item. Backticks with more of them later on the line are inline code.
+_FENCE_OPENING = re.compile(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+(`{3,}+(?!.*`)|~{3,}+(?!.*~))")
 _SEPARATOR = re.compile(r" {0,3}-{5,}")
 
 
@@ -29,14 +30,14 @@ class Line:
 @dataclass(frozen=True, slots=True)
 class Scan:
     lines: list[Line]
-    unclosed_fences: list[int]
-    """The lines on which they open."""
+    unclosed_fence: int | None
+    """The line on which it opens."""
 
 
 def scan(text: str, first_line: int = 1) -> Scan:
     raw = text.split("\n")
     trimmed = [each.rstrip() for each in raw]
-    fenced, unclosed = _fences(trimmed) if "```" in text or "~~~" in text else (set(), [])
+    fenced, unclosed = _fences(trimmed) if "```" in text or "~~~" in text else (set(), None)
     lines = []
     for index, each in enumerate(trimmed):
         if index in fenced:
@@ -45,7 +46,7 @@ def scan(text: str, first_line: int = 1) -> Scan:
             lines.append(Line(first_line + index, each, level=len(heading[1]), title=_title(heading[2] or "")))
         else:
             lines.append(Line(first_line + index, each))
-    return Scan(lines, [first_line + index for index in unclosed])
+    return Scan(lines, None if unclosed is None else first_line + unclosed)
 
 
 def text_of(lines: list[Line]) -> str:
@@ -58,35 +59,32 @@ def _title(text: str) -> str:
     return " ".join(words[:-1] if words and not words[-1].strip("#") else words)
 
 
-def _fences(lines: list[str]) -> tuple[set[int], list[int]]:
-    """Where a fence ends depends on the lists and quotes around it, which takes a real parser to know."""
+def _fences(lines: list[str]) -> tuple[set[int], int | None]:
+    """The indexes of the lines that fences cover, and of an opening that is never closed."""
     fenced: set[int] = set()
-    unclosed = []
-    for token in _block_parser().parse("\n".join(lines) + "\n"):
-        if token.type != "fence" or token.map is None:
-            continue
-        start, end = token.map
-        has_end_line = token.content.count("\n") == end - start - 2
-        if has_end_line and not _runs_into_next_fence(lines[start + 1 : end - 1], token.markup):
-            fenced.update(range(start, end))
-        else:
-            unclosed.append(start)
-    return fenced, unclosed
+    index = 0
+    while index < len(lines):
+        if opening := _FENCE_OPENING.match(lines[index]):
+            end = _fence_end(lines, index, column=opening.start(1), marker=opening[1])
+            if end is None:
+                # Which of the later marks open and which close is now anyone's guess.
+                return fenced, index
+            fenced.update(range(index, end + 1))
+            index = end
+        index += 1
+    return fenced, None
 
 
-def _runs_into_next_fence(content: list[str], marker: str) -> bool:
-    """A fence left open is closed by the end of the next one, and would swallow the statements between them."""
+def _fence_end(lines: list[str], start: int, column: int, marker: str) -> int | None:
     after_heading = False
-    for line in content:
-        if after_heading and line.startswith(marker):
-            return True
+    for index in range(start + 1, len(lines)):
+        line = lines[index]
+        marks = line.lstrip(" \t>" if ">" in lines[start][:column] else " \t")
+        if marks.startswith(marker) and len(line) - len(marks) < column + 4:
+            if not marks.strip(marker[0]):
+                return index
+            # The next fence opens here. Its end would close this one, and swallow the statements between them.
+            if after_heading:
+                return None
         after_heading = after_heading or _HEADING.fullmatch(line) is not None
-    return False
-
-
-@cache
-def _block_parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    # An HTML block would hide a fence that follows it without a blank line.
-    return MarkdownIt("zero").enable(["code", "fence", "blockquote", "hr", "list", "heading"]).disable("inline")
+    return None

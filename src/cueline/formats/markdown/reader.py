@@ -23,8 +23,8 @@ _SIGN_OF_SCENARIO = re.compile(
 def read(text: str, source: Source) -> list[Scenario]:
     shared, start = _front_matter(text, source)
     scanned = scan(text[start:], first_line=text.count("\n", 0, start) + 1)
-    for line in scanned.unclosed_fences:
-        source.error(line, "this code fence is never closed. End it with a line of the same marks.")
+    if scanned.unclosed_fence is not None:
+        source.error(scanned.unclosed_fence, "this code fence is never closed. End it with a line of the same marks.")
     drafts = read_drafts(scanned.lines, source)
     if not drafts:
         source.error(1, "this file has no scenario. Write '## [USER]' and a message, then '## [AGENT]' and a check.")

@@ -114,7 +114,7 @@ def _statement_on(line: Line, prefix: str, draft: Draft, source: Source) -> tupl
         draft.warnings.append(Problem(source.file, line.number, f"'{line.text.strip()}' is read as text. {message}"))
 
     def corrected(title: str) -> str:
-        return " ".join(filter(None, ("#" * (line.level or 2), prefix, title)))
+        return " ".join(filter(None, ("#" * (line.level or line.text.count("#") or 2), prefix, title)))
 
     def refuse(title: str) -> tuple[str, str] | None:
         source.error(line.number, f"'{line.text}' is not a statement. Did you mean '{corrected(title)}'? {AS_TEXT}")
