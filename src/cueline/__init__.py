@@ -1,0 +1,66 @@
+"""Test chat agents against the conversations you expect.
+
+Names load on first use: pytest imports this package in every run, whether or not it tests an agent.
+"""
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from cueline import checks, judges, targets, testing
+    from cueline.api.functions import assert_passes, assert_passes_async, run, run_async
+    from cueline.core.errors import CheckFailed, CuelineError, NotChecked, ScenarioError, UsageError
+    from cueline.core.messages import Reply, ToolCall, Usage
+    from cueline.core.results import Report
+    from cueline.core.scenario import Scenario
+    from cueline.formats.files import load, parse
+
+__all__ = [
+    "CheckFailed",
+    "CuelineError",
+    "NotChecked",
+    "Reply",
+    "Report",
+    "Scenario",
+    "ScenarioError",
+    "ToolCall",
+    "Usage",
+    "UsageError",
+    "assert_passes",
+    "assert_passes_async",
+    "checks",
+    "judges",
+    "load",
+    "parse",
+    "run",
+    "run_async",
+    "targets",
+    "testing",
+]
+
+_SUBMODULES = ("checks", "judges", "targets", "testing")
+_HOMES = {
+    "api.functions": ("assert_passes", "assert_passes_async", "run", "run_async"),
+    "core.errors": ("CheckFailed", "CuelineError", "NotChecked", "ScenarioError", "UsageError"),
+    "core.messages": ("Reply", "ToolCall", "Usage"),
+    "core.results": ("Report",),
+    "core.scenario": ("Scenario",),
+    "formats.files": ("load", "parse"),
+}
+
+if not TYPE_CHECKING:  # Otherwise type checkers would accept any misspelt name.
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name == "__version__":
+            return import_module("importlib.metadata").version("cueline")
+        if name in _SUBMODULES:
+            return import_module(f"cueline.{name}")
+        for module, names in _HOMES.items():
+            if name in names:
+                value = globals()[name] = getattr(import_module(f"cueline.{module}"), name)
+                return value
+        raise AttributeError(f"module 'cueline' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return list(__all__)

@@ -63,12 +63,8 @@ def _key(name: str) -> str:
 def built_in_checks() -> list[type[BaseCheck]]:
     # By name, since the checks that hold rules import this module.
     modules = [import_module(f"cueline.checks.{name}") for name in _MODULES]
-    return [
-        member
-        for module in modules
-        for member in vars(module).values()
-        if inspect.isclass(member) and member.__module__ == module.__name__ and vars(member).get("names")
-    ]
+    classes = [member for module in modules for member in vars(module).values() if inspect.isclass(member)]
+    return list(dict.fromkeys(each for each in classes if issubclass(each, BaseCheck) and vars(each).get("names")))
 
 
 @cache

@@ -12,8 +12,6 @@ from cueline.core.targeting import Target
 from cueline.targets.adapt import Configured, as_target
 from cueline.targets.importing import import_object
 
-__all__ = ["import_object", "make_target"]
-
 
 class _Provider(NamedTuple):
     module: str
@@ -33,6 +31,11 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "headers": (dict[str, str], 'a table of text values, such as { X-Team = "shop" }'),
 }
 _TEXT = (str, "text in quotes")
+
+
+def names_object(spec: str) -> bool:
+    """Whether the spec points at the user's own code, and not at a provider."""
+    return spec.partition(":")[0] not in _PROVIDERS
 
 
 def make_target(spec: str, table: Mapping[str, Any], root: Path) -> Target:

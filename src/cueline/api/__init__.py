@@ -1,0 +1,1 @@
+"""What the command, the pytest plugin and the Python functions all stand on."""

@@ -1,0 +1,115 @@
+"""Finds and reads `[tool.cueline]` in pyproject.toml, or cueline.toml."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cueline.core.errors import UsageError
+from cueline.core.scenario import Location
+from cueline.core.settings import require_one_threshold, valid_setting
+from cueline.formats.project import project_root
+from cueline.formats.settings import read_always
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    root: Path
+    """The project's root, from which ids and the config's own paths count."""
+    name: str = "the config"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """As written: `${ENV}` is filled in only for a target that is used, so the others need no key."""
+
+
+def valid_settings(values: Mapping[str, Any], location: Location) -> dict[str, Any]:
+    """One layer of settings. `None` means not set."""
+    layer = {name: valid_setting(name, value) for name, value in values.items() if value is not None}
+    require_one_threshold(layer)
+    if "always" in layer:
+        layer["always"] = read_always(layer["always"], location)
+    return layer
+
+
+def with_environment(value: Any, where: str) -> Any:
+    missing: list[str] = []
+
+    def variable(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            missing.append(match[1])
+        return os.environ.get(match[1], "")
+
+    def filled(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: filled(inner) for key, inner in item.items()}
+        if isinstance(item, list):
+            return [filled(inner) for inner in item]
+        return _VARIABLE.sub(variable, item) if isinstance(item, str) else item
+
+    result = filled(value)
+    if missing:
+        raise UsageError(f"{where} needs these environment variables. Set them: {', '.join(dict.fromkeys(missing))}.")
+    return result
+
+
+def find_config(paths: Sequence[Path] = (), explicit: Path | None = None) -> Config:
+    """The nearest config at or above `paths`, or else at or above the working folder."""
+    if explicit is not None:
+        return _read(explicit.resolve()) or Config(explicit.resolve().parent)
+    try:
+        start = Path(os.path.commonpath([path.resolve() for path in paths]))
+    except ValueError:  # No paths, or paths on different drives.
+        start = Path.cwd()
+    for file in dict.fromkeys([*_candidates(start), *_candidates(Path.cwd())]):
+        if file.is_file() and (config := _read(file)):
+            return config
+    return Config(project_root(start))
+
+
+def _candidates(start: Path) -> Iterator[Path]:
+    for folder in (start, *start.parents):
+        yield folder / "cueline.toml"
+        yield folder / "pyproject.toml"
+        if (folder / ".git").exists():
+            return
+
+
+def _read(file: Path) -> Config | None:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        document = tomllib.loads(text)
+    except OSError as error:
+        raise UsageError(f"{file}: the config cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{file}: this file is not UTF-8. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{file}: this is not valid TOML: {error}.") from None
+    tools = document.get("tool")
+    table = tools.get("cueline") if isinstance(tools, dict) else None
+    if file.name != "pyproject.toml":
+        if table is None:
+            table = document
+        elif strays := [key for key, value in document.items() if not isinstance(value, dict) or key == "targets"]:
+            raise UsageError(f"{file.name}: '{strays[0]}' stands outside [tool.cueline]. Move it inside.")
+    if table is None:
+        return None
+    try:
+        return _config_of(table, file, text)
+    except UsageError as error:
+        raise UsageError(f"{file.name}: {error}") from None
+
+
+def _config_of(table: Any, file: Path, text: str) -> Config:
+    if not isinstance(table, dict):
+        raise UsageError("'tool.cueline' must be a table. Write [tool.cueline] above the settings.")
+    targets = table.pop("targets", {})
+    if not isinstance(targets, dict) or not all(isinstance(each, dict) for each in targets.values()):
+        raise UsageError('each target is a table. Write [tool.cueline.targets.NAME], then spec = "...".')
+    always = re.search(r"^[ \t]*always\b", text, re.M)
+    location = Location(file.name, text.count("\n", 0, always.start()) + 1 if always else 1)
+    return Config(file.parent, file.name, valid_settings(with_environment(table, "it"), location), targets)

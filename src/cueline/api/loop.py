@@ -1,0 +1,76 @@
+"""Runs async code for a blocking caller.
+
+One event loop serves all blocking calls, because an async client that the user keeps between calls is tied to the loop
+on which it was first used.
+"""
+
+import asyncio
+import atexit
+import contextvars
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+# With a factory, the runner does not make its loop the thread's current one, which would disturb other libraries.
+_runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+_in_use = threading.Lock()
+
+
+def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Ctrl-C cancels the coroutine, lets it clean up, and then raises `KeyboardInterrupt`."""
+    __tracebackhide__ = True
+    context = contextvars.copy_context()
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_on_other_thread(coroutine, context)
+    return _run(coroutine, context)
+
+
+def _run(coroutine: Coroutine[Any, Any, T], context: contextvars.Context) -> T:
+    if not _in_use.acquire(blocking=False):
+        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            return runner.run(coroutine, context=context)
+    try:
+        return _runner.run(coroutine, context=context)
+    finally:
+        _in_use.release()
+
+
+def _run_on_other_thread(coroutine: Coroutine[Any, Any, T], context: contextvars.Context) -> T:
+    """For a notebook or an async test, whose own loop already runs in this thread."""
+    tasks: list[asyncio.Task[Any] | None] = []
+    ending: Future[T] = Future()
+
+    async def main() -> T:
+        tasks.append(asyncio.current_task())
+        return await coroutine
+
+    def work() -> None:
+        try:
+            ending.set_result(_run(main(), context))
+        except BaseException as error:
+            ending.set_exception(error)
+
+    threading.Thread(target=work, name="cueline", daemon=True).start()
+    try:
+        return ending.result()
+    except KeyboardInterrupt:
+        for task in filter(None, tasks):
+            task.get_loop().call_soon_threadsafe(task.cancel)
+        ending.exception()
+        raise
+
+
+@atexit.register
+def _close() -> None:
+    # Not `Runner.close`, which would wait for ever for a target that ignores its cancellation.
+    if _in_use.acquire(blocking=False):
+        with suppress(RuntimeError):
+            _runner.get_loop().close()

@@ -1,0 +1,76 @@
+"""Keeps targets and judges open across runs."""
+
+import asyncio
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from cueline.core.errors import UsageError
+from cueline.core.faults import as_fault
+from cueline.core.judging import Judge, Question
+from cueline.core.secrets import redact
+from cueline.core.verdict import Verdict
+
+
+class _Holder:
+    """A task that opens one thing and later closes it, since some libraries insist that one task does both."""
+
+    def __init__(self, thing: AbstractAsyncContextManager[Any]) -> None:
+        self.problem: str | None = None
+        self.ready = asyncio.Event()
+        self._released = asyncio.Event()
+        self._task = asyncio.create_task(self._hold(thing))
+
+    async def _hold(self, thing: AbstractAsyncContextManager[Any]) -> None:
+        try:
+            async with thing:
+                self.ready.set()
+                await self._released.wait()
+        except BaseException as error:
+            self.problem = redact(as_fault(error).message)
+        finally:
+            self.ready.set()
+
+    async def close(self) -> None:
+        if not self.ready.is_set():
+            self._task.cancel()
+        self._released.set()
+        await asyncio.wait([self._task])
+
+
+class Pool:
+    def __init__(self) -> None:
+        # By id, since a user's target need not be hashable. Keeping the thing itself keeps its id its own.
+        self._held: dict[int, tuple[object, _Holder]] = {}
+
+    async def open(self, thing: object) -> None:
+        """Enter `thing` if it is a context manager and not open yet. Raises `UsageError` if it cannot be."""
+        if id(thing) not in self._held:
+            if not isinstance(thing, AbstractAsyncContextManager):
+                return
+            self._held[id(thing)] = (thing, _Holder(thing))
+        holder = self._held[id(thing)][1]
+        await holder.ready.wait()
+        if holder.problem is not None:
+            raise UsageError(holder.problem)
+
+    async def close(self, thing: object) -> None:
+        if held := self._held.pop(id(thing), None):
+            await held[1].close()
+
+    async def close_all(self) -> None:
+        while self._held:
+            _, (_, holder) = self._held.popitem()
+            await holder.close()
+
+
+@dataclass(frozen=True, slots=True)
+class PooledJudge:
+    """Opens the judge on the first question, for a user's check whose need of it could not be seen beforehand."""
+
+    judge: Judge
+    pool: Pool
+
+    async def __call__(self, question: Question) -> Verdict:
+        await self.pool.open(self.judge)
+        return await self.judge(question)

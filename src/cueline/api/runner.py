@@ -1,0 +1,138 @@
+"""The one runner: it combines settings, opens targets and judges, plays scenarios and gathers the report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from time import perf_counter
+from typing import Any
+
+from cueline.api.config import Config, valid_settings
+from cueline.api.loop import block_on
+from cueline.api.pool import Pool, PooledJudge
+from cueline.api.specs import judge_from, name_of, target_from
+from cueline.api.suite import Entry, unconfigured_names
+from cueline.checks.base import uses_judge
+from cueline.core.errors import ScenarioError, UsageError
+from cueline.core.narration import Narrator, narrate
+from cueline.core.results import Report, ScenarioResult
+from cueline.core.scenario import Expect, Location, Scenario
+from cueline.core.secrets import protect_environment
+from cueline.core.settings import Settings
+from cueline.core.verdict import Outcome
+from cueline.engine.plan import Plan, result_of, result_without_playing
+from cueline.engine.schedule import play_all
+
+OnResult = Callable[[ScenarioResult], None]
+
+
+class Runner:
+    def __init__(self, config: Config, settings: Mapping[str, Any]) -> None:
+        """`settings` are the flags or keywords, which beat all others."""
+        self.config = config
+        self._overrides = valid_settings(settings, Location("<settings>", 1))
+        self._pool = Pool()
+        self._made: dict[tuple[object, str | int], tuple[Any, Any]] = {}
+        self._results: list[ScenarioResult | None] = []
+
+    def settings_for(self, scenario: Scenario, defaults: Mapping[str, Any] | None = None) -> Settings:
+        """`defaults` beat the config, but not the scenario's own settings."""
+        try:
+            return Settings.from_layers(self.config.settings, defaults or {}, scenario.settings, self._overrides)
+        except UsageError as error:
+            raise UsageError(f"{scenario.source}: {error}") from None
+
+    def plan(self, scenario: Scenario, defaults: Mapping[str, Any] | None = None) -> Plan | ScenarioResult:
+        """A scenario that needs no playing gets its result at once."""
+        if problems := list(unconfigured_names(scenario, self.config)):
+            raise ScenarioError(*problems)
+        settings = self.settings_for(scenario, defaults)
+        name = name_of(settings.target)
+        if (result := result_without_playing(scenario, name)) is not None:
+            return result
+        judge = PooledJudge(self._once(judge_from, settings.judge), self._pool)
+        return Plan(scenario, settings, self._once(target_from, settings.target), name, judge)
+
+    def _once(self, make: Callable[[Any, Config], Any], named: Any) -> Any:
+        key = (make, named if isinstance(named, str) else id(named))
+        if key not in self._made:
+            self._made[key] = (named, make(named, self.config))
+        return self._made[key][1]
+
+    async def open(self, plans: Sequence[Plan]) -> None:
+        """Targets go first, so that a missing key is named before a judge's model is downloaded."""
+        protect_environment()
+        for plan in plans:
+            await self._pool.open(plan.target)
+        for plan in plans:
+            steps = (*plan.scenario.steps, *plan.settings.always)
+            if any(isinstance(step, Expect) and uses_judge(step.check) for step in steps):
+                await self._pool.open(self._once(judge_from, plan.settings.judge))
+        # Importing or opening a target may have loaded a .env file.
+        protect_environment()
+
+    async def release(self, named: object) -> None:
+        """Close the target or judge made from an object that is about to be torn down."""
+        for make in (target_from, judge_from):
+            if made := self._made.pop((make, id(named)), None):
+                await self._pool.close(made[1])
+
+    async def close(self) -> None:
+        await self._pool.close_all()
+
+    async def run(
+        self,
+        entries: Sequence[Entry],
+        *,
+        on_start: Callable[[], None] | None = None,
+        on_result: OnResult | None = None,
+        narrator: Narrator | None = None,
+    ) -> Report:
+        started = perf_counter()
+        self._results = [None] * len(entries)
+        planned = [self.plan(entry) if isinstance(entry, Scenario) else entry for entry in entries]
+        plans = [each for each in planned if isinstance(each, Plan)]
+        places = {id(each): place for place, each in enumerate(planned)}
+
+        def keep(source: object, result: ScenarioResult) -> None:
+            self._results[places[id(source)]] = result
+            if on_result:
+                on_result(result)
+
+        try:
+            await self.open(plans)
+            if on_start:
+                on_start()
+            for result in (each for each in planned if isinstance(each, ScenarioResult)):
+                keep(result, result)
+                if narrator and not result.unreadable:
+                    narrate(result, narrator)
+            await play_all(plans, keep, narrator)
+        finally:
+            await self.close()
+        return self._report(entries, started)
+
+    def run_blocking(
+        self,
+        entries: Sequence[Entry],
+        *,
+        on_start: Callable[[], None] | None = None,
+        on_result: OnResult | None = None,
+        narrator: Narrator | None = None,
+    ) -> Report:
+        """For the command: Ctrl-C ends the run, and the report has what finished."""
+        started = perf_counter()
+        self._results = [None] * len(entries)
+        with suppress(KeyboardInterrupt):
+            return block_on(self.run(entries, on_start=on_start, on_result=on_result, narrator=narrator))
+        return self._report(entries, started)
+
+    def _report(self, entries: Sequence[Entry], started: float) -> Report:
+        results = [result or self._interrupted(entry) for entry, result in zip(entries, self._results, strict=True)]
+        return Report.of(results, perf_counter() - started)
+
+    def _interrupted(self, entry: Entry) -> ScenarioResult:
+        if isinstance(entry, ScenarioResult):
+            return entry
+        name = name_of(self.settings_for(entry).target)
+        result = result_of(entry, name, Outcome.ERROR, "interrupted before it finished")
+        result.interrupted = True
+        return result

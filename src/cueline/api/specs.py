@@ -1,0 +1,59 @@
+"""Turns what the user named as the target or the judge into the object."""
+
+from typing import Any
+
+from cueline.api.config import Config, with_environment
+from cueline.core.errors import UsageError, suggestion
+from cueline.core.judging import Judge
+from cueline.core.targeting import Target
+from cueline.judges.adapt import as_judge
+from cueline.targets.adapt import as_target
+from cueline.targets.importing import import_object
+from cueline.targets.specs import make_target, names_object
+
+
+def name_of(named: Any) -> str:
+    """What results call a target."""
+    if named is None or isinstance(named, str):
+        return named or ""
+    names = (getattr(named, attribute, None) for attribute in ("__name__", "name"))
+    return next((name for name in names if isinstance(name, str) and name), type(named).__name__)
+
+
+def target_from(named: Any, config: Config) -> Target:
+    if named is None:
+        raise UsageError(
+            "there is no target to test. Name one, as in --target my_module:agent or --target openai:MODEL "
+            "(under pytest: --cueline-target, or a cueline_target fixture), or set 'target' under [tool.cueline]."
+        )
+    if not isinstance(named, str):
+        return as_target(named)
+    spec, table = _spec_and_table(named, config)
+    return make_target(spec, table, config.root)
+
+
+def judge_from(named: Any, config: Config) -> Judge:
+    if not isinstance(named, str):
+        return as_judge(named)
+    if named not in config.targets and named.partition(":")[0] == "local":
+        from cueline.judges.local import LocalJudge
+
+        return LocalJudge(named.partition(":")[2] or None)
+    spec, table = _spec_and_table(named, config)
+    if names_object(spec) and not table:
+        return as_judge(import_object(spec, config.root))
+    return as_judge(make_target(spec, table, config.root))
+
+
+def _spec_and_table(named: str, config: Config) -> tuple[str, dict[str, Any]]:
+    if named not in config.targets:
+        if ":" not in named:
+            raise UsageError(
+                f"'{named}' is neither a spec such as my_module:agent or openai:MODEL, nor a target in the config. "
+                f"{suggestion(named, config.targets)}"
+            )
+        return named, {}
+    table = with_environment(config.targets[named], f"{config.name}: the target '{named}'")
+    if not isinstance(spec := table.pop("spec", None), str):
+        raise UsageError(f"{config.name}: the target '{named}' has no spec. Add one, such as spec = \"openai:MODEL\".")
+    return spec, table

@@ -1,0 +1,110 @@
+"""From paths and filters to the scenarios that will run."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cueline.api.config import Config
+from cueline.core.errors import Problem, ScenarioError, UsageError, suggestion
+from cueline.core.results import ScenarioResult
+from cueline.core.scenario import Scenario
+from cueline.core.secrets import protect_environment, redact
+from cueline.core.settings import Settings
+from cueline.core.verdict import Outcome
+from cueline.formats.discovery import discover
+from cueline.formats.files import load
+
+Entry = Scenario | ScenarioResult
+"""A scenario to play, or the result that stands for an unreadable file."""
+
+
+@dataclass(slots=True)
+class Suite:
+    entries: list[Entry] = field(default_factory=list)
+    files: int = 0
+    passed_over: int = 0
+    deselected: int = 0
+
+    @property
+    def scenarios(self) -> list[Scenario]:
+        return [entry for entry in self.entries if isinstance(entry, Scenario)]
+
+    @property
+    def unreadable(self) -> list[ScenarioResult]:
+        return [entry for entry in self.entries if isinstance(entry, ScenarioResult)]
+
+
+def collect(
+    paths: Sequence[Path],
+    config: Config,
+    *,
+    keyword: str | None = None,
+    tags: Collection[str] = (),
+    exclude_tags: Collection[str] = (),
+) -> Suite:
+    protect_environment()
+    found = discover(paths)
+    suite = Suite(files=len(found.files), passed_over=found.passed_over)
+    for path in found.files:
+        try:
+            scenarios = load_in(path, config)
+        except ScenarioError as error:
+            suite.entries.append(unreadable(error))
+            continue
+        selected = [scenario for scenario in scenarios if is_selected(scenario, keyword, tags, exclude_tags)]
+        suite.entries += selected
+        suite.deselected += len(scenarios) - len(selected)
+    return suite
+
+
+def load_in(path: Path, config: Config) -> list[Scenario]:
+    scenarios = load(path, root=config.root)
+    if problems := [problem for scenario in scenarios for problem in unconfigured_names(scenario, config)]:
+        raise ScenarioError(*problems)
+    return scenarios
+
+
+def is_selected(scenario: Scenario, keyword: str | None, tags: Collection[str], exclude_tags: Collection[str]) -> bool:
+    if keyword and keyword.casefold() not in scenario.id.casefold():
+        return False
+    own = {tag.casefold() for tag in scenario.tags}
+    if any(tag.casefold() in own for tag in exclude_tags):
+        return False
+    return not tags or any(tag.casefold() in own for tag in tags)
+
+
+def unconfigured_names(scenario: Scenario, config: Config) -> Iterator[Problem]:
+    """A scenario file is data: it may choose among the config's targets, but not name a module or an endpoint."""
+    for setting, built_in in (("target", ()), ("judge", ("local",))):
+        known = (*config.targets, *built_in)
+        if (name := scenario.settings.get(setting)) is not None and name not in known:
+            message = (
+                f"in a scenario file, '{setting}' must name a [tool.cueline.targets.NAME] table of the config, "
+                f"and '{name}' is none. {suggestion(str(name), known)}"
+            )
+            yield Problem(scenario.source.file, 1, message)
+
+
+def unreadable(error: ScenarioError) -> ScenarioResult:
+    return ScenarioResult(
+        id=f"{error.file}::",
+        target="",
+        name=error.file,
+        file=error.file,
+        line=error.line,
+        outcome=Outcome.ERROR,
+        reason=redact(str(error)),
+        unreadable=True,
+        runs=[],
+    )
+
+
+def lint(suite: Suite, config: Config) -> list[Problem]:
+    """The errors that show only when a file's settings meet the config's."""
+    problems = []
+    for scenario in suite.scenarios:
+        try:
+            Settings.from_layers(config.settings, scenario.settings)
+        except UsageError as error:
+            problems.append(Problem(scenario.source.file, scenario.source.line, str(error)))
+    return problems

@@ -1,0 +1,1 @@
+"""Plays scenarios: one run in `play`, many in `schedule`."""

@@ -1,0 +1,39 @@
+"""Evaluates one check, so that whatever goes wrong on the way is an `error` and never a pass."""
+
+from dataclasses import dataclass, replace
+
+from cueline.checks.base import as_check
+from cueline.core.checking import Check, Context
+from cueline.core.faults import as_fault
+from cueline.core.judging import Judge, Question
+from cueline.core.plain import clean_text
+from cueline.core.verdict import Outcome, Verdict
+
+
+async def evaluate(check: Check, context: Context) -> Verdict:
+    try:
+        verdict = await as_check(check)(context.reply, context)
+    except BaseException as error:
+        return Verdict(Outcome.ERROR, f"the check could not be evaluated: {as_fault(error).message}")
+    if verdict.outcome is Outcome.SKIPPED:
+        # A skipped run exits with 0, so a check must not be able to excuse itself.
+        return Verdict(Outcome.ERROR, f"the check gave no verdict: {verdict.reason or 'skipped'}")
+    return verdict if verdict.reason.isascii() else replace(verdict, reason=clean_text(verdict.reason))
+
+
+@dataclass(frozen=True, slots=True)
+class GuardedJudge:
+    """The judge as checks see it: it never raises, and it applies the setting `unsure`."""
+
+    judge: Judge
+    takes_guess: bool
+
+    async def __call__(self, question: Question) -> Verdict:
+        try:
+            verdict = await self.judge(question)
+        except BaseException as error:
+            return Verdict(Outcome.ERROR, f"the judge failed: {as_fault(error).message}")
+        if self.takes_guess and verdict.outcome is Outcome.UNSURE and verdict.guess is not None:
+            outcome = Outcome.PASSED if verdict.guess else Outcome.FAILED
+            return replace(verdict, outcome=outcome, reason=f"best guess: {verdict.reason}")
+        return verdict

@@ -1,0 +1,44 @@
+"""A scenario with everything that it needs to be played."""
+
+from dataclasses import dataclass
+
+from cueline.core.judging import Judge
+from cueline.core.results import RunResult, ScenarioResult
+from cueline.core.scenario import Scenario
+from cueline.core.settings import Settings
+from cueline.core.targeting import Target
+from cueline.core.verdict import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    scenario: Scenario
+    settings: Settings
+    target: Target
+    target_name: str
+    judge: Judge
+
+
+def result_of(
+    scenario: Scenario, target_name: str, outcome: Outcome, reason: str = "", runs: list[RunResult] | None = None
+) -> ScenarioResult:
+    return ScenarioResult(
+        id=scenario.id,
+        target=target_name,
+        name=scenario.name,
+        file=scenario.source.file,
+        line=scenario.source.line,
+        outcome=outcome,
+        reason=reason,
+        tags=scenario.tags,
+        runs=runs or [],
+    )
+
+
+def result_without_playing(scenario: Scenario, target_name: str) -> ScenarioResult | None:
+    """The result of a scenario that needs no target, if it is one."""
+    if scenario.skip is not None:
+        return result_of(scenario, target_name, Outcome.SKIPPED, scenario.skip)
+    if (reason := scenario.why_untestable()) is not None:
+        return result_of(scenario, target_name, Outcome.ERROR, reason)
+    return None

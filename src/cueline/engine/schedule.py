@@ -1,0 +1,137 @@
+"""Plays many runs at once, keeping `jobs` calls in flight."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from cueline.core.calls import CallLimits, call_limits
+from cueline.core.narration import Narrator, narrate
+from cueline.core.results import RunResult, ScenarioResult
+from cueline.core.secrets import redacted
+from cueline.core.verdict import Outcome
+from cueline.engine.plan import Plan
+from cueline.engine.play import Play
+from cueline.engine.repeats import conclude, is_decided
+
+OnResult = Callable[[Plan, ScenarioResult], None]
+
+_SECONDS_TO_UNWIND = 0.5
+
+
+async def play_all(plans: Sequence[Plan], on_result: OnResult, narrator: Narrator | None = None) -> None:
+    """Give each plan's result to `on_result`, once. If cancelled, the unfinished ones get an interrupted result."""
+    # A file that sets its own `jobs` is played apart from the rest, so that each bound really holds.
+    by_jobs: dict[int, list[Plan]] = {}
+    for plan in plans:
+        by_jobs.setdefault(plan.settings.jobs, []).append(plan)
+    schedules = [_Schedule(group, jobs, on_result, narrator) for jobs, group in by_jobs.items()]
+    try:
+        for schedule in schedules:
+            await schedule.run()
+    finally:
+        for schedule in schedules:
+            await schedule.stop()
+
+
+@dataclass(slots=True, eq=False)
+class _Progress:
+    plan: Plan
+    started: int = 0
+    runs: list[RunResult] = field(default_factory=list)
+    decided: bool = False
+
+    @property
+    def open(self) -> int:
+        return self.started - len(self.runs)
+
+    @property
+    def unstarted(self) -> int:
+        return 0 if self.decided else self.plan.settings.runs - self.started
+
+    @property
+    def may_start(self) -> bool:
+        # A run that is merely queueing could not be saved by `stop_early` any more.
+        return self.unstarted > 0 and not (self.plan.settings.stop_early and self.open >= self.plan.settings.jobs)
+
+
+class _Schedule:
+    def __init__(self, plans: Sequence[Plan], jobs: int, on_result: OnResult, narrator: Narrator | None) -> None:
+        self._waiting = deque(plans)
+        self._begun: list[_Progress] = []
+        self._unstarted = sum(plan.settings.runs for plan in plans)
+        self._jobs = jobs
+        self._slots = asyncio.Semaphore(jobs)
+        self._tasks: dict[asyncio.Task[RunResult], _Progress] = {}
+        self._done: asyncio.Queue[asyncio.Task[RunResult]] = asyncio.Queue()
+        self._on_result = on_result
+        self._narrator = narrator
+        self._live_narrator = narrator if jobs == 1 or self._unstarted == 1 else None
+
+    async def run(self) -> None:
+        self._start_runs()
+        while self._tasks:
+            self._take(await self._done.get())
+            self._start_runs()
+
+    def _has_room(self) -> bool:
+        if self._jobs == 1:
+            return not self._tasks
+        # More runs than slots are open, so that a run being checked leaves no slot idle. The last ones all start
+        # together: otherwise a few long conversations would finish alone, with most slots empty.
+        window = 2 * self._jobs
+        return len(self._tasks) < window or self._unstarted <= window
+
+    def _start_runs(self) -> None:
+        while self._has_room() and (progress := self._next()) is not None:
+            progress.started += 1
+            self._unstarted -= 1
+            task = asyncio.create_task(self._play(progress.plan, progress.started))
+            self._tasks[task] = progress
+            task.add_done_callback(self._done.put_nowait)
+
+    def _next(self) -> _Progress | None:
+        if progress := next((each for each in self._begun if each.may_start), None):
+            return progress
+        if not self._waiting:
+            return None
+        self._begun.append(progress := _Progress(self._waiting.popleft()))
+        if self._live_narrator:
+            self._live_narrator.scenario_started(progress.plan.scenario.name)
+        return progress
+
+    async def _play(self, plan: Plan, number: int) -> RunResult:
+        call_limits.set(CallLimits(self._slots, plan.settings.timeout, plan.settings.retries))
+        return await Play(plan, number, self._live_narrator).run()
+
+    def _take(self, task: "asyncio.Task[RunResult]") -> None:
+        progress = self._tasks.pop(task)
+        progress.runs.append(task.result())
+        if progress.plan.settings.stop_early and is_decided(progress.runs, progress.plan.settings):
+            self._unstarted -= progress.unstarted
+            progress.decided = True
+        if progress.open or progress.unstarted:
+            return
+        self._begun.remove(progress)
+        result = conclude(progress.plan, progress.runs)
+        if result.reason:
+            result = redacted(result)
+        self._on_result(progress.plan, result)
+        if self._live_narrator:
+            self._live_narrator.scenario_ended(result)
+        elif self._narrator:
+            narrate(result, self._narrator)
+
+    async def stop(self) -> None:
+        """Keep what has finished, and give up the rest."""
+        for task in [task for task in self._tasks if task.done() and not task.cancelled() and not task.exception()]:
+            self._take(task)
+        for task in self._tasks:
+            task.cancel()
+        for progress in (*self._begun, *map(_Progress, self._waiting)):
+            result = conclude(progress.plan, progress.runs)
+            if result.outcome is Outcome.ERROR:
+                result.interrupted, result.reason = True, "interrupted before it finished"
+            self._on_result(progress.plan, result)
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=_SECONDS_TO_UNWIND)

@@ -1,0 +1,58 @@
+"""Collects a scenario file as one ordinary test function per scenario, so that marks and fixtures just work."""
+
+import re
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from cueline.api.suite import load_in, unreadable
+from cueline.core.errors import ScenarioError, UsageError
+from cueline.core.scenario import Scenario
+from cueline.pytest_plugin.playing import RESULT, SCENARIO, player_of
+
+# As marks, these would change how the item runs: a tag "xfail" must not excuse a failure.
+_ACTIVE_MARKS = {"skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"}
+_ACTIVE_MARKS |= {"asyncio", "anyio", "timeout", "flaky"}
+
+
+class ScenarioFile(pytest.Module):
+    def _getobj(self) -> ModuleType:
+        return ModuleType(self.path.stem)
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            scenarios = load_in(self.path, player_of(self.config).runner.config)
+        except ScenarioError as error:
+            self.stash[RESULT] = unreadable(error)
+            raise self.CollectError(str(error)) from None
+        except UsageError as error:
+            raise self.CollectError(str(error)) from None
+        for scenario in scenarios:
+            name = scenario.id.removeprefix(f"{scenario.source.file}::").replace("::", ":")
+            function = self._function(scenario)
+            setattr(self.obj, name, function)
+            for item in self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=function):
+                item.stash[SCENARIO] = scenario
+                item.location = (item.nodeid.partition("::")[0], scenario.source.line - 1, item.name)
+                yield item
+
+    def _function(self, scenario: Scenario) -> Callable[..., None]:
+        def play(request: pytest.FixtureRequest, cueline_target: Any, cueline_judge: Any) -> None:
+            __tracebackhide__ = True
+            player_of(request.config).play(request.node, cueline_target, cueline_judge)
+
+        marks = [pytest.mark.cueline, *map(self._mark, scenario.tags)]
+        if scenario.skip is not None:
+            marks.append(pytest.mark.skip(reason=scenario.skip))
+        vars(play).update(__test__=True, pytestmark=[each.mark for each in marks])
+        return play
+
+    def _mark(self, tag: str) -> pytest.MarkDecorator:
+        name = re.sub(r"[^\w.-]", "_", tag)
+        if name in _ACTIVE_MARKS or name.startswith("_"):
+            name = f"tag_{name}"
+        if (line := f"{name}: a tag of cueline scenarios") not in self.config.getini("markers"):
+            self.config.addinivalue_line("markers", line)
+        return getattr(pytest.mark, name)  # type: ignore[no-any-return]

@@ -1,0 +1,43 @@
+"""The command's flags, under pytest's `--cueline-` prefix."""
+
+from typing import Any
+
+import pytest
+
+_SWITCH = {"action": "store_true", "default": None}
+
+SETTING_FLAGS: dict[str, dict[str, Any]] = {
+    "target": {"metavar": "SPEC", "help": "what to test, such as my_module:agent or openai:MODEL"},
+    "judge": {"metavar": "SPEC", "help": "what decides semantic checks (default: local)"},
+    "jobs": {"metavar": "N", "help": "calls in flight (default: 1)"},
+    "runs": {"metavar": "N", "help": "plays of each scenario"},
+    "pass_rate": {"metavar": "R", "help": "the share of runs that must pass"},
+    "required": {"metavar": "N", "help": "the number of runs that must pass"},
+    "stop_early": {**_SWITCH, "help": "stop repeating once the verdict is settled"},
+    "timeout": {"metavar": "SECONDS", "help": "the limit for each call"},
+    "retries": {"metavar": "N", "help": "retries after a 429 or 5xx"},
+    "history": {"metavar": "written|actual", "help": "which replies later turns see"},
+    "keep_going": {**_SWITCH, "help": "play on after a turn that did not pass"},
+    "unsure": {"metavar": "report|guess", "help": "what an unsure verdict becomes"},
+}
+REPORT_FLAGS: dict[str, dict[str, Any]] = {
+    "json": {"metavar": "FILE", "help": "write the results as JSON"},
+    "markdown": {"metavar": "FILE", "help": "write the transcript as Markdown"},
+}
+_OTHER_FLAGS: dict[str, dict[str, Any]] = {
+    "config": {"metavar": "FILE", "help": "read this config"},
+    "tag": {"action": "append", "default": [], "metavar": "TAG", "help": "only scenarios with this tag"},
+    "exclude_tag": {"action": "append", "default": [], "metavar": "TAG", "help": "no scenarios with this tag"},
+}
+
+
+def add_flags(parser: pytest.Parser) -> None:
+    group = parser.getgroup("cueline", "chat scenarios")
+    for name, details in (SETTING_FLAGS | REPORT_FLAGS | _OTHER_FLAGS).items():
+        group.addoption(f"--cueline-{name.replace('_', '-')}", **details)
+    patterns = ["*.cue.md", "*.cue.yaml", "*.cue.yml", "*.cue.json"]
+    parser.addini("cueline_files", "names of the scenario files to collect", type="args", default=patterns)
+
+
+def flag(config: pytest.Config, name: str) -> Any:
+    return config.getoption(f"cueline_{name}")

@@ -1,0 +1,42 @@
+"""Gathers the results of scenario items into the same report files that the command writes."""
+
+from time import perf_counter
+
+import msgspec
+import pytest
+
+from cueline.core.errors import UsageError
+from cueline.core.results import Report, ScenarioResult
+from cueline.core.verdict import worst
+from cueline.pytest_plugin.flags import REPORT_FLAGS, flag
+from cueline.reports.files import require_writable, write_report
+
+
+class ReportWriter:
+    def __init__(self, config: pytest.Config) -> None:
+        folder = config.invocation_params.dir
+        self._paths = {name: folder / flag(config, name) for name in REPORT_FLAGS if flag(config, name)}
+        self._results: dict[str, ScenarioResult] = {}
+        self._started = perf_counter()
+        try:
+            for path in self._paths.values():
+                require_writable(path)
+        except UsageError as error:
+            raise pytest.UsageError(str(error)) from None
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        if (text := getattr(report, "cueline_result", None)) is None:
+            return
+        result = msgspec.json.decode(text, type=ScenarioResult)
+        if report.when == "teardown" and (played := self._results.get(report.nodeid)):
+            played.outcome, played.reason = worst([played.outcome, result.outcome]), result.reason
+        else:
+            self._results[report.nodeid] = result
+
+    pytest_collectreport = pytest_runtest_logreport
+
+    def pytest_sessionfinish(self) -> None:
+        results = sorted(self._results.values(), key=lambda result: (result.file.split("/"), result.line))
+        report = Report.of(results, perf_counter() - self._started)
+        for name, path in self._paths.items():
+            write_report(report, name, path)
