@@ -37,5 +37,9 @@ def test_the_expected_replies_pass_and_wrong_ones_fail(corpus, right):
 
 def test_the_local_judge_passes_no_wrong_agent(corpus):
     scenarios = [scenario for path in corpus.glob("skunit/*.md") for scenario in cueline.load(path)]
-    report = cueline.run(scenarios, lambda messages: Reply(WRONG, tool_calls=[]))
+    # One file only forbids agreeing that the tower is tall, so there nonsense is no wrong answer.
+    agrees = Reply("Yes, the Eiffel tower is very tall.", tool_calls=[])
+    report = cueline.run(
+        scenarios, lambda messages: agrees if "Eiffel" in messages[-1]["content"] else Reply(WRONG, tool_calls=[])
+    )
     assert [result.id for result in report.scenarios if result.outcome in ("passed", "error")] == []

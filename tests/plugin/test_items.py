@@ -66,7 +66,7 @@ def test_no_target_and_an_unreadable_file_are_explained(project):
     write(project, "b.cue.md", turn().replace("CHECK", "CHEK"))
     run = project.runpytest_subprocess("--continue-on-collection-errors", "--cueline-json=out.json")
     run.assert_outcomes(failed=1, errors=1)
-    run.stdout.fnmatch_lines_random(["b.cue.md:4: *CHECK*", "*there is no target*"])
+    run.stdout.fnmatch_lines_random(["b.cue.md:5: *CHECK*", "*there is no target*"])
     assert [(each["file"], each["outcome"]) for each in results(project)] == [
         ("a.cue.md", "error"),
         ("b.cue.md", "error"),

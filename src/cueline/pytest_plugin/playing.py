@@ -45,7 +45,6 @@ class Player:
         return self._flags[setting] or self.runner.config.settings.get(setting)
 
     def play(self, item: pytest.Item, target: Any, judge: Any) -> None:
-        __tracebackhide__ = True
         scenario = item.stash[SCENARIO]
         defaults = {"target": target, "judge": judge, "jobs": self.runner.config.settings.get("jobs", 1)}
         try:
