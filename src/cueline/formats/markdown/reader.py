@@ -32,8 +32,8 @@ def read(text: str, source: Source) -> list[Scenario]:
 
 
 def looks_like_scenario(text: str) -> bool:
-    """True for a broken scenario too, but not for a page that quotes one in a fence."""
-    if not _SIGN_OF_SCENARIO.search(text):
+    """True for a broken scenario too, but not for a transcript, or a page that quotes one in a fence."""
+    if text.startswith("<!-- cueline transcript -->") or not _SIGN_OF_SCENARIO.search(text):
         return False
     return any(not line.fenced and _SIGN_OF_SCENARIO.match(line.text) for line in scan(text).lines)
 
