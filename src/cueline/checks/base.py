@@ -13,7 +13,8 @@ from cueline.core.plain import json_text
 from cueline.core.threads import call
 from cueline.core.verdict import Outcome, Verdict, holds
 
-Body = Literal["items", "text", "json", "number", "none"]
+Body = Literal["items", "text", "json", "number", "none", "tool", "tools"]
+"""`tool` is a tool's name or JSON; `tools` is several names or JSON."""
 
 
 class BaseCheck(ABC):

@@ -2,19 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, ClassVar
+
+from msgspec import UNSET
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.patterns import Fields, SameValue, is_rule, match, pattern, read_rule
-from cueline.checks.values import shown
+from cueline.checks.tool_pairing import Pairs, Table, one_to_one, pair_up
+from cueline.checks.tool_results import ResultPattern
+from cueline.checks.values import listed, shown
 from cueline.core.checking import Context
 from cueline.core.errors import suggestion
 from cueline.core.messages import ToolCall
 from cueline.core.plain import json_text
-from cueline.core.verdict import Outcome, Verdict, any_of
+from cueline.core.verdict import Outcome, Verdict, all_of, any_of
 
 STRATEGIES = ("LastCall", "AnyCall", "ExactSingleCall")
-_KEYS = ("function_name", "arguments", "match_strategy")
+SCOPES = ("turn", "conversation")
+CALL_KEYS = ("function_name", "arguments", "exact", "result")
 
 HIDDEN_CALLS = Verdict(
     Outcome.ERROR,
@@ -23,28 +28,116 @@ HIDDEN_CALLS = Verdict(
 )
 
 
+def calls_in(scope: str, context: Context) -> list[ToolCall] | None:
+    """`None` if any turn in scope hides its calls."""
+    calls: list[ToolCall] = []
+    for turn in context.turns if scope == "conversation" else context.turns[-1:]:
+        if turn.reply.tool_calls is None:
+            return None
+        calls += turn.reply.tool_calls
+    return calls
+
+
 def summary_of(calls: Sequence[ToolCall]) -> str:
     return f"the calls were {', '.join(call.name for call in calls)}" if calls else "no tool was called"
 
 
-class FunctionCall(BaseCheck):
-    """The tool was called in this turn, and the named arguments hold. Under `Not`, no call matches."""
+class ExpectedCall:
+    """What one call must look like: its name, its arguments and its result."""
 
-    names = ("FunctionCall", "FunctionInvocation", "ToolCall")
-    body = "json"
-
-    def __init__(self, name: Any, arguments: Mapping[str, Any] | None = None, *, match_strategy: str = "LastCall"):
-        if isinstance(name, Mapping) and arguments is None:
-            name, arguments, match_strategy = _read_fields(name)
+    def __init__(
+        self, name: Any, arguments: Mapping[str, Any] | None = None, *, exact: bool = False, result: Any = UNSET
+    ) -> None:
         self._name = _name_rule(name)
-        self._label = name.strip() if isinstance(name, str) else f"a tool named {json_text(name)}"
         if arguments is not None and not isinstance(arguments, Mapping):
             raise TypeError(f'"arguments" must be an object such as {{"id": 7}}, not {json_text(arguments)}.')
-        rules = {key: pattern(spec, whole_values=True) for key, spec in (arguments or {}).items()}
-        self._arguments = Fields(rules) if rules else None
-        self._strategy = _strategy(match_strategy)
-        self.parts = (self._name, *rules.values())
-        self.detail = f"{self._label} {json_text(arguments)}" if arguments else self._label
+        self._rules = {key: pattern(spec, whole_values=True) for key, spec in (arguments or {}).items()}
+        self._exact = read_exact(exact)
+        self._result = None if result is UNSET else ResultPattern(result)
+        self.parts = (self._name, *self._rules.values(), *([self._result.check] if self._result else []))
+        self.label = name.strip() if isinstance(name, str) else f"a tool named {json_text(name)}"
+        self.detail = self.label
+        if arguments or exact:
+            self.detail += f" {'exactly ' * exact}{json_text(arguments or {})}"
+        if self._result:
+            self.detail += f" returning {json_text(result)}"
+
+    async def names(self, call: ToolCall, context: Context) -> Verdict:
+        return await match(self._name, call.name, context.at("function_name"))
+
+    async def fits(self, call: ToolCall, context: Context) -> Verdict:
+        """Everything but the name."""
+        verdicts = [Verdict(Outcome.PASSED)]
+        if self._rules:
+            verdicts.append(await Fields(self._rules)(call.arguments, context.at("arguments")))
+        if self._exact and not isinstance(call.arguments, Mapping):
+            verdicts.append(Verdict(Outcome.FAILED, "the arguments are not an object"))
+        elif self._exact and (extra := [key for key in call.arguments if key not in self._rules]):
+            verdicts.append(Verdict(Outcome.FAILED, f"it has the extra argument(s) {listed(extra)}"))
+        if self._result and all_of(verdicts).outcome is not Outcome.FAILED:
+            verdicts.append(await self._result(call, context))
+        verdict, called = all_of(verdicts), f"{call.name} was called with {shown(call.arguments)}"
+        if not verdict.passed:
+            return Verdict(verdict.outcome, f"{called}: {verdict.reason}")
+        return Verdict(Outcome.PASSED, f"{called} and returned {shown(call.result)}" if self._result else called)
+
+    async def matches(self, call: ToolCall, context: Context) -> Verdict:
+        """A call of another tool fails with no reason, so that messages list only the near misses."""
+        named = await self.names(call, context)
+        if named.outcome is Outcome.FAILED:
+            return Verdict(Outcome.FAILED)
+        fitting = await self.fits(call, context)
+        return fitting if named.passed else all_of([named, fitting])
+
+
+async def compare(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall], context: Context) -> Table:
+    return [[await each.matches(call, context) for call in calls] for each in expected]
+
+
+def near_misses(verdicts: Sequence[Verdict]) -> str:
+    """To append to a failure: why calls of the right tool did not count."""
+    reasons = dict.fromkeys(each.reason for each in verdicts if each.outcome is Outcome.FAILED and each.reason)
+    return "".join(f"; {reason}" for reason in reasons)
+
+
+class FunctionCall(BaseCheck):
+    """The tool was called, and the named arguments hold. Under `Not`, no call matches.
+
+    Write the tool's name, or JSON with these keys:
+
+    - `function_name`: a name or a rule.
+    - `arguments`: a value or a rule for each argument to check.
+    - `exact`: `true` refuses arguments that are not named.
+    - `result`: a value, a rule or fields for what the tool returned. Fields also match a result that is JSON text.
+      A result that the target does not reveal is an error.
+    - `match_strategy`: which call of that tool counts: `LastCall` (default), `AnyCall` or `ExactSingleCall`.
+    - `scope`: `turn` (default), or `conversation` for all turns so far.
+    """
+
+    names = ("FunctionCall", "FunctionInvocation", "ToolCall")
+    body = "tool"
+    example: ClassVar[str] = '{"function_name": "refund", "arguments": {"order_id": "A-42"}, "result": {"ok": true}}'
+
+    def __init__(
+        self,
+        name: Any,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        exact: bool = False,
+        result: Any = UNSET,
+        match_strategy: str = "LastCall",
+        scope: str = "turn",
+    ) -> None:
+        if isinstance(name, Mapping) and arguments is None:
+            fields = read_keys("FunctionCall", name, (*CALL_KEYS, "match_strategy", "scope"), "function_name")
+            name, arguments = fields["function_name"], fields.get("arguments")
+            exact, result = fields.get("exact", exact), fields.get("result", result)
+            match_strategy, scope = fields.get("match_strategy", match_strategy), fields.get("scope", scope)
+        self._expected = ExpectedCall(name, arguments, exact=exact, result=result)
+        self._strategy = read_choice("match_strategy", match_strategy, STRATEGIES)
+        self._scope = read_choice("scope", scope, SCOPES)
+        self.parts = self._expected.parts
+        self.detail = with_scope(self._expected.detail, self._scope)
 
     def in_part(self) -> BaseCheck:
         any_call = copy(self)
@@ -52,52 +145,93 @@ class FunctionCall(BaseCheck):
         return any_call
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        if (calls := context.reply.tool_calls) is None:
+        if (calls := calls_in(self._scope, context)) is None:
             return HIDDEN_CALLS
-        named = []
+        named, label = [], self._expected.label
         for call in calls:
-            verdict = await match(self._name, call.name, context.at("function_name"))
+            verdict = await self._expected.names(call, context)
             if verdict.passed:
                 named.append(call)
             elif verdict.outcome is not Outcome.FAILED:
                 return verdict
         if not named:
-            return Verdict(Outcome.FAILED, f"{self._label} was not called: {summary_of(calls)}")
+            return Verdict(Outcome.FAILED, f"{label} was not called: {summary_of(calls)}")
         if self._strategy == "ExactSingleCall" and len(named) > 1:
-            return Verdict(Outcome.FAILED, f"{self._label} was called {len(named)} times, not once")
+            return Verdict(Outcome.FAILED, f"{label} was called {len(named)} times, not once")
         candidates = named if self._strategy == "AnyCall" else named[-1:]
-        return any_of([await self._fits(call, context) for call in candidates])
-
-    async def _fits(self, call: ToolCall, context: Context) -> Verdict:
-        called = f"{call.name} was called with {shown(call.arguments)}"
-        verdict = await self._arguments(call.arguments, context.at("arguments")) if self._arguments else None
-        if verdict is None or verdict.passed:
-            return Verdict(Outcome.PASSED, called)
-        return Verdict(verdict.outcome, f"{called}: {verdict.reason}")
+        return any_of([await self._expected.fits(call, context) for call in candidates])
 
 
-def _read_fields(fields: Mapping[str, Any]) -> tuple[Any, Any, Any]:
+class FunctionCalls(BaseCheck):
+    """Each expectation has a call of its own in this turn, in any order. Under `Not`, none has a call."""
+
+    def __init__(self, expected: Sequence[ExpectedCall]) -> None:
+        if not expected:
+            raise ValueError("FunctionCall has no call to look for. Name at least one tool.")
+        self._expected = tuple(expected)
+        self._one_is_enough = False
+        self.parts = [part for each in expected for part in each.parts]
+        self.detail = ", ".join(each.detail for each in expected)
+
+    @property
+    def name(self) -> str:
+        return "FunctionCall"
+
+    def in_part(self) -> BaseCheck:
+        any_one = copy(self)
+        any_one._one_is_enough = True
+        return any_one
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if (calls := calls_in("turn", context)) is None:
+            return HIDDEN_CALLS
+        table = await compare(self._expected, calls, context)
+        if self._one_is_enough:
+            return any_of([Verdict(Outcome.FAILED, summary_of(calls)), *(each for row in table for each in row)])
+
+        def failure(pairs: Pairs) -> str:
+            left = [row for row in range(len(table)) if row not in pairs]
+            taken = any(each.outcome is not Outcome.FAILED for row in left for each in table[row])
+            wanted = ", ".join(self._expected[row].detail for row in left)
+            misses = near_misses([each for row in left for each in table[row]])
+            return f"no call {'is left for' if taken else 'matches'} {wanted}: {summary_of(calls)}{misses}"
+
+        return pair_up(table, one_to_one, failure)
+
+
+def with_scope(detail: str, scope: str) -> str:
+    return detail if scope == "turn" else f"{detail} in the conversation"
+
+
+def read_keys(owner: str, fields: Mapping[str, Any], known: Sequence[str], *required: str) -> Mapping[str, Any]:
     for key in fields:
-        if key not in _KEYS:
-            raise ValueError(f"FunctionCall has an unknown key '{key}'. {suggestion(key, _KEYS)}")
-    if "function_name" not in fields:
-        raise ValueError('FunctionCall names no tool. Add "function_name".')
-    return fields["function_name"], fields.get("arguments"), fields.get("match_strategy", "LastCall")
+        if key not in known:
+            raise ValueError(f"{owner} has an unknown key '{key}'. {suggestion(str(key), known)}")
+    for key in required:
+        if key not in fields:
+            raise ValueError(f'{owner} is missing a key. Add "{key}".')
+    return fields
+
+
+def read_exact(exact: Any) -> bool:
+    if not isinstance(exact, bool):
+        raise TypeError(f'"exact" must be true or false, not {json_text(exact)}.')
+    return exact
+
+
+def read_choice(key: str, written: Any, choices: Sequence[str]) -> str:
+    for choice in choices:
+        if str(written).replace("_", "").lower() == choice.lower():
+            return choice
+    raise ValueError(f"unknown {key} '{written}'. {suggestion(str(written), choices)}")
 
 
 def _name_rule(name: Any) -> BaseCheck:
     if is_rule(name):
         return read_rule(name)
     if not isinstance(name, str) or not name.strip():
-        raise ValueError(f"FunctionCall needs the name of a tool, or a rule for it, not {json_text(name)}.")
+        raise ValueError(f"a tool check needs the name of a tool, or a rule for it, not {json_text(name)}.")
     # No tool has such a name, so under `Not` the check could never fail.
-    if any(sign in name.strip() for sign in "\n,(`\"'"):
+    if any(sign in name.strip() for sign in "\n,(`\"'") or name.strip().startswith(("- ", "* ", "+ ")):
         raise ValueError(f"{json_text(name)} is not the name of one tool. Write the bare name, and one check for each.")
     return SameValue(name.strip())
-
-
-def _strategy(written: Any) -> str:
-    for strategy in STRATEGIES:
-        if str(written).replace("_", "").lower() == strategy.lower():
-            return strategy
-    raise ValueError(f"unknown match_strategy '{written}'. {suggestion(str(written), STRATEGIES)}")

@@ -17,6 +17,7 @@ from cueline.formats.source import Source
 
 _FENCED = re.compile(r"(`{3,}+|~{3,}+)[^\n]*\n((?:(?! {0,3}\1)[^\n]*\n)*+) {0,3}\1[`~]*")
 _CODE_SPAN = re.compile(r"(`++)((?:(?!\1).)+)\1")
+_LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.M)
 _LONGEST_NAME_IN_WORDS = 8
 
 
@@ -66,10 +67,16 @@ def _operands(kind: CheckType, body: str) -> list[Any]:
     text = fenced[2].removesuffix("\n") if (fenced := _FENCED.fullmatch(body)) else body
     if kind.body == "items":
         return split_items(text)
-    if kind.body != "json":
+    if kind.body == "tools":
+        # JSON amid other text is not looked for, since names beside it would be dropped as prose.
+        text = _without_code_span(text.strip())
+        if not (text.startswith(("{", "[")) and text.endswith(("}", "]"))):
+            return split_items(_LIST_NUMBER.sub("", text))
+    elif kind.body == "tool":
+        if "{" not in text and "[" not in text:
+            return [_without_code_span(text.strip())]
+    elif kind.body != "json":
         return [_without_code_span(text) if "Regex" in kind.name.split() and not fenced else text]
-    if "FunctionCall" in kind.name.split() and "{" not in text and "[" not in text:
-        return [_without_code_span(text.strip())]
     try:
         return [find_json(body)]
     except NotJson as error:
