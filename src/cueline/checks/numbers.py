@@ -2,7 +2,7 @@
 
 import re
 from math import isfinite
-from typing import Any
+from typing import Any, ClassVar
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.values import is_number, shown, subject, text_of
@@ -19,6 +19,11 @@ def read_number(value: Any) -> float | None:
         text = text.replace(",", "")
         value = int(text) if text.lstrip("+-").isdecimal() else float(text)
     return value if is_number(value) and (isinstance(value, int) or isfinite(value)) else None
+
+
+def read_count(value: Any) -> int | None:
+    number = read_number(value)
+    return int(number) if number is not None and number >= 0 and number == int(number) else None
 
 
 def number_operand(name: str, operand: Any) -> float:
@@ -50,6 +55,7 @@ class GreaterThan(_Comparison):
     """The value is a number, or a text that is just a number, above the bound."""
 
     names = ("GreaterThan",)
+    example: ClassVar[str] = "0"
     relation = "greater"
 
 
@@ -57,4 +63,5 @@ class LessThan(_Comparison):
     """The value is a number, or a text that is just a number, below the bound."""
 
     names = ("LessThan",)
+    example: ClassVar[str] = "99.5"
     relation = "less"

@@ -1,5 +1,6 @@
 """Patterns: JSON in which any value may be a rule, such as `{"age": ["GreaterThan", 0]}`."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +13,11 @@ from cueline.checks.values import Untyped, same_value, shown, subject
 from cueline.core.checking import Context
 from cueline.core.plain import json_text, plain
 from cueline.core.verdict import Outcome, Verdict, all_of, holds
+
+_KEY = r"(?:[^.\[\]]++)"
+_INDEX = r"(?:\*|-?[0-9]{1,9})"
+_PATH = re.compile(rf"(?:{_KEY}|\[{_INDEX}\])(?:\.{_KEY}|\[{_INDEX}\])*")
+_FIRST_STEP = re.compile(rf"(?:(?P<key>{_KEY})|\[(?P<index>{_INDEX})\])\.?")
 
 _split: ContextVar[Callable[[str], Sequence[str]] | None] = ContextVar("cueline_split", default=None)
 
@@ -93,15 +99,39 @@ class Fields(BaseCheck):
         self.parts = list(rules.values())
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
+        if not isinstance(value, Mapping) and not (self.rules and all(key.startswith("[") for key in self.rules)):
+            return _mismatch(value, "an object", context)
+        return all_of([await _follow(key, rule, value, context) for key, rule in self.rules.items()])
+
+
+async def _follow(path: str, rule: BaseCheck, value: Any, context: Context) -> Verdict:
+    """Applies the rule at the end of the path. At each level, a key spelt like the rest of the path wins."""
+    if isinstance(value, Mapping) and path in value:
+        return await match(rule, value[path], inside(context, path))
+    step = _FIRST_STEP.match(path) if _PATH.fullmatch(path) else None
+    key, index, rest = (step["key"], step["index"], path[step.end() :]) if step else (path, None, "")
+    found: list[tuple[str | int, Any]]
+    if index is None:
         if not isinstance(value, Mapping):
-            return Verdict(Outcome.FAILED, f"{subject(context)} is {shown(value)}, not an object")
-        verdicts = []
-        for key, rule in self.rules.items():
-            if key in value:
-                verdicts.append(await match(rule, value[key], inside(context, key)))
-            else:
-                verdicts.append(Verdict(Outcome.FAILED, f"{subject(inside(context, key))} is missing"))
-        return all_of(verdicts)
+            return _mismatch(value, "an object", context)
+        found = [(key, value[key])] if key in value else []
+    elif not isinstance(value, list):
+        return _mismatch(value, "a list", context)
+    elif index == "*":
+        if not value:
+            return Verdict(Outcome.FAILED, f"{subject(context)} is an empty list")
+        found = list(enumerate(value))
+    else:
+        key = int(index)
+        found = [(key, value[key])] if -len(value) <= key < len(value) else []
+    if not found:
+        return Verdict(Outcome.FAILED, f"{subject(inside(context, key))} is missing")
+    places = [(item, inside(context, name)) for name, item in found]
+    return all_of([await (_follow(rest, rule, item, at) if rest else match(rule, item, at)) for item, at in places])
+
+
+def _mismatch(value: Any, wanted: str, context: Context) -> Verdict:
+    return Verdict(Outcome.FAILED, f"{subject(context)} is {shown(value)}, not {wanted}")
 
 
 class Items(BaseCheck):
@@ -110,7 +140,7 @@ class Items(BaseCheck):
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if not isinstance(value, list) or len(value) != len(self.parts):
-            return Verdict(Outcome.FAILED, f"{subject(context)} is {shown(value)}, not a list of {len(self.parts)}")
+            return _mismatch(value, f"a list of {len(self.parts)}", context)
         return all_of(
             [await match(rule, value[index], inside(context, index)) for index, rule in enumerate(self.parts)]
         )

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.values import described, no_text, subject, text_of
@@ -63,6 +63,7 @@ class SemanticCondition(_Judged):
     """The judge says that the text meets the condition on each line. Under `Not`, it meets none."""
 
     names = ("SemanticCondition", "Condition")
+    example: ClassVar[str] = "It apologises.\nIt confirms a refund."
     kind = "condition"
 
     def _criteria(self, text: str) -> list[str]:
@@ -73,4 +74,5 @@ class SemanticSimilar(_Judged):
     """The judge says that the text says what this one says."""
 
     names = ("SemanticSimilar", "Similar")
+    example: ClassVar[str] = "Your refund is on its way."
     kind = "similar"

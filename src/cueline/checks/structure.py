@@ -1,6 +1,6 @@
 """Checks on JSON in a reply."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.patterns import pattern
@@ -16,14 +16,17 @@ class JsonContent(BaseCheck):
     """A check on the JSON that a text holds, or on a value that is structured already."""
 
     body = "json"
+    parses_fields: ClassVar[bool] = False
+    """Whether a field's text is read as JSON too. Where types matter it is not, or `"5"` would pass for a number."""
 
     async def _check(self, data: Any, context: Context) -> Verdict:
         return await self.parts[0](data, context)
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
+        is_json_text = self.parses_fields or isinstance(value, Reply) or context.field is None
         if isinstance(value, Reply) and (value := value.text) is None:
             return no_text(context)
-        if isinstance(value, str):
+        if isinstance(value, str) and is_json_text:
             try:
                 value = plain(find_json(value))
             except NotJson as error:
@@ -32,9 +35,14 @@ class JsonContent(BaseCheck):
 
 
 class JsonCheck(JsonContent):
-    """The text is JSON, and each named field exists and meets its rule or equals its value."""
+    """The text is JSON, and each named field exists and meets its rule or equals its value.
+
+    A key may be a path, such as `a.b`, `items[0]` or `items[*].id`.
+    """
 
     names = ("JsonCheck", "JsonStructure", "Json")
+    example: ClassVar[str] = '{"status": "paid", "customer.name": ["NotEmpty"], "items[*].price": ["GreaterThan", 0]}'
+    parses_fields = True
 
     def __init__(self, fields: Any) -> None:
         if not isinstance(fields, dict | list) or not fields:

@@ -25,6 +25,7 @@ class ContainsAll(BaseCheck):
     """Every item occurs in the text, or is a member of the list. Under `Not`, none does."""
 
     names: ClassVar[tuple[str, ...]] = ("ContainsAll", "Contains", "Contain", "ContainsText")
+    example: ClassVar[str] = "refund, A-42"
     body = "items"
 
     def __init__(self, *items: Any, ignore_case: bool = False) -> None:
@@ -59,6 +60,7 @@ class ContainsAny(ContainsAll):
     """At least one item occurs in the text, or is a member of the list."""
 
     names = ("ContainsAny", "ContainsAnyOf")
+    example: ClassVar[str] = "refund, money back"
 
     def _is_enough(self, found: Sequence[Any]) -> bool:
         return bool(found)
@@ -68,6 +70,7 @@ class IsAnyOf(BaseCheck):
     """The value equals one of the items, after trimming."""
 
     names = ("IsAnyOf", "AnyOf", "OneOf", "In")
+    example: ClassVar[str] = "yes, no"
     body = "items"
 
     def __init__(self, *items: Any, ignore_case: bool = False) -> None:
@@ -87,6 +90,7 @@ class Equals(BaseCheck):
     """The text is the same after trimming. Other values are compared as JSON, at any depth."""
 
     names = ("Equals", "Equal", "ExactMatch")
+    example: ClassVar[str] = "Paris"
 
     def __init__(self, expected: Any, *, ignore_case: bool = False) -> None:
         self.expected = expected
@@ -112,6 +116,7 @@ class Empty(BaseCheck):
     """The text is only white space, or the field is null, `[]` or `{}`. `NotEmpty` is also called `HasValue`."""
 
     names = ("Empty", "IsEmpty")
+    example: ClassVar[str] = ""
     body = "none"
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
@@ -125,6 +130,7 @@ class Regex(BaseCheck):
     """The regular expression is found somewhere in the text."""
 
     names: ClassVar[tuple[str, ...]] = ("Regex", "MatchesRegex")
+    example: ClassVar[str] = "`A-\\d+`"
 
     def __init__(self, pattern: str, *, ignore_case: bool = False) -> None:
         import regex

@@ -1,0 +1,17 @@
+import pytest
+
+import cueline
+from cueline.checks.registry import built_in_checks
+from cueline.core.scenario import Expect
+from scripts.check_reference import PAGE, example_of, page
+
+
+def test_the_page_is_current():
+    assert PAGE.read_text(encoding="utf-8") == page(), "Run: python scripts/check_reference.py"
+
+
+@pytest.mark.parametrize("check", built_in_checks())
+def test_each_check_is_described_and_its_example_loads(check):
+    [scenario] = cueline.parse(f"## [USER]\nHi\n## [AGENT]\n{example_of(check)}\n")
+    assert [type(step.check) for step in scenario.steps if isinstance(step, Expect)] == [check]
+    assert check.__doc__
