@@ -8,16 +8,28 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cueline import checks, judges, targets, testing
     from cueline.api.functions import assert_passes, assert_passes_async, run, run_async
+    from cueline.api.loading import load, parse
+    from cueline.builder.chat import Chat, chat
+    from cueline.builder.reliability import Reliability
+    from cueline.builder.standalone import (
+        assert_not_similar,
+        assert_not_similar_async,
+        assert_satisfies,
+        assert_satisfies_async,
+        assert_similar,
+        assert_similar_async,
+    )
     from cueline.core.errors import CheckFailed, CuelineError, NotChecked, ScenarioError, UsageError
     from cueline.core.messages import Reply, ToolCall, Usage
     from cueline.core.results import Report
     from cueline.core.scenario import Scenario
-    from cueline.formats.files import load, parse
 
 __all__ = [
+    "Chat",
     "CheckFailed",
     "CuelineError",
     "NotChecked",
+    "Reliability",
     "Reply",
     "Report",
     "Scenario",
@@ -25,8 +37,15 @@ __all__ = [
     "ToolCall",
     "Usage",
     "UsageError",
+    "assert_not_similar",
+    "assert_not_similar_async",
     "assert_passes",
     "assert_passes_async",
+    "assert_satisfies",
+    "assert_satisfies_async",
+    "assert_similar",
+    "assert_similar_async",
+    "chat",
     "checks",
     "judges",
     "load",
@@ -40,11 +59,21 @@ __all__ = [
 _SUBMODULES = ("checks", "judges", "targets", "testing")
 _HOMES = {
     "api.functions": ("assert_passes", "assert_passes_async", "run", "run_async"),
+    "api.loading": ("load", "parse"),
+    "builder.chat": ("Chat", "chat"),
+    "builder.reliability": ("Reliability",),
+    "builder.standalone": (
+        "assert_not_similar",
+        "assert_not_similar_async",
+        "assert_satisfies",
+        "assert_satisfies_async",
+        "assert_similar",
+        "assert_similar_async",
+    ),
     "core.errors": ("CheckFailed", "CuelineError", "NotChecked", "ScenarioError", "UsageError"),
     "core.messages": ("Reply", "ToolCall", "Usage"),
     "core.results": ("Report",),
     "core.scenario": ("Scenario",),
-    "formats.files": ("load", "parse"),
 }
 
 if not TYPE_CHECKING:  # Otherwise type checkers would accept any misspelt name.

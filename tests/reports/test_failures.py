@@ -1,4 +1,5 @@
 from cueline.core.messages import Reply, ToolCall
+from cueline.core.results import Repeats
 from cueline.reports.failures import explain
 from tests.reports.samples import check, result, run, turn
 
@@ -44,8 +45,10 @@ def test_repeats_show_one_example_of_each_kind_of_failure():
         turn(None, check("skipped"), error="KeyError: 1"),
         turn(None, check("skipped"), error="OSError: 2"),
     ]
-    text = explain(result(*(run(each, number=number) for number, each in enumerate(turns, 1))))
-    for expected in ("1 of 5 passed", "Run 2, and 1 more like it:", "first wrong", "KeyError", "OSError"):
+    text = explain(
+        result(*(run(each, number=number) for number, each in enumerate(turns, 1)), repeats=Repeats(1, 5, 5, (0, 1)))
+    )
+    for expected in ("1/5 passed", "Run 2, and 1 more like it:", "first wrong", "KeyError", "OSError"):
         assert expected in text
     assert "second wrong" not in text
 

@@ -5,16 +5,20 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cueline.checks.registry import register_lazily
 from cueline.core.errors import UsageError
 from cueline.core.scenario import Location
 from cueline.core.settings import require_one_threshold, valid_setting
 from cueline.formats.project import project_root
 from cueline.formats.settings import read_always
+from cueline.targets.importing import import_object
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_GIVEN = Location("<settings>", 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +31,7 @@ class Config:
     """As written: `${ENV}` is filled in only for a target that is used, so the others need no key."""
 
 
-def valid_settings(values: Mapping[str, Any], location: Location) -> dict[str, Any]:
+def valid_settings(values: Mapping[str, Any], location: Location = _GIVEN) -> dict[str, Any]:
     """One layer of settings. `None` means not set."""
     layer = {name: valid_setting(name, value) for name, value in values.items() if value is not None}
     require_one_threshold(layer)
@@ -94,7 +98,9 @@ def _read(file: Path) -> Config | None:
     if file.name != "pyproject.toml":
         if table is None:
             table = document
-        elif strays := [key for key, value in document.items() if not isinstance(value, dict) or key == "targets"]:
+        elif strays := [
+            key for key, value in document.items() if not isinstance(value, dict) or key in ("targets", "checks")
+        ]:
             raise UsageError(f"{file.name}: '{strays[0]}' stands outside [tool.cueline]. Move it inside.")
     if table is None:
         return None
@@ -110,6 +116,14 @@ def _config_of(table: Any, file: Path, text: str) -> Config:
     targets = table.pop("targets", {})
     if not isinstance(targets, dict) or not all(isinstance(each, dict) for each in targets.values()):
         raise UsageError('each target is a table. Write [tool.cueline.targets.NAME], then spec = "...".')
+    _register_checks(table.pop("checks", {}), file.parent)
     always = re.search(r"^[ \t]*always\b", text, re.M)
     location = Location(file.name, text.count("\n", 0, always.start()) + 1 if always else 1)
     return Config(file.parent, file.name, valid_settings(with_environment(table, "it"), location), targets)
+
+
+def _register_checks(checks: Any, root: Path) -> None:
+    if not isinstance(checks, dict) or not all(isinstance(spec, str) for spec in checks.values()):
+        raise UsageError('each check names its code. Write [tool.cueline.checks], then Polite = "my_checks:polite".')
+    for name, spec in checks.items():
+        register_lazily(name, partial(import_object, with_environment(spec, f"the check '{name}'"), root))

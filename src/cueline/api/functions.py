@@ -1,11 +1,11 @@
 """`cueline.run` and `cueline.assert_passes`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from cueline.api.config import find_config
+from cueline.api.config import Config, find_config, valid_settings
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
 from cueline.core.errors import CheckFailed, NotChecked
@@ -24,8 +24,15 @@ async def run_async(scenarios: Scenarios, target: Any = None, *, log: Log | None
 
     `log`, such as `print`, gets the transcript line by line.
     """
-    runner = Runner(find_config(), {**settings, "target": target})
-    return await runner.run(_with_unique_ids(scenarios), narrator=None if log is None else Transcript(log))
+    config = find_config()
+    layer = valid_settings({**settings, "target": target})
+    return await run_with(config, _with_unique_ids(scenarios), [layer], log)
+
+
+async def run_with(
+    config: Config, scenarios: Sequence[Scenario], layers: Sequence[Mapping[str, Any]], log: Log | None = None
+) -> Report:
+    return await Runner(config, *layers).run(scenarios, narrator=None if log is None else Transcript(log))
 
 
 def run(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any) -> Report:

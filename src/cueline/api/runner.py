@@ -5,7 +5,7 @@ from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
-from cueline.api.config import Config, valid_settings
+from cueline.api.config import Config
 from cueline.api.loop import block_on
 from cueline.api.pool import Pool, PooledJudge
 from cueline.api.specs import judge_from, name_of, target_from
@@ -14,7 +14,7 @@ from cueline.checks.base import uses_judge
 from cueline.core.errors import ScenarioError, UsageError
 from cueline.core.narration import Narrator, narrate
 from cueline.core.results import Report, ScenarioResult
-from cueline.core.scenario import Expect, Location, Scenario
+from cueline.core.scenario import Expect, Scenario
 from cueline.core.secrets import protect_environment
 from cueline.core.settings import Settings
 from cueline.core.verdict import Outcome
@@ -25,10 +25,10 @@ OnResult = Callable[[ScenarioResult], None]
 
 
 class Runner:
-    def __init__(self, config: Config, settings: Mapping[str, Any]) -> None:
-        """`settings` are the flags or keywords, which beat all others."""
+    def __init__(self, config: Config, *overrides: Mapping[str, Any]) -> None:
+        """`overrides` are validated flags or keywords, weakest first. They beat all other settings."""
         self.config = config
-        self._overrides = valid_settings(settings, Location("<settings>", 1))
+        self._overrides = overrides
         self._pool = Pool()
         self._made: dict[tuple[object, str | int], tuple[Any, Any]] = {}
         self._results: list[ScenarioResult | None] = []
@@ -36,7 +36,7 @@ class Runner:
     def settings_for(self, scenario: Scenario, defaults: Mapping[str, Any] | None = None) -> Settings:
         """`defaults` beat the config, but not the scenario's own settings."""
         try:
-            return Settings.from_layers(self.config.settings, defaults or {}, scenario.settings, self._overrides)
+            return Settings.from_layers(self.config.settings, defaults or {}, scenario.settings, *self._overrides)
         except UsageError as error:
             raise UsageError(f"{scenario.source}: {error}") from None
 

@@ -1,10 +1,16 @@
 """The built-in checks, and what you need to write your own."""
 
+from cueline.checks.budgets import CompletionTokens, Latency, Tokens
+from cueline.checks.groups import AllOfChecks, AnyItem, AnyOfChecks, EveryItem
+from cueline.checks.length import Length, MaxLength, MinLength
 from cueline.checks.logic import Not
 from cueline.checks.numbers import GreaterThan, LessThan
+from cueline.checks.registry import register
+from cueline.checks.schemas import JsonSchema
 from cueline.checks.semantic import SemanticCondition, SemanticSimilar
 from cueline.checks.structure import JsonCheck
 from cueline.checks.text import ContainsAll, ContainsAny, Empty, Equals, IsAnyOf, Regex
+from cueline.checks.tool_order import FunctionBefore, FunctionOrder
 from cueline.checks.tools import FunctionCall
 from cueline.core.checking import Check, Context
 from cueline.core.verdict import Outcome, Verdict
@@ -12,22 +18,36 @@ from cueline.core.verdict import Outcome, Verdict
 Contains = ContainsAll
 
 __all__ = [
+    "AllOfChecks",
+    "AnyItem",
+    "AnyOfChecks",
     "Check",
+    "CompletionTokens",
     "Contains",
     "ContainsAll",
     "ContainsAny",
     "Context",
     "Empty",
     "Equals",
+    "EveryItem",
+    "FunctionBefore",
     "FunctionCall",
+    "FunctionOrder",
     "GreaterThan",
     "IsAnyOf",
     "JsonCheck",
+    "JsonSchema",
+    "Latency",
+    "Length",
     "LessThan",
+    "MaxLength",
+    "MinLength",
     "Not",
     "Outcome",
     "Regex",
     "SemanticCondition",
     "SemanticSimilar",
+    "Tokens",
     "Verdict",
+    "register",
 ]

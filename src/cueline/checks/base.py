@@ -58,7 +58,7 @@ class UserCheck(BaseCheck):
         self.detail = ", ".join(each if isinstance(each, str) else json_text(each) for each in operands)
         signature = inspect.signature(function)
         parameters = list(signature.parameters.values())
-        self._context_name = next((each.name for each in parameters[1:] if _is_context(each)), None)
+        self._context_name = next((each.name for each in parameters[1:] if is_context_parameter(each)), None)
         try:
             signature.bind(None, *operands, **self._with_context(None))
         except TypeError as error:
@@ -89,7 +89,7 @@ class UserCheck(BaseCheck):
         return Verdict(Outcome.ERROR, f"{self.name} returned {answer!r}. A check returns True, False or a Verdict.")
 
 
-def _is_context(parameter: inspect.Parameter) -> bool:
+def is_context_parameter(parameter: inspect.Parameter) -> bool:
     return parameter.name in ("context", "_context", "ctx") or parameter.annotation in (Context, "Context")
 
 

@@ -2,19 +2,21 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache, partial
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar, overload
 
 from cueline.checks.base import BaseCheck, Body
+from cueline.checks.extensions import Extension
 from cueline.checks.logic import Not
 from cueline.core.errors import UsageError, suggestion
 
-_MODULES = ("semantic", "text", "numbers", "structure", "tools")
+_MODULES = ("semantic", "text", "length", "numbers", "structure", "schemas", "tools", "tool_order", "budgets", "groups")
 _NEGATED_ALIASES = {"hasvalue": "notempty"}
+_Definition = TypeVar("_Definition", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,8 @@ class CheckType:
     factory: Callable[..., BaseCheck]
     negations: int = 0
     ignore_case: bool = False
+    may_be_bare: bool = False
+    """A user's check whose operands all have defaults."""
 
     @property
     def name(self) -> str:
@@ -33,7 +37,11 @@ class CheckType:
 
     def build(self, *operands: Any) -> BaseCheck:
         """From a body. Unlike `""` in a rule, a blank body is never meant."""
-        if self.body != "none" and all(isinstance(each, str) and not each.strip() for each in operands):
+        if (
+            self.body != "none"
+            and not self.may_be_bare
+            and all(isinstance(each, str) and not each.strip() for each in operands)
+        ):
             raise ValueError(f"{self.name} has nothing to check. Write what it should look for under the heading.")
         return self.make(*operands)
 
@@ -52,7 +60,7 @@ class CheckType:
         return check
 
 
-_signature = cache(inspect.signature)
+_signature = lru_cache(maxsize=256)(inspect.signature)
 
 
 def _key(name: str) -> str:
@@ -72,32 +80,87 @@ def _types() -> dict[str, CheckType]:
     return {_key(name): CheckType(each.names[0], each.body, each) for each in built_in_checks() for name in each.names}
 
 
-def _lookup(key: str) -> CheckType | None:
+_added: dict[str, tuple[str, Callable[[], Any]]] = {}
+"""Users' checks: the name, and how to get the function or class, so that only those in use are imported."""
+
+
+@overload
+def register(check: _Definition, *, name: str | None = None) -> _Definition: ...
+@overload
+def register(*, name: str | None = None) -> Callable[[_Definition], _Definition]: ...
+def register(check: Any = None, *, name: str | None = None) -> Any:
+    """Make a function or a class a check in every format, under its own name or `name`. It works as a decorator."""
+    if check is None:
+        return partial(register, name=name)
+    name = str(name or getattr(check, "__name__", type(check).__name__))
+    Extension(name, check)
+    register_lazily(name, lambda: check)
+    return check
+
+
+def register_lazily(name: str, definition: Callable[[], Any]) -> None:
+    if not re.fullmatch(r"[^\W\d_][\w -]*", name):
+        raise UsageError(f"'{name}' cannot name a check. Give a name of letters and digits, such as Polite.")
+    if _resolve(_key(name), _types()):
+        raise UsageError(f"'{name}' is a built-in check. Give yours another name.")
+    _added[_key(name)] = (name, definition)
+
+
+@cache
+def _installed() -> dict[str, tuple[str, Callable[[], Any]]]:
+    from importlib.metadata import entry_points
+
+    return {_key(point.name): (point.name, point.load) for point in entry_points(group="cueline.checks")}
+
+
+def _resolve(key: str, known: Container[str]) -> tuple[str, int, bool] | None:
+    """The known key inside `key`, the number of negations before it, and whether it ends in IgnoreCase."""
     key = _NEGATED_ALIASES.get(key, key)
-    if key in _types():
-        return _types()[key]
-    if key.startswith("not") and len(key) < 100 and (inner := _lookup(key.removeprefix("not"))):
-        return replace(inner, negations=inner.negations + 1)
-    if key.endswith("ignorecase") and len(key) < 100 and (inner := _lookup(key.removesuffix("ignorecase"))):
-        return replace(inner, ignore_case=True)
+    if key in known:
+        return key, 0, False
+    if key.startswith("not") and len(key) < 100 and (inner := _resolve(key.removeprefix("not"), known)):
+        return inner[0], inner[1] + 1, inner[2]
+    if key.endswith("ignorecase") and len(key) < 100 and (inner := _resolve(key.removesuffix("ignorecase"), known)):
+        return inner[0], inner[1], True
     return None
 
 
+def _tables() -> Iterator[Mapping[str, Any]]:
+    yield _types()
+    yield _added
+    # Last, since searching the installed packages takes longer than all the rest.
+    yield _installed()
+
+
+def _extension_type(name: str, definition: Callable[[], Any]) -> CheckType:
+    try:
+        extension = Extension(name, definition())
+    except Exception as error:
+        raise UsageError(f"the check '{name}' cannot be loaded: {error}") from error
+    return CheckType(name, extension.body, extension, may_be_bare=not extension.needs_operands)
+
+
 def is_check_name(name: str) -> bool:
-    return _lookup(_key(name)) is not None
+    return any(_resolve(_key(name), table) for table in _tables())
 
 
 def is_near_check_name(name: str) -> bool:
     """Close enough to be a typo. A word in lower case, such as "contacts", is taken for data."""
     key = _key(name).removeprefix("not").removesuffix("ignorecase")
-    return name[:1].isupper() and 4 < len(key) < 40 and bool(get_close_matches(key, _types(), n=1, cutoff=0.83))
+    if not name[:1].isupper() or not 4 < len(key) < 40:
+        return False
+    return bool(get_close_matches(key, [*_types(), *_added], n=1, cutoff=0.83))
 
 
 def find_check(name: str) -> CheckType:
-    if (found := _lookup(_key(name))) is None:
-        known = [name for each in built_in_checks() for name in each.names]
-        bare = re.sub(r"^not[\s_-]*|[\s_-]*ignore[\s_-]*case$", "", name.strip(), flags=re.I)
-        raise UsageError(f"unknown check '{name}'. {suggestion(bare, known)}")
-    if found.ignore_case and "ignore_case" not in _signature(found.factory).parameters:
-        raise UsageError(f"{found.plain_name} does not compare letters, so it has no IgnoreCase. Remove that.")
-    return found
+    for table in _tables():
+        if resolved := _resolve(_key(name), table):
+            key, negations, ignore_case = resolved
+            found = table[key] if isinstance(table[key], CheckType) else _extension_type(*table[key])
+            if ignore_case and "ignore_case" not in _signature(found.factory).parameters:
+                raise UsageError(f"{found.plain_name} does not compare letters, so it has no IgnoreCase. Remove that.")
+            return replace(found, negations=negations, ignore_case=ignore_case)
+    known = [name for each in built_in_checks() for name in each.names]
+    known += [name for name, _ in (_installed() | _added).values()]
+    bare = re.sub(r"^not[\s_-]*|[\s_-]*ignore[\s_-]*case$", "", name.strip(), flags=re.I)
+    raise UsageError(f"unknown check '{name}'. {suggestion(bare, known)}")

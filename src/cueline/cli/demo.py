@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from cueline.api.config import find_config
+from cueline.api.config import find_config, valid_settings
 from cueline.api.runner import Runner
 from cueline.api.suite import collect
 from cueline.core.results import Report
@@ -69,7 +69,7 @@ def _play(screen: Screen, paths: Sequence[Path], target: str) -> Report:
     config = find_config(paths, _EXAMPLE / "cueline.toml")
     entries = collect(paths, config).entries
     with Progress(screen, len(entries)) as progress:
-        runner = Runner(config, {"target": target})
+        runner = Runner(config, valid_settings({"target": target}))
         report = runner.run_blocking(entries, on_start=progress.start, on_result=progress.count)
     # Paths are shown from the example's folder, since the way there from the working folder is long.
     screen.show(headline(result) for result in report.scenarios if result.outcome is Outcome.PASSED)

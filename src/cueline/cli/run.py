@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from cueline.api.config import find_config
+from cueline.api.config import find_config, valid_settings
 from cueline.api.runner import Runner
 from cueline.api.suite import collect
 from cueline.cli.outputs import report_files, report_options
@@ -55,7 +55,7 @@ def command(
     Each PATH is a scenario file or a folder to search. The default is the working folder.
     """
     config = find_config(paths, config_file)
-    runner = Runner(config, {name: value for name, value in flags.items() if name in SETTING_NAMES})
+    runner = Runner(config, valid_settings({name: value for name, value in flags.items() if name in SETTING_NAMES}))
     suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags)
     files = report_files(flags, sources={config.root / scenario.source.file for scenario in suite.scenarios})
 

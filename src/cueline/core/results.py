@@ -46,6 +46,14 @@ class RunResult(Struct, kw_only=True, omit_defaults=True):
     turns: list[TurnResult]
 
 
+class Repeats(Struct, frozen=True):
+    passed: int
+    played: int
+    needed: int
+    interval: tuple[float, float]
+    """The 95% Wilson interval of the pass rate."""
+
+
 class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
     id: str
     target: str
@@ -60,6 +68,8 @@ class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
     """This entry stands for a file that could not be read."""
     interrupted: bool = False
     """The suite was stopped before this scenario finished."""
+    repeats: Repeats | None = None
+    """Set if more than one run was asked for."""
     runs: list[RunResult]
 
     @property

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from cueline.core.results import RunResult, ScenarioResult
+from cueline.core.intervals import wilson
+from cueline.core.results import Repeats, RunResult, ScenarioResult
 from cueline.core.settings import Settings
 from cueline.core.verdict import Outcome, worst
 from cueline.engine.plan import Plan, result_of
@@ -47,7 +48,11 @@ def conclude(plan: Plan, runs: Sequence[RunResult]) -> ScenarioResult:
             outcome, reason = Outcome.ERROR, f"a known failure ({xfail}), but 'xfail' does not excuse an error"
         elif outcome is Outcome.FAILED:
             outcome, reason = Outcome.SKIPPED, f"known failure: {xfail}"
-    return result_of(plan.scenario, plan.target_name, outcome, reason, ordered)
+    result = result_of(plan.scenario, plan.target_name, outcome, reason, ordered)
+    if plan.settings.runs > 1:
+        passed = sum(run.outcome is Outcome.PASSED for run in runs)
+        result.repeats = Repeats(passed, len(runs), passes_needed(plan.settings), wilson(passed, len(runs)))
+    return result
 
 
 def _had_error(run: RunResult) -> bool:

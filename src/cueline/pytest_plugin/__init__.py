@@ -1,5 +1,7 @@
 """The pytest plugin's entry. Every pytest run pays for this file, so the rest loads only when it is needed."""
 
+import sys
+from collections.abc import Generator
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,6 +35,21 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     from cueline.pytest_plugin.collection import ScenarioFile
 
     return ScenarioFile.from_parent(parent, path=file_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call() -> Generator[None, object, object]:
+    __tracebackhide__ = True
+    _unasserted()
+    result = yield
+    if reasons := _unasserted():
+        pytest.fail("\n".join(reasons), pytrace=False)
+    return result
+
+
+def _unasserted() -> list[str]:
+    module = sys.modules.get("cueline.builder.unasserted")
+    return module.take() if module else []
 
 
 def _player(config: pytest.Config) -> "Player":

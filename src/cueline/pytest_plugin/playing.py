@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import pytest
 
-from cueline.api.config import find_config
+from cueline.api.config import find_config, valid_settings
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
 from cueline.api.specs import name_of
@@ -39,7 +39,7 @@ class Player:
         folder = config.invocation_params.dir
         paths = [folder / argument.partition("::")[0] for argument in config.args]
         explicit = flag(config, "config")
-        self.runner = Runner(find_config(paths, explicit and Path(folder, explicit)), self._flags)
+        self.runner = Runner(find_config(paths, explicit and Path(folder, explicit)), valid_settings(self._flags))
 
     def configured(self, setting: str) -> Any:
         return self._flags[setting] or self.runner.config.settings.get(setting)

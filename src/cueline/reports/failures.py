@@ -8,6 +8,7 @@ from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnRes
 from cueline.core.secrets import clipped
 from cueline.core.verdict import Outcome
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line, plain_text
+from cueline.reports.repeats import rate_text, trouble_counts
 from cueline.reports.text import call_text, input_text, reply_text, shown_path, visible
 
 _LABEL_WIDTH = 9
@@ -28,12 +29,9 @@ def explanation(result: ScenarioResult, root: Path | None = None) -> Iterator[Li
     yield headline(result, root)
     if result.reason:
         yield from _labelled("reason", result.reason)
-    repeated = len(result.runs) > 1
-    if repeated:
-        passed = sum(run.outcome is Outcome.PASSED for run in result.runs)
-        yield from _labelled("runs", f"{passed} of {len(result.runs)} passed")
+    yield from repeat_lines(result, root)
     for alike in _kinds_of_failure(result.runs):
-        if repeated:
+        if result.repeats:
             others = f", and {len(alike) - 1} more like it" if len(alike) > 1 else ""
             yield BLANK
             yield line("  ", Span(f"Run {alike[0].number}{others}:", "bold"))
@@ -43,6 +41,11 @@ def explanation(result: ScenarioResult, root: Path | None = None) -> Iterator[Li
 def headline(result: ScenarioResult, root: Path | None = None) -> Line:
     outcome = Span(result.outcome.upper(), OUTCOME_STYLES[result.outcome])
     return line(outcome, f" {shown_path(result.file, root)}:{result.line}: ", Span(result.name, "bold"))
+
+
+def repeat_lines(result: ScenarioResult, root: Path | None = None) -> Iterator[Line]:
+    if result.repeats:
+        yield from _labelled("runs", "\n".join([rate_text(result.repeats), *trouble_counts(result, root)]))
 
 
 def _problems(result: ScenarioResult, root: Path | None) -> Iterator[Line]:

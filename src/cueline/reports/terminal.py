@@ -6,18 +6,22 @@ from pathlib import Path
 from cueline.core.errors import Problem
 from cueline.core.results import Report
 from cueline.core.verdict import Outcome
-from cueline.reports.failures import explanation, headline
+from cueline.reports.failures import explanation, headline, repeat_lines
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line
 from cueline.reports.summary import totals_line
 from cueline.reports.text import counted, shown_path
 
 
 def report_lines(report: Report, root: Path | None = None) -> Iterator[Line]:
-    """What was skipped, then what went wrong, then the counts."""
+    """Pass rates, what was skipped, what went wrong, and then the counts."""
+    repeated = [result for result in report.scenarios if result.outcome is Outcome.PASSED and result.repeats]
+    for result in repeated:
+        yield headline(result, root)
+        yield from repeat_lines(result, root)
     skipped = [result for result in report.scenarios if result.outcome is Outcome.SKIPPED]
     for result in skipped:
         yield line(*headline(result, root), f" ({result.reason})" if result.reason else "")
-    if skipped:
+    if repeated or skipped:
         yield BLANK
     for result in report.scenarios:
         if result.outcome not in (Outcome.PASSED, Outcome.SKIPPED) and not result.interrupted:

@@ -7,6 +7,7 @@ from cueline.core.messages import Input, Message
 from cueline.core.narration import narrate
 from cueline.core.results import CheckResult, Report, RunResult, ScenarioResult, TurnResult
 from cueline.core.verdict import Outcome
+from cueline.reports.repeats import rate_text
 from cueline.reports.summary import totals
 from cueline.reports.text import call_text, input_text, one_line, reply_text, visible
 
@@ -59,8 +60,7 @@ class Transcript:
                 self._section("## [NOT RUN]", input_text(turn.input))
 
     def scenario_ended(self, result: ScenarioResult) -> None:
-        passed = sum(run.outcome is Outcome.PASSED for run in result.runs)
-        runs = f" ({passed} of {len(result.runs)} runs passed)" if len(result.runs) > 1 else ""
+        runs = f", {rate_text(result.repeats)}" if result.repeats else ""
         self._section(f"**Outcome: {result.outcome}**{runs}", result.reason)
 
     def _paragraph(self, text: str) -> None:

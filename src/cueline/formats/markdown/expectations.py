@@ -62,6 +62,8 @@ def _operands(kind: CheckType, body: str) -> list[Any]:
         if body:
             raise ValueError(f"{kind.name} takes no text. Remove what stands below the heading.")
         return []
+    if not body and kind.may_be_bare:
+        return []
     if not body:
         raise ValueError(f"{kind.name} has nothing to check. Write what it should look for below the heading.")
     text = fenced[2].removesuffix("\n") if (fenced := _FENCED.fullmatch(body)) else body

@@ -2,7 +2,6 @@
 
 import re
 from difflib import get_close_matches
-from functools import lru_cache
 
 from cueline.checks.registry import is_check_name
 from cueline.core.messages import Role
@@ -36,7 +35,6 @@ def is_unmistakable(title: str) -> bool:
     return found is not None and (found[0] in ROLES or title.split()[0].isupper() or _names_check(found[1]))
 
 
-@lru_cache(maxsize=1024)
 def meant_by(title: str) -> str | None:
     """For a heading that is not a statement: the one that it narrowly misses."""
     if not (found := _FIRST_WORD.fullmatch(title.strip("_"))):

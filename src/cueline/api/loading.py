@@ -1,0 +1,19 @@
+"""`cueline.load` and `cueline.parse`. They read the config first, since it may name the project's own checks."""
+
+import os
+
+from cueline.api.config import find_config
+from cueline.core.scenario import Scenario
+from cueline.formats import files
+from cueline.formats.project import real_path
+
+
+def load(path: str | os.PathLike[str]) -> list[Scenario]:
+    """The scenarios of one file. Raises `ScenarioError` with all of its problems."""
+    return files.load(path, root=find_config([real_path(path).parent]).root)
+
+
+def parse(text: str, format: str = "markdown") -> list[Scenario]:
+    """The scenarios of a text, which may be indented as a whole. Images are found from the working folder."""
+    find_config()
+    return files.parse(text, format)

@@ -1,0 +1,1 @@
+"""Conversations written in Python. They become ordinary scenarios."""

@@ -1,0 +1,55 @@
+"""Checks what the builder's methods are given, and finds the user's line that gave it."""
+
+import os
+import sys
+from pathlib import Path
+from types import FrameType
+
+from cueline.core.scenario import Location
+from cueline.formats.project import name_in_project
+
+
+class MissingFile(FileNotFoundError, ValueError):
+    """Both what Python raises for a missing file, and what the builder raises for misuse."""
+
+
+def caller(root: Path) -> tuple[Location, str]:
+    """The place and the name of the function that called into this package."""
+    frame: FrameType = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    file = frame.f_code.co_filename
+    name = file if file.startswith("<") else name_in_project(Path(file), root)
+    return Location(name, frame.f_lineno), frame.f_code.co_qualname
+
+
+def some_text(text: object, what: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"{what} must be a str, not {type(text).__name__}.")
+    if not text.strip():
+        raise ValueError(f"{what} is blank. Write some text.")
+    return text
+
+
+def some_texts(texts: tuple[object, ...], what: str) -> list[str]:
+    """Given one by one, or as a single list."""
+    items = texts[0] if len(texts) == 1 and isinstance(texts[0], list | tuple) else texts
+    if not items:
+        raise ValueError(f"{what} is missing. Give at least one.")
+    return [some_text(item, what) for item in items]
+
+
+def text_in(path: str | os.PathLike[str]) -> str:
+    if isinstance(path, str):
+        some_text(path, "the path")
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig").strip()
+    except FileNotFoundError:
+        raise MissingFile(f"there is no file {Path(path).absolute()}. Check the path.") from None
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read: {error.strerror}. Give the path of a text file.") from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if not text:
+        raise ValueError(f"{path} is empty. Write the text in it.")
+    return text

@@ -1,0 +1,56 @@
+"""Some prompts, and the checks that apply to the reply to each of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from cueline.checks.base import BaseCheck
+from cueline.checks.groups import AnyOfChecks
+from cueline.checks.text import ContainsAll, ContainsAny
+from cueline.checks.tools import ExpectedCall, FunctionCalls
+from cueline.core.scenario import Ask, Expect, Location, Step
+
+
+@dataclass(slots=True)
+class Section:
+    prompts: list[Ask] = field(default_factory=list)
+    expects: list[Expect] = field(default_factory=list)
+    _alternatives: tuple[ContainsAll, ...] = ()
+    _alternatives_at: int = 0
+    _calls: tuple[ExpectedCall, ...] = ()
+    _calls_at: int = 0
+
+    def add(self, check: BaseCheck, location: Location) -> None:
+        self.expects.append(Expect(check, check.name, check.detail, location))
+
+    def _put(self, index: int, check: BaseCheck) -> None:
+        self.expects[index] = Expect(check, check.name, check.detail, self.expects[index].location)
+
+    def add_contains(self, check: ContainsAll, location: Location) -> None:
+        self._alternatives, self._alternatives_at = (check,), len(self.expects)
+        self.add(check, location)
+
+    def add_alternative(self, check: ContainsAll) -> None:
+        if not self._alternatives:
+            raise ValueError("or_should_contain has nothing to extend. Call should_contain before it, in this section.")
+        self._alternatives += (check,)
+        group: BaseCheck = AnyOfChecks(*self._alternatives)
+        if all(each.ignore_case == check.ignore_case for each in self._alternatives):
+            group = ContainsAny([each.items[0] for each in self._alternatives], ignore_case=check.ignore_case)
+        self._put(self._alternatives_at, group)
+
+    def add_call(self, call: ExpectedCall, location: Location) -> None:
+        """The calls of a section are one check, since no real call may meet two of them."""
+        self._calls += (call,)
+        if len(self._calls) == 1:
+            self._calls_at = len(self.expects)
+            self.add(FunctionCalls(self._calls), location)
+        else:
+            self._put(self._calls_at, FunctionCalls(self._calls))
+
+    def copy(self) -> "Section":
+        return replace(self, prompts=list(self.prompts), expects=list(self.expects))
+
+    def steps(self) -> Iterator[Step]:
+        for prompt in self.prompts:
+            yield prompt
+            yield from self.expects

@@ -1,0 +1,72 @@
+"""Checks about meaning on a text that a plain test already has."""
+
+from collections.abc import Coroutine
+from dataclasses import replace
+from typing import Any
+
+from cueline.api.config import find_config, valid_settings
+from cueline.api.functions import require_pass, run_with
+from cueline.api.loop import block_on
+from cueline.builder import unasserted
+from cueline.builder.arguments import caller
+from cueline.checks.base import BaseCheck
+from cueline.checks.logic import Not
+from cueline.checks.semantic import SemanticCondition, SemanticSimilar
+from cueline.core.messages import Message
+from cueline.core.results import Report
+from cueline.core.scenario import Ask, Expect, Scenario
+
+# The rest of the config is about the agent, which is not called here.
+_JUDGE_SETTINGS = ("judge", "unsure", "timeout", "retries")
+
+
+def assert_similar(text: str, expected: str, *, prompt: str = "", **settings: Any) -> None:
+    """`text` says what `expected` says. `prompt` is the question that it answers, if that matters."""
+    __tracebackhide__ = True
+    require_pass(block_on(_judge(text, SemanticSimilar(expected), prompt, settings)))
+
+
+def assert_not_similar(text: str, other: str, *, prompt: str = "", **settings: Any) -> None:
+    __tracebackhide__ = True
+    require_pass(block_on(_judge(text, Not(SemanticSimilar(other)), prompt, settings)))
+
+
+def assert_satisfies(text: str, condition: str, *, prompt: str = "", **settings: Any) -> None:
+    __tracebackhide__ = True
+    require_pass(block_on(_judge(text, SemanticCondition(condition), prompt, settings)))
+
+
+def assert_similar_async(text: str, expected: str, *, prompt: str = "", **settings: Any) -> Coroutine[Any, Any, None]:
+    return _required(_judge(text, SemanticSimilar(expected), prompt, settings))
+
+
+def assert_not_similar_async(text: str, other: str, *, prompt: str = "", **settings: Any) -> Coroutine[Any, Any, None]:
+    return _required(_judge(text, Not(SemanticSimilar(other)), prompt, settings))
+
+
+def assert_satisfies_async(
+    text: str, condition: str, *, prompt: str = "", **settings: Any
+) -> Coroutine[Any, Any, None]:
+    return _required(_judge(text, SemanticCondition(condition), prompt, settings))
+
+
+async def _required(judging: Coroutine[Any, Any, Report]) -> None:
+    __tracebackhide__ = True
+    require_pass(await judging)
+
+
+def _judge(text: str, check: BaseCheck, prompt: str, settings: dict[str, Any]) -> Coroutine[Any, Any, Report]:
+    if not isinstance(text, str):
+        raise TypeError(f"the text to check must be a str, not {type(text).__name__}.")
+    config = find_config()
+    config = replace(config, settings={key: value for key, value in config.settings.items() if key in _JUDGE_SETTINGS})
+    here, name = caller(config.root)
+    steps = (Ask(Message("user", prompt), here), Expect(check, check.name, check.detail, here))
+
+    async def given_text(messages: object) -> str:
+        return text
+
+    layer = valid_settings({**settings, "target": given_text}, here)
+    return unasserted.until_awaited(
+        lambda: run_with(config, [Scenario(f"{here.file}::{name}", name, steps, here)], [layer]), here
+    )
