@@ -40,6 +40,11 @@ class BaseCheck(ABC):
     def uses_judge(self) -> bool:
         return any(part.uses_judge for part in self.parts)
 
+    @property
+    def expects_status(self) -> bool:
+        """Whether it says which HTTP status the agent must give, so that an error status is no `error`."""
+        return False
+
     def in_part(self) -> "BaseCheck":
         """The check that holds if any piece of this one does. `Not` forbids that, not just the whole."""
         return self

@@ -47,9 +47,30 @@ class Expect:
     detail: str
     """What it checks for, as the author wrote it."""
     location: Location
+    within: float | None = None
+    """Seconds to wait for late replies until the check holds."""
 
 
-Step = Say | Ask | Expect
+@dataclass(frozen=True, slots=True)
+class Sleep:
+    seconds: float
+    location: Location
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    """Ends the run as skipped, unless an earlier step went wrong."""
+
+    reason: str
+    location: Location
+
+
+@dataclass(frozen=True, slots=True)
+class Breakpoint:
+    location: Location
+
+
+Step = Say | Ask | Expect | Sleep | Skip | Breakpoint
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +98,6 @@ class Scenario:
             return None
         if not any(isinstance(step, Ask) for step in self.steps):
             return "this scenario sends nothing to the agent. Add a message and a check on the reply."
-        if not self.smoke and not any(isinstance(step, Expect) for step in self.steps):
+        if not self.smoke and not any(isinstance(step, Expect | Skip) for step in self.steps):
             return "this scenario has no check. Add one, or set 'smoke: true' if any reply will do."
         return None

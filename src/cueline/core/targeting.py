@@ -31,6 +31,16 @@ class Session(Protocol):
         """Answer `input`, which follows `history`. Raise `TargetError` where a traceback would add nothing."""
 
 
+class Listener(Protocol):
+    """A session whose agent can say more after `send` has returned."""
+
+    async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
+        """Wait that long, or with `until_more` only until there is news.
+
+        Gives the latest turn's whole reply as it now stands, or `None` if that is what it gave last.
+        """
+
+
 class Target(Protocol):
     """What is tested. Making one needs no key and does no I/O.
 

@@ -1,9 +1,13 @@
 """Plays one run of one scenario."""
 
+import asyncio
 from contextlib import AsyncExitStack
 from copy import deepcopy
+from dataclasses import replace
 from time import perf_counter
+from typing import cast
 
+from cueline.checks.values import shown
 from cueline.core.calls import metered, timed
 from cueline.core.checking import Context, Turn
 from cueline.core.errors import TargetError
@@ -12,10 +16,12 @@ from cueline.core.messages import Message, Reply, as_message
 from cueline.core.narration import Narrator
 from cueline.core.plain import plain_reply
 from cueline.core.results import RunResult, TurnResult
+from cueline.core.scenario import Breakpoint, Expect, Skip, Sleep
 from cueline.core.secrets import redacted
-from cueline.core.targeting import Run, Session
+from cueline.core.targeting import Listener, Run, Session
 from cueline.core.threads import one_thread
-from cueline.core.verdict import Outcome, worst
+from cueline.core.verdict import Outcome, Verdict, worst
+from cueline.engine.debugging import pause
 from cueline.engine.evaluate import GuardedJudge, evaluate
 from cueline.engine.plan import Plan
 from cueline.engine.script import TurnScript, script_of
@@ -32,6 +38,8 @@ class Play:
         self._history: list[Message] = []
         self._turns: list[Turn] = []
         self._stateful = False
+        self._listener: Listener | None = None
+        self._skip: Skip | None = None
 
     async def run(self) -> RunResult:
         started = perf_counter()
@@ -44,7 +52,11 @@ class Play:
         except BaseException as error:
             fault = as_fault(error)
             result.outcome, result.reason, result.traceback = Outcome.ERROR, fault.message, fault.traceback
+        if self._skip and result.outcome is Outcome.PASSED:
+            result.outcome = Outcome.SKIPPED
         result.outcome = worst([result.outcome, *(turn.outcome for turn in turns)])
+        if self._skip and result.outcome is Outcome.SKIPPED:
+            result.reason = self._skip.reason
         result.duration = perf_counter() - started
         result = redacted(result)
         if self._narrator:
@@ -55,7 +67,12 @@ class Play:
         with one_thread():
             async with AsyncExitStack() as stack:
                 session = await self._open_session(stack)
+                self._listener = cast(Listener, session) if hasattr(session, "listen") else None
+                for step in self._script[0].opening:
+                    await self._interlude(step)
                 for script, result in zip(self._script, results, strict=True):
+                    if self._skip:
+                        break
                     await self._take_turn(session, script, result)
                     if result.outcome is not Outcome.PASSED and not self._settings.keep_going:
                         break
@@ -95,7 +112,7 @@ class Play:
         if result.reply is None or result.error is not None:
             result.outcome = Outcome.ERROR
         else:
-            await self._check(script, result)
+            await self._follow_up(script, result)
         self._remember(script, result.reply)
 
     async def _ask(self, session: Session, script: TurnScript, result: TurnResult) -> None:
@@ -113,14 +130,62 @@ class Play:
         else:
             if reply.ending == "filtered":
                 result.error = "the reply was filtered by the provider's content filter, so there is nothing to check"
+            elif reply.response and not 200 <= reply.response["status"] < 300 and not script.expects_status:
+                body = f" It sent {shown(reply.response['body'])}." if reply.response.get("body") else ""
+                result.error = (
+                    f"the agent answered with HTTP {reply.response['status']}.{body} "
+                    "If that is intended, assert the status with 'invokeResponse'."
+                )
 
-    async def _check(self, script: TurnScript, result: TurnResult) -> None:
-        context = Context(tuple(self._turns), tuple(self._history), self._judge)
-        for index, expect in enumerate(script.expects):
-            result.checks[index] = script.result_of(expect, await evaluate(expect.check, context))
-            if self._narrator:
-                self._narrator.checked(redacted(result.checks[index]))
-        result.outcome = worst([Outcome.PASSED, *(check.outcome for check in result.checks)])
+    async def _follow_up(self, script: TurnScript, result: TurnResult) -> None:
+        places = iter(range(len(result.checks)))
+        try:
+            for step in script.steps:
+                if self._skip:
+                    break
+                if not isinstance(step, Expect):
+                    await self._interlude(step, result)
+                    continue
+                checked = result.checks[next(places)] = script.result_of(step, await self._verdict(step, result))
+                if self._narrator:
+                    self._narrator.checked(redacted(checked))
+            await self._listen(0, result)
+        except TargetError as error:
+            result.error = str(error)
+        own = Outcome.PASSED if result.error is None else Outcome.ERROR
+        result.outcome = worst([own, *(check.outcome for check in result.checks)])
+
+    async def _interlude(self, step: Sleep | Skip | Breakpoint, result: TurnResult | None = None) -> None:
+        if isinstance(step, Skip):
+            self._skip = step
+        elif isinstance(step, Breakpoint):
+            await pause(step.location, self._turns)
+        elif self._listener and result:
+            await self._listen(step.seconds, result)
+        else:
+            await asyncio.sleep(step.seconds)
+
+    async def _verdict(self, expect: Expect, result: TurnResult) -> Verdict:
+        deadline = perf_counter() + (expect.within or 0)
+        last_look = False
+        await self._listen(0, result)
+        while True:
+            verdict = await evaluate(expect.check, Context(tuple(self._turns), tuple(self._history), self._judge))
+            if verdict.passed or expect.within is None:
+                return verdict
+            left = deadline - perf_counter()
+            # With no time left, there is still one look at what came while a judge was thinking.
+            if last_look or not await self._listen(max(left, 0), result, until_more=True):
+                return replace(verdict, reason=f"not within {expect.within:g} s: {verdict.reason}")
+            last_look = left <= 0
+
+    async def _listen(self, seconds: float, result: TurnResult, *, until_more: bool = False) -> bool:
+        """Takes in what the agent said late, and says whether there was anything."""
+        if not self._listener or (reply := await self._listener.listen(seconds, until_more=until_more)) is None:
+            return False
+        result.reply = plain_reply(reply, self._turns[-1].reply.latency)
+        self._turns[-1] = Turn(self._turns[-1].input, result.reply)
+        return True
 
     def _remember(self, script: TurnScript, reply: Reply | None) -> None:
         # A stateful target remembers what it really said, and the judge should see the same.

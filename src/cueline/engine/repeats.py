@@ -41,6 +41,8 @@ def conclude(plan: Plan, runs: Sequence[RunResult]) -> ScenarioResult:
     """A run that never finished counts as an error, so it decides nothing."""
     ordered = sorted(runs, key=lambda run: run.number)
     outcome, reason = _outcome_if_rest(Outcome.ERROR, ordered, plan.settings), ""
+    if outcome is Outcome.SKIPPED:
+        reason = next(run.reason for run in ordered if run.outcome is outcome)
     if (xfail := plan.scenario.xfail) is not None:
         if outcome is Outcome.PASSED:
             outcome, reason = Outcome.FAILED, f"passed, but is marked as a known failure ({xfail}). Remove 'xfail'."
@@ -56,6 +58,6 @@ def conclude(plan: Plan, runs: Sequence[RunResult]) -> ScenarioResult:
 
 
 def _had_error(run: RunResult) -> bool:
-    if run.reason or any(turn.error is not None for turn in run.turns):
+    if (run.reason and run.outcome is not Outcome.SKIPPED) or any(turn.error is not None for turn in run.turns):
         return True
     return any(check.outcome is Outcome.ERROR for turn in run.turns for check in turn.checks)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cueline.checks.base import BaseCheck
+from cueline.checks.base import BaseCheck, as_check
 from cueline.core.checking import Context
 from cueline.core.messages import Message
 from cueline.core.results import CheckResult, TurnResult
-from cueline.core.scenario import Ask, Expect, Say, Scenario
+from cueline.core.scenario import Ask, Breakpoint, Expect, Say, Scenario, Skip, Sleep
 from cueline.core.settings import Settings
 from cueline.core.verdict import Outcome, Verdict, holds
 
@@ -19,14 +19,26 @@ class _Replies(BaseCheck):
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         reply = context.reply
-        return holds(bool((reply.text or "").strip() or reply.tool_calls), "there is a reply", "the reply is empty")
+        cards = any(activity.get("attachments") for activity in reply.activities or ())
+        something = (reply.text or "").strip() or reply.tool_calls or cards or (reply.response or {}).get("body")
+        return holds(bool(something), "there is a reply", "the reply is empty")
 
 
 @dataclass(frozen=True, slots=True)
 class TurnScript:
     before: tuple[Message, ...]
     ask: Ask
-    expects: list[Expect]
+    steps: list[Expect | Sleep | Skip | Breakpoint]
+    opening: tuple[Sleep | Skip | Breakpoint, ...] = ()
+    """What comes before the scenario's first input."""
+
+    @property
+    def expects(self) -> list[Expect]:
+        return [step for step in self.steps if isinstance(step, Expect)]
+
+    @property
+    def expects_status(self) -> bool:
+        return any(as_check(expect.check).expects_status for expect in self.expects)
 
     def result_of(self, expect: Expect, verdict: Verdict) -> CheckResult:
         return CheckResult(
@@ -54,16 +66,19 @@ class TurnScript:
 def script_of(scenario: Scenario, settings: Settings) -> list[TurnScript]:
     turns: list[TurnScript] = []
     said = list(settings.initial_messages)
+    opening: list[Sleep | Skip | Breakpoint] = []
     for step in scenario.steps:
         if isinstance(step, Say):
             said.append(step.message)
         elif isinstance(step, Ask):
-            turns.append(TurnScript(tuple(said), step, []))
+            turns.append(TurnScript(tuple(said), step, [], () if turns else tuple(opening)))
             said.clear()
+        elif turns or isinstance(step, Expect):
+            turns[-1].steps.append(step)
         else:
-            turns[-1].expects.append(step)
+            opening.append(step)
     for turn in turns:
         if scenario.smoke:
-            turn.expects.insert(0, Expect(_Replies(), "Replies", "", turn.ask.location))
-        turn.expects.extend(settings.always)
+            turn.steps.append(Expect(_Replies(), "Replies", "", turn.ask.location))
+        turn.steps.extend(settings.always)
     return turns
