@@ -1,0 +1,124 @@
+"""Signs in as the agent's own app, through MSAL client credentials."""
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from cueline.core.errors import TargetError, UsageError, missing_extra
+from cueline.core.secrets import clipped, is_secret_name, protect
+from cueline.core.threads import in_thread
+
+PREFIX = "CONNECTIONS__SERVICE_CONNECTION__SETTINGS__"
+_ENTRA = "https://login.microsoftonline.com"
+_SIGN_IN_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Credentials:
+    client_id: str
+    client_secret: str = field(repr=False)
+    tenant_id: str
+    authority: str = _ENTRA
+    """The sign-in host. The tenant is added unless it has a path."""
+
+    def __post_init__(self) -> None:
+        protect(self.client_secret)
+
+
+def read_env_file(path: str | Path) -> dict[str, str]:
+    """The variables of a .env file. The process's environment is left as it is."""
+    try:
+        from dotenv import dotenv_values
+    except ImportError:
+        raise missing_extra("Reading a .env file", "m365") from None
+    try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            variables = {name: value for name, value in dotenv_values(stream=file).items() if value is not None}
+    except OSError as error:
+        raise UsageError(f"cannot read the .env file {path}: {error.strerror}. Check its path.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"the .env file {path} is not UTF-8. Save it in that encoding.") from None
+    for name, value in variables.items():
+        if is_secret_name(name):
+            protect(value)
+    return variables
+
+
+def find_credentials(
+    *,
+    client_id: str | None = None,
+    client_secret: str | None = None,
+    tenant_id: str | None = None,
+    authority: str | None = None,
+    env_file: str | Path | None = None,
+) -> Credentials | None:
+    """Arguments beat the file, which beats the environment. `None` means that no token is to be sent."""
+    sources = (read_env_file(env_file) if env_file else {}, os.environ)
+
+    def variable(name: str) -> str:
+        return next((source[PREFIX + name].strip() for source in sources if PREFIX + name in source), "")
+
+    if not client_secret and variable("ANONYMOUS_ALLOWED").lower() in ("true", "1"):
+        return None
+    found = {
+        "client_id": client_id or variable("CLIENTID"),
+        "client_secret": client_secret or variable("CLIENTSECRET"),
+        "tenant_id": tenant_id or variable("TENANTID"),
+    }
+    if not found["client_secret"]:
+        return None
+    if missing := [f"'{key}' (or {PREFIX}{key.replace('_', '').upper()})" for key in found if not found[key]]:
+        raise UsageError(f"there is a client secret, but signing in also needs {' and '.join(missing)}.")
+    return Credentials(**found, authority=authority or variable("AUTHORITY") or variable("AUTHORITYENDPOINT") or _ENTRA)
+
+
+class Tokens:
+    """Bearer tokens for one agent. MSAL caches each one, and renews it shortly before it expires."""
+
+    def __init__(self, credentials: Credentials) -> None:
+        try:
+            import msal  # type: ignore[import-untyped]
+        except ImportError:
+            raise missing_extra("Signing in to an Activity agent", "m365") from None
+        self._application_class = msal.ConfidentialClientApplication
+        self._credentials = credentials
+        base = credentials.authority.rstrip("/")
+        self._authority = base if urlsplit(base).path else f"{base}/{credentials.tenant_id}"
+        self._application: Any = None
+        # Runs that start together would each ask for a token of their own.
+        self._lock = asyncio.Lock()
+
+    async def get(self) -> str:
+        """Raises `TargetError` if there is no token to be had."""
+        async with self._lock:
+            answer = await in_thread(self._acquire)
+        if not (token := answer.get("access_token")):
+            said = clipped(" ".join(f"{answer.get('error')}: {answer.get('error_description', '')}".split()), 400)
+            raise TargetError(
+                f"{self._authority} refused to sign in the app {self._credentials.client_id}. "
+                f"Check the client secret, the client id and the tenant id. It said: {said}"
+            )
+        protect(token)
+        return str(token)
+
+    def _acquire(self) -> dict[str, Any]:
+        client_id = self._credentials.client_id
+        try:
+            if self._application is None:
+                self._application = self._application_class(
+                    client_id,
+                    client_credential=self._credentials.client_secret,
+                    authority=self._authority,
+                    # Otherwise MSAL asks Microsoft about an authority that it does not know.
+                    instance_discovery=False,
+                    timeout=_SIGN_IN_SECONDS,
+                )
+            return dict(self._application.acquire_token_for_client([f"{client_id}/.default"]))
+        except (OSError, ValueError, RuntimeError) as error:
+            raise TargetError(
+                f"cannot sign in at {self._authority}. Check the tenant id, the authority and the network. "
+                f"The cause: {clipped(str(error), 400)}"
+            ) from None
