@@ -1,15 +1,16 @@
 """The built-in checks, and what you need to write your own."""
 
+from cueline.checks.activities import Activity
 from cueline.checks.budgets import CompletionTokens, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyItem, AnyOfChecks, EveryItem
-from cueline.checks.length import Length, MaxLength, MinLength
+from cueline.checks.length import LenGreaterThan, Length, MaxLength, MinLength
 from cueline.checks.logic import Not
 from cueline.checks.numbers import GreaterThan, LessThan
 from cueline.checks.registry import register
 from cueline.checks.schemas import JsonSchema
 from cueline.checks.semantic import SemanticCondition, SemanticSimilar
 from cueline.checks.structure import JsonCheck
-from cueline.checks.text import ContainsAll, ContainsAny, Empty, Equals, IsAnyOf, Regex
+from cueline.checks.text import ContainsAll, ContainsAny, Empty, Equals, IsAnyOf, Regex, ReMatch
 from cueline.checks.tool_order import FunctionBefore, FunctionOrder
 from cueline.checks.tools import FunctionCall
 from cueline.core.checking import Check, Context
@@ -18,6 +19,7 @@ from cueline.core.verdict import Outcome, Verdict
 Contains = ContainsAll
 
 __all__ = [
+    "Activity",
     "AllOfChecks",
     "AnyItem",
     "AnyOfChecks",
@@ -38,12 +40,14 @@ __all__ = [
     "JsonCheck",
     "JsonSchema",
     "Latency",
+    "LenGreaterThan",
     "Length",
     "LessThan",
     "MaxLength",
     "MinLength",
     "Not",
     "Outcome",
+    "ReMatch",
     "Regex",
     "SemanticCondition",
     "SemanticSimilar",

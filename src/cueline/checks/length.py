@@ -76,3 +76,14 @@ class MaxLength(_Size):
 
     def _holds(self, size: int) -> bool:
         return size <= self.bound
+
+
+class LenGreaterThan(_Size):
+    """The text has more than this many characters, or the list or object more than this many items."""
+
+    names = ("LenGreaterThan",)
+    example: ClassVar[str] = "0"
+    relation = "more than"
+
+    def _holds(self, size: int) -> bool:
+        return size > self.bound

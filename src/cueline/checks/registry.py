@@ -14,7 +14,19 @@ from cueline.checks.extensions import Extension
 from cueline.checks.logic import Not
 from cueline.core.errors import UsageError, suggestion
 
-_MODULES = ("semantic", "text", "length", "numbers", "structure", "schemas", "tools", "tool_order", "budgets", "groups")
+_MODULES = (
+    "semantic",
+    "text",
+    "length",
+    "numbers",
+    "structure",
+    "schemas",
+    "tools",
+    "tool_order",
+    "budgets",
+    "groups",
+    "activities",
+)
 _NEGATED_ALIASES = {"hasvalue": "notempty"}
 _Definition = TypeVar("_Definition", bound=Callable[..., Any])
 

@@ -159,3 +159,21 @@ class Regex(BaseCheck):
         if match is None:
             return Verdict(Outcome.FAILED, f"{described(value, context)} does not match /{self.detail}/")
         return Verdict(Outcome.PASSED, f"{subject(context)} matches /{self.detail}/ at {shown(match[0])}")
+
+
+class ReMatch(Regex):
+    """The regular expression matches at the start of the text. In an object or a list, it may match anywhere."""
+
+    names = ("ReMatch",)
+    example: ClassVar[str] = "Order A-\\d+"
+
+    def _find(self, text: str) -> Any:
+        return self._compiled.match(text, timeout=REGEX_SECONDS)
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if isinstance(value, dict | list):
+            return await Regex(self.detail, ignore_case=self.ignore_case)(value, context)
+        verdict = await super().__call__(value, context)
+        if verdict.outcome is Outcome.FAILED and verdict.negatable:
+            return Verdict(Outcome.FAILED, f"{verdict.reason} at its start")
+        return verdict

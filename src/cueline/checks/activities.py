@@ -1,0 +1,162 @@
+"""Checks on the activities that an agent sent, and on its HTTP response."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Literal
+
+from cueline.checks.activity_fields import TEXT_FIELDS, Operator, with_wire_names
+from cueline.checks.activity_patterns import Pattern, read_pattern
+from cueline.checks.activity_selection import Quantified
+from cueline.checks.base import BaseCheck
+from cueline.checks.patterns import is_rule
+from cueline.checks.registry import find_check
+from cueline.checks.values import shown
+from cueline.core import messages
+from cueline.core.checking import Context, Turn
+from cueline.core.messages import Reply
+from cueline.core.plain import json_text
+from cueline.core.verdict import Outcome, Verdict, all_of, nothing_to_check
+
+Scope = Literal["turn", "run"]
+
+_NOT_A_REPLY = ("typing", "trace", "delay")
+_MOST_SHOWN = 12
+
+
+def activity_pattern(spec: Any) -> Pattern:
+    """Refuses what no activity could match, since `none` and `Not` would turn that into a pass."""
+    fields = with_wire_names(spec)
+    if not isinstance(fields, Mapping):
+        raise ValueError(f'a pattern names fields of an activity, as in {{"type": "message"}}, not {json_text(spec)}.')
+    for name, value in fields.items():
+        if name not in TEXT_FIELDS or value is None or isinstance(value, str | Operator) or is_rule(value):
+            continue
+        if isinstance(value, list) and len(value) > 1 and isinstance(value[0], str) and value[0].isupper():
+            find_check(value[0])
+        raise ValueError(
+            f"""'{name}' is text. Give a text or a rule, such as ["IN", ["a", "b"]], not {shown(value)}."""
+        )
+    return read_pattern(fields)
+
+
+def _activities(reply: Reply) -> Sequence[dict[str, Any]]:
+    if reply.activities is not None:
+        return reply.activities
+    return [] if reply.text is None else [{"type": "message", "text": reply.text}]
+
+
+def _undelivered(turns: Sequence[Turn]) -> Verdict | None:
+    """An error if a target that only takes text was given more, since its reply then answers something else."""
+    for turn in turns:
+        if turn.reply.activities is None and isinstance(turn.input, messages.Activity):
+            fields = turn.input.fields
+            lost = [f"'{name}'" for name in ("value", "attachments") if fields.get(name) not in (None, [])]
+            if fields.get("type", "message") != "message":
+                lost = [f"an activity of type '{fields['type']}'"]
+            if lost or not fields.get("text"):
+                return Verdict(
+                    Outcome.ERROR,
+                    f"this target takes only text, so it cannot be given {' or '.join(lost) or 'an empty message'}. "
+                    "Send a message with 'text', or test an 'activity:URL' target.",
+                )
+    return None
+
+
+def _with_arrivals(verdict: Verdict, activities: Sequence[dict[str, Any]]) -> Verdict:
+    if verdict.passed or not activities:
+        return verdict
+    lines = [f"#{position} {_summary(each)}" for position, each in enumerate(activities)][-_MOST_SHOWN:]
+    return replace(verdict, reason=f"{verdict.reason.removesuffix('.')}. Received: {', '.join(lines)}")
+
+
+def _summary(activity: Mapping[str, Any]) -> str:
+    content = (shown(activity[name]) for name in ("name", "text", "attachments", "value") if activity.get(name))
+    return " ".join([str(activity.get("type")), *content])
+
+
+class Activity(BaseCheck):
+    """An activity of this turn matches the [pattern](yaml.md#patterns). Under `Not`, some came and none does.
+
+    The reply of a target that does not speak the Activity protocol counts as one `message`.
+    """
+
+    names = ("Activity",)
+    example: ClassVar[str] = '{"attachments": [{"contentType": "application/vnd.microsoft.card.adaptive"}]}'
+    body = "json"
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        if not fields:
+            raise ValueError('Activity has no field to check. Write a pattern such as {"type": "message"}.')
+        pattern = activity_pattern(fields)
+        self._claim = Quantified(pattern, quantifier="any")
+        self.parts = pattern.checks
+        self.detail = json_text(fields)
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if not isinstance(value, Reply):
+            return Verdict(Outcome.ERROR, "Activity checks a whole reply, so it cannot be the rule for a field.")
+        if not (activities := _activities(value)):
+            return nothing_to_check("the agent sent no activity")
+        return _with_arrivals((await self._claim.match(activities, context)).verdict, activities)
+
+
+class Assertion(BaseCheck):
+    """The `assertion` step of a YAML or JSON scenario."""
+
+    def __init__(self, claim: Quantified, scope: Scope | None = None) -> None:
+        self.claim = claim
+        self.scope = scope
+        selector = claim.selector
+        self.parts = [check for each in (claim.pattern, selector.pattern) if each for check in each.checks]
+        words: list[str] = [claim.quantifier]
+        if selector.pattern:
+            words.append(f"of {json_text(selector.pattern.operand)}")
+        if selector.index is not None:
+            words.append(f"at index {selector.index}")
+        self.detail = " ".join(words) + (f": {json_text(claim.pattern.operand)}" if claim.pattern else "")
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if (error := _undelivered(context.turns)) is not None:
+            return error
+        latest = _activities(value)
+        earlier = [] if self.scope == "turn" else [a for turn in context.turns[:-1] for a in _activities(turn.reply)]
+        activities = [*earlier, *latest]
+        if not activities and self.claim.quantifier != "none":
+            return nothing_to_check("the agent sent no activity")
+        verdict = (await self.claim.match(activities, context)).verdict
+        needs_news = earlier and self.scope is None and self.claim.quantifier != "none"
+        if verdict.passed and needs_news and all(each.get("type") in _NOT_A_REPLY for each in latest):
+            # A typing indicator may be the very thing asserted, but must not let an earlier reply stand in.
+            verdict = (await self.claim.match(latest, context)).verdict
+            if verdict.outcome is Outcome.FAILED:
+                verdict = nothing_to_check(
+                    "the latest input got no reply. If an earlier one should count, add 'scope: run'"
+                )
+        return _with_arrivals(verdict, activities)
+
+
+class InvokeResponse(BaseCheck):
+    """The latest HTTP response. Any key but `status` and `body` is a field of the body."""
+
+    def __init__(self, spec: Any) -> None:
+        if not isinstance(spec, Mapping) or not spec:
+            raise ValueError("'invokeResponse' has nothing to check. Give 'status', or fields of the body.")
+        fields = {key: item for key, item in spec.items() if key not in ("status", "body")}
+        wanted = [(key, spec[key]) for key in ("status", "body") if key in spec] + [("body", fields)] * bool(fields)
+        self._patterns = [(key, read_pattern(item, exact_keys=True)) for key, item in wanted]
+        self.parts = [check for _, pattern in self._patterns for check in pattern.checks]
+        self.detail = json_text(spec)
+
+    @property
+    def expects_status(self) -> bool:
+        return any(key == "status" for key, _ in self._patterns)
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if (response := value.response) is None:
+            return Verdict(Outcome.ERROR, "this target gives no invoke response. Test an 'activity:URL' target.")
+        matches = [await pattern.match_field(response.get(key), context.at(key)) for key, pattern in self._patterns]
+        verdict = all_of([each.verdict for each in matches])
+        if verdict.passed:
+            return verdict
+        received = f"HTTP {response['status']} {shown(response.get('body'))}"
+        return replace(verdict, reason=f"{verdict.reason.removesuffix('.')}. Received: {received}")
