@@ -81,6 +81,11 @@ class Order:
             calling(("f", {"a": 2}), ("f", {"a": 1})),
             calling(("f", {"a": 2})),
         ),
+        (
+            lambda b: b.should_call_function("f", {"a.b": 1}, exact=True),
+            calling(("f", {"a": {"b": 1}})),
+            calling(("f", {"a": {"b": 1}, "ab": 2})),
+        ),
         (lambda b: b.should_not_call_function("f"), calling(("g",)), calling(("f",), ("g",))),
         (lambda b: b.should_use_tokens_under(10), Reply("", usage=Usage(6, 4)), Reply("", usage=Usage(6, 5))),
         (lambda b: b.should_use_completion_tokens_under(4), Reply("", usage=Usage(6, 4)), Reply("", usage=Usage(0, 5))),

@@ -65,6 +65,9 @@ class ExpectedCall:
     async def names(self, call: ToolCall, context: Context) -> Verdict:
         return await match(self._name, call.name, context.at("function_name"))
 
+    def _names(self, argument: str) -> bool:
+        return any(path == argument or path.startswith((f"{argument}.", f"{argument}[")) for path in self._rules)
+
     async def fits(self, call: ToolCall, context: Context) -> Verdict:
         """Everything but the name."""
         verdicts = [Verdict(Outcome.PASSED)]
@@ -72,7 +75,7 @@ class ExpectedCall:
             verdicts.append(await Fields(self._rules)(call.arguments, context.at("arguments")))
         if self._exact and not isinstance(call.arguments, Mapping):
             verdicts.append(Verdict(Outcome.FAILED, "the arguments are not an object"))
-        elif self._exact and (extra := [key for key in call.arguments if key not in self._rules]):
+        elif self._exact and (extra := [key for key in call.arguments if not self._names(key)]):
             verdicts.append(Verdict(Outcome.FAILED, f"it has the extra argument(s) {listed(extra)}"))
         if self._result and all_of(verdicts).outcome is not Outcome.FAILED:
             verdicts.append(await self._result(call, context))
