@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from cueline.core.errors import UsageError
-from cueline.formats.files import READERS, with_plain_line_ends
+from cueline.formats.files import READERS
+from cueline.formats.source import with_plain_line_ends
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,6 @@ def _is_scenario(file: Path) -> bool:
         data = file.read_bytes()
     except OSError:
         return True  # It may be one, and loading it will say why it cannot be read.
-    # Only ASCII headings matter here. A scenario saved in another encoding must be reported, not passed over.
+    # Only ASCII headings and keys matter here. A scenario saved in another encoding must be reported, not passed over.
     text = data.replace(b"\0", b"").decode("ascii", "ignore")
     return READERS[file.suffix.lower()].looks_like_scenario(with_plain_line_ends(text))

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
-from cueline.core.errors import Problem, ScenarioError, UsageError, suggestion
+from cueline.core.errors import ScenarioError, UsageError, suggestion
 from cueline.core.scenario import Scenario
 from cueline.formats.markdown import reader as markdown
 from cueline.formats.project import name_in_project, project_root, real_path
-from cueline.formats.source import Source
+from cueline.formats.source import Source, file_text, with_plain_line_ends
+from cueline.formats.steps.signs import looks_like_scenario
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +21,19 @@ class Reader:
     looks_like_scenario: Callable[[str], bool]
 
 
-_MARKDOWN = Reader("markdown", markdown.read, markdown.looks_like_scenario)
-READERS = {".md": _MARKDOWN, ".markdown": _MARKDOWN}
+def _steps_reader(format: str) -> Reader:
+    def read(text: str, source: Source) -> list[Scenario]:
+        # PyYAML is imported only for a file that needs it.
+        from cueline.formats.steps import reader
 
-_NOT_UTF8 = "this file is not UTF-8 text. Save it as UTF-8."
+        return reader.read(text, source, format)
+
+    return Reader(format, read, looks_like_scenario)
+
+
+_YAML = _steps_reader("yaml")
+_MARKDOWN = Reader("markdown", markdown.read, markdown.looks_like_scenario)
+READERS = {".md": _MARKDOWN, ".markdown": _MARKDOWN, ".yaml": _YAML, ".yml": _YAML, ".json": _steps_reader("json")}
 
 
 def load(path: str | os.PathLike[str], *, root: Path | None = None) -> list[Scenario]:
@@ -31,11 +41,11 @@ def load(path: str | os.PathLike[str], *, root: Path | None = None) -> list[Scen
     path = real_path(path)
     root = project_root(path.parent) if root is None else real_path(root)
     source = Source(name_in_project(path, root), path.stem.removesuffix(".cue"), path.parent, root)
-    return _read(READERS.get(path.suffix.lower(), _MARKDOWN), _text_of(path, source.file), source)
+    return _read(READERS.get(path.suffix.lower(), _MARKDOWN), file_text(path, source.file), source)
 
 
 def parse(text: str, format: str = "markdown") -> list[Scenario]:
-    """The scenarios of a text, which may be indented as a whole. Images are found from the working folder."""
+    """The scenarios of a text, which may be indented as a whole. Paths in it start at the working folder."""
     readers = {reader.format: reader for reader in READERS.values()}
     if format not in readers:
         raise UsageError(f"unknown format '{format}'. {suggestion(format, readers)}")
@@ -43,26 +53,8 @@ def parse(text: str, format: str = "markdown") -> list[Scenario]:
     return _read(readers[format], dedent(with_plain_line_ends(text.removeprefix("\ufeff"))), source)
 
 
-def with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def _read(reader: Reader, text: str, source: Source) -> list[Scenario]:
     scenarios = reader.read(text, source)
     if source.problems:
         raise ScenarioError(*source.problems)
     return scenarios
-
-
-def _text_of(path: Path, file: str) -> str:
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ScenarioError(Problem(file, error.object.count(b"\n", 0, error.start) + 1, _NOT_UTF8)) from None
-    except OSError as error:
-        message = f"this file cannot be read: {error.strerror}. Give the path of a readable scenario file."
-        raise ScenarioError(Problem(file, 1, message)) from None
-    # UTF-16 with no byte-order mark can be valid UTF-8.
-    if "\0" in text:
-        raise ScenarioError(Problem(file, text.count("\n", 0, text.index("\0")) + 1, _NOT_UTF8))
-    return with_plain_line_ends(text)

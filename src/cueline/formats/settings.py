@@ -1,7 +1,7 @@
 """Reads what a scenario file says about its scenarios, and the `always` setting wherever it is written."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from cueline.core.settings import SETTING_NAMES, require_one_threshold, valid_se
 from cueline.formats.source import Source
 
 if TYPE_CHECKING:
-    from cueline.formats.yaml_data import YamlMapping
+    from cueline.formats.yaml_data import YamlList, YamlMapping
 
 _KEYS = (*(name for name in SETTING_NAMES if name != "around"), "tags", "smoke", "skip", "xfail")
 _NAME = re.compile(r"[\w.-]+")
@@ -32,11 +32,15 @@ class FileSettings:
     xfail: str | None = None
 
 
-def read_file_settings(mapping: "YamlMapping", source: Source) -> FileSettings:
+def read_file_settings(mapping: "YamlMapping", source: Source, other_keys: Sequence[str] = ()) -> FileSettings:
+    """`other_keys` are those that the format reads itself."""
     found = FileSettings()
     for key, line in mapping.lines.items():
         try:
-            _read_entry(mapping, key, found, source)
+            if key not in (known := (*other_keys, *_KEYS)) and key != "around":
+                raise UsageError(f"unknown key '{key}'. {suggestion(key, known)}")
+            if key not in other_keys:
+                _read_entry(mapping, key, found, source)
         except UsageError as error:
             source.error(line, str(error))
     try:
@@ -50,14 +54,14 @@ def read_always(value: Any, location: Location) -> tuple[Expect, ...]:
     """The checks for every turn. Raises `UsageError`."""
     if not isinstance(value, list | tuple):
         raise UsageError(f"""'always' must be a list of checks, such as [["Not Contains", "secret"]], not {value!r}.""")
-    return tuple(_expect(entry, location) for entry in value)
+    return tuple(_expect("always", entry, location) for entry in value)
 
 
-def _expect(entry: Any, location: Location) -> Expect:
+def _expect(key: str, entry: Any, location: Location) -> Expect:
     try:
         check = read_rule(_as_rule(entry))
     except (ValueError, TypeError) as error:
-        raise UsageError(f"in 'always': {error}") from None
+        raise UsageError(f"in '{key}': {error}") from None
     return Expect(check, name_of(check), detail_of(check), location)
 
 
@@ -99,20 +103,22 @@ def _read_entry(mapping: "YamlMapping", key: str, found: FileSettings, source: S
             raise UsageError("a scenario file cannot name code to run. Set 'around' in the config.")
         case "always":
             found.settings[key] = _always_by_line(mapping, source)
-        case _ if key in _KEYS:
-            found.settings[key] = valid_setting(key, plain(value))
         case _:
-            raise UsageError(f"unknown key '{key}'. {suggestion(key, _KEYS)}")
+            found.settings[key] = valid_setting(key, plain(value))
 
 
 def _always_by_line(mapping: "YamlMapping", source: Source) -> tuple[Expect, ...]:
     entries = mapping["always"]
     if not isinstance(entries, list):
         return read_always(entries, source.at(mapping.lines["always"]))
+    return read_checks("always", mapping["always"], source)
+
+
+def read_checks(key: str, entries: "YamlList", source: Source) -> tuple[Expect, ...]:
     checks: list[Expect] = []
-    for entry, line in zip(entries, mapping["always"].lines, strict=True):
+    for entry, line in zip(entries, entries.lines, strict=True):
         try:
-            checks.append(_expect(_as_written(entry), source.at(line)))
+            checks.append(_expect(key, _as_written(entry), source.at(line)))
         except UsageError as error:
             source.error(line, str(error))
     return tuple(checks)

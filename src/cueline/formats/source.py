@@ -1,10 +1,14 @@
 """The file being read, and what has been found wrong with it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cueline.core.errors import Problem
+from cueline.core.errors import Problem, ScenarioError
 from cueline.core.scenario import Location
+
+_NOT_UTF8 = "this file is not UTF-8 text. Save it as UTF-8."
 
 
 @dataclass(slots=True)
@@ -18,6 +22,7 @@ class Source:
     folder: Path
     root: Path
     problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
     _ids: set[str] = field(default_factory=set)
 
     def at(self, line: int) -> Location:
@@ -26,6 +31,17 @@ class Source:
     def error(self, line: int, message: str) -> None:
         self.problems.append(Problem(self.file, line, message))
 
+    def warn(self, line: int, message: str) -> None:
+        self.warnings.append(Problem(self.file, line, message))
+
+    @contextmanager
+    def reporting(self, line: int) -> Iterator[None]:
+        """Turns the refusal of a value into a problem on that line."""
+        try:
+            yield
+        except (ValueError, TypeError) as error:
+            self.error(line, str(error))
+
     def new_id(self, name: str) -> str:
         unique, count = name, 1
         while unique in self._ids:
@@ -33,3 +49,21 @@ class Source:
             unique = f"{name} ({count})"
         self._ids.add(unique)
         return f"{self.file}::{unique}"
+
+
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def file_text(path: Path, file: str) -> str:
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ScenarioError(Problem(file, error.object.count(b"\n", 0, error.start) + 1, _NOT_UTF8)) from None
+    except OSError as error:
+        message = f"this file cannot be read: {error.strerror}. Give the path of a readable scenario file."
+        raise ScenarioError(Problem(file, 1, message)) from None
+    # UTF-16 with no byte-order mark can be valid UTF-8.
+    if "\0" in text:
+        raise ScenarioError(Problem(file, text.count("\n", 0, text.index("\0")) + 1, _NOT_UTF8))
+    return with_plain_line_ends(text)

@@ -9,9 +9,9 @@ from typing import Any
 
 import yaml
 
-_MAX_DEPTH = 100
+MAX_DEPTH = 100
 _MAX_VALUES = 1_000_000
-_TOO_DEEP = f"this is nested more than {_MAX_DEPTH} deep. Flatten it."
+TOO_DEEP = f"this is nested more than {MAX_DEPTH} deep. Flatten it."
 
 _UNQUOTED = "unquoted"
 _TAGS = {_UNQUOTED, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map"}
@@ -73,13 +73,13 @@ class _Loader(yaml.CBaseLoader):
 
 def _refuse_deep_nesting(text: str, first_line: int) -> None:
     """The C composer recurses without a limit, so deep enough nesting would crash the interpreter."""
-    if sum(map(text.count, "[{-:?")) <= _MAX_DEPTH:
+    if sum(map(text.count, "[{-:?")) <= MAX_DEPTH:
         return
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MAX_DEPTH:
-            raise YamlError(first_line + (event.start_mark.line if event.start_mark else 0), _TOO_DEEP)
+        if depth > MAX_DEPTH:
+            raise YamlError(first_line + (event.start_mark.line if event.start_mark else 0), TOO_DEEP)
 
 
 class _Converter:
@@ -91,8 +91,8 @@ class _Converter:
 
     def value(self, node: yaml.Node, depth: int) -> Any:
         self._count += 1
-        if depth > _MAX_DEPTH:
-            raise YamlError(self._line(node), _TOO_DEEP)
+        if depth > MAX_DEPTH:
+            raise YamlError(self._line(node), TOO_DEEP)
         if self._count > _MAX_VALUES:
             raise YamlError(self._line(node), f"this expands to more than {_MAX_VALUES:,} values. Use fewer aliases.")
         if node.tag not in _TAGS:

@@ -1,0 +1,1 @@
+"""The YAML and JSON format: a list of steps under `test`."""

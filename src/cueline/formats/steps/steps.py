@@ -1,0 +1,124 @@
+"""Turns the entries of `test` into a scenario's steps."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from cueline.checks.activities import Assertion, InvokeResponse, activity_pattern
+from cueline.checks.activity_patterns import Pattern
+from cueline.checks.activity_selection import Quantified, Selector
+from cueline.checks.base import BaseCheck
+from cueline.checks.values import shown
+from cueline.core.errors import suggestion
+from cueline.core.messages import Activity
+from cueline.core.scenario import Ask, Breakpoint, Expect, Skip, Sleep, Step
+from cueline.formats.source import Source
+from cueline.formats.steps.keys import STEP_KEYS, Keys, read_keys
+from cueline.formats.steps.values import merged
+from cueline.formats.yaml_data import YamlList, YamlMapping
+
+_ABOUT_ACTIVITIES = ("activity", "selector", "quantifier", "scope")
+_ABOUT_THE_TURN = ("invokeResponse", "check")
+
+
+def read_steps(entries: YamlList, defaults: Mapping[str, Keys], source: Source) -> list[Step]:
+    reader = _Reader(defaults, source)
+    for entry, line in zip(entries, entries.lines, strict=True):
+        with source.reporting(line):
+            reader.read(entry, line)
+    return reader.steps
+
+
+def _type_of(entry: Any) -> str:
+    if not isinstance(entry, YamlMapping):
+        raise ValueError(f"a step is a mapping, such as {{type: input, text: hello}}, not {shown(entry)}.")
+    if "type" not in entry:
+        raise ValueError(f"this step has no 'type'. Give it one of: {', '.join(STEP_KEYS)}.")
+    if (kind := str(entry["type"]).lower()) not in STEP_KEYS:
+        raise ValueError(f"unknown step type '{entry['type']}'. {suggestion(kind, STEP_KEYS)}")
+    return kind
+
+
+class _Reader:
+    def __init__(self, defaults: Mapping[str, Keys], source: Source) -> None:
+        self._defaults = defaults
+        self._source = source
+        self._inputs = 0
+        self.steps: list[Step] = []
+
+    def read(self, entry: Any, line: int) -> None:
+        kind = _type_of(entry)
+        self._inputs += kind == "input"
+        known_problems = len(self._source.problems)
+        own = read_keys(kind, entry, self._source)
+        if len(self._source.problems) > known_problems:
+            return
+        keys = merged(self._defaults.get(kind, {}), own)
+        location = self._source.at(line)
+        match kind:
+            case "input":
+                self.steps.append(Ask(self._input(keys), location))
+                if "assertion" in keys:
+                    self._assert(keys["assertion"], entry.lines.get("assertion", line))
+            case "assertion":
+                self._assert(own, line)
+            case "sleep":
+                self.steps.append(Sleep(keys.get("duration", 0), location))
+            case "skip":
+                self.steps.append(Skip(keys.get("reason") or f"the 'skip' step on line {line}", location))
+            case _:
+                self.steps.append(Breakpoint(location))
+
+    def _input(self, keys: Keys) -> Activity:
+        if not keys.get("activity"):
+            raise ValueError("this input has nothing to send. Give it 'text' or 'activity'.")
+        return Activity({**keys["activity"], "type": keys["activity"].get("type") or "message"})
+
+    def _assert(self, own: Keys, line: int) -> None:
+        if not self._inputs:
+            raise ValueError("this assertion comes before any input, so there is no reply. Move it after one.")
+        keys = merged(self._defaults.get("assertion", {}), own)
+        checks: list[tuple[str, BaseCheck]] = []
+        if "activity" in own or "selector" in own or not any(key in own for key in _ABOUT_THE_TURN):
+            if any(key in keys for key in _ABOUT_ACTIVITIES) or not any(key in keys for key in _ABOUT_THE_TURN):
+                checks.append(("Assertion", self._on_activities(keys, line)))
+        elif own.get("quantifier", keys.get("quantifier")) == "none":
+            raise ValueError(
+                "'none' counts activities, and this assertion has no 'activity' or 'selector'. "
+                "Negate the operator or the check instead, as in NOT_CONTAINS."
+            )
+        if "invokeResponse" in keys:
+            checks.append(("InvokeResponse", InvokeResponse(keys["invokeResponse"])))
+        expects = [Expect(check, name, check.detail, self._source.at(line)) for name, check in checks]
+        self.steps += [replace(each, within=keys.get("within")) for each in (*expects, *keys.get("check", ()))]
+
+    def _on_activities(self, keys: Keys, line: int) -> Assertion:
+        selecting = keys.get("selector", {})
+        selector = Selector(_pattern(selecting), selecting.get("index"))
+        claim = Quantified(_pattern(keys), selector, keys.get("quantifier", "all"))
+        if claim == Quantified():
+            raise ValueError("this assertion checks nothing. Give it a pattern under 'activity', or a 'selector'.")
+        if claim.quantifier == "none" and "within" in keys:
+            raise ValueError(
+                "'within' goes on as soon as the assertion holds, and 'none' holds before anything has arrived. "
+                "Put a 'sleep' step before it instead."
+            )
+        if self._inputs > 1 and "scope" not in keys and _may_be_met_earlier(claim):
+            self._source.warn(
+                line,
+                "a reply to an earlier input could meet this assertion. "
+                "Add 'scope: turn' to look at the latest input's replies only, or 'scope: run' if that is intended.",
+            )
+        return Assertion(claim, keys.get("scope"))
+
+
+def _pattern(keys: Keys) -> Pattern | None:
+    return activity_pattern(keys["activity"]) if keys.get("activity") else None
+
+
+def _may_be_met_earlier(claim: Quantified) -> bool:
+    if claim.quantifier == "none":
+        return False
+    index = claim.selector.index
+    sees_latest = claim.selector.pattern is None and (index == -1 or (index is None and claim.quantifier == "all"))
+    return not sees_latest
