@@ -1,0 +1,75 @@
+from contextlib import nullcontext
+
+import pytest
+
+import cueline
+from cueline import Reply, checks
+from cueline.core.errors import TargetError
+from cueline.core.messages import Message
+from cueline.core.scenario import Ask, Breakpoint, Expect, Location, Scenario, Skip, Sleep
+
+HERE = Location("a.cue.yaml", 1)
+ASK = Ask(Message("user", "Hi"), HERE)
+SKIP = Skip("not built", HERE)
+
+
+def says(text, within=None):
+    return Expect(checks.Contains(text), "Contains", text, HERE, within)
+
+
+class Late:
+    """Says "now", and the next of `later` each time that it is given time."""
+
+    def __init__(self, *later):
+        self.later, self.sent, self.waits = list(later), 0, []
+
+    def session(self, run):
+        return nullcontext(self)
+
+    async def send(self, input, history):
+        self.sent += 1
+        return Reply("now")
+
+    async def listen(self, seconds, *, until_more):
+        if not seconds:
+            return None
+        self.waits.append(until_more)
+        if self.later and isinstance(self.later[0], Exception):
+            raise self.later[0]
+        return Reply(self.later.pop(0)) if self.later else None
+
+
+def play(target, *steps):
+    return cueline.run(Scenario("a", "a", steps, HERE), target).scenarios[0]
+
+
+def test_within_waits_only_until_the_check_holds():
+    assert play(target := Late("soon", "done", "more"), ASK, says("done", within=60)).outcome == "passed"
+    assert target.waits == [True, True]
+    assert play(Late("soon"), ASK, says("done", within=60)).outcome == "failed"
+    assert play(Late("done"), ASK, says("done")).outcome == "failed"
+
+
+def test_a_sleep_is_not_cut_short_and_later_checks_see_what_came():
+    result = play(target := Late("done"), ASK, Sleep(60, HERE), says("done"))
+    assert (result.outcome, result.runs[0].turns[0].reply.text, target.waits) == ("passed", "done", [False])
+
+
+def test_a_late_crash_is_an_error():
+    assert play(Late(TargetError("crashed")), ASK, says("now"), Sleep(1, HERE)).outcome == "error"
+
+
+@pytest.mark.parametrize(
+    ("steps", "outcome", "sent"),
+    [
+        ((ASK, says("now"), SKIP), "skipped", 1),
+        ((ASK, SKIP, says("other"), ASK), "skipped", 1),
+        ((ASK, says("other"), SKIP), "failed", 1),
+        ((SKIP, ASK, says("now")), "skipped", 0),
+        ((ASK, Breakpoint(HERE), says("now")), "passed", 1),
+    ],
+)
+def test_a_skip_ends_the_run_and_excuses_nothing_before_it(steps, outcome, sent):
+    result = play(target := Late(), *steps)
+    assert (result.outcome, target.sent) == (outcome, sent)
+    assert result.reason == ("not built" if outcome == "skipped" else "")
