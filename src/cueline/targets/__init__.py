@@ -2,8 +2,9 @@
 
 from cueline.core.errors import TargetError
 from cueline.core.targeting import Run, Session, Target
+from cueline.targets.activity.target import ActivityTarget
 from cueline.targets.azure import AzureTarget
 from cueline.targets.function import FunctionTarget
 from cueline.targets.openai import OpenAITarget
 
-__all__ = ["AzureTarget", "FunctionTarget", "OpenAITarget", "Run", "Session", "Target", "TargetError"]
+__all__ = ["ActivityTarget", "AzureTarget", "FunctionTarget", "OpenAITarget", "Run", "Session", "Target", "TargetError"]

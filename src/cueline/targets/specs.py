@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -23,11 +23,20 @@ class _Provider(NamedTuple):
 _PROVIDERS = {
     "openai": _Provider("cueline.targets.openai", "OpenAITarget", ("base_url", "api_key", "headers")),
     "azure": _Provider("cueline.targets.azure", "AzureTarget", ("endpoint", "api_key", "api_version", "headers")),
+    "activity": _Provider(
+        "cueline.targets.activity.target",
+        "ActivityTarget",
+        (
+            *("channel", "isolate_users", "headers", "callback_host", "callback_port", "public_url"),
+            *("client_id", "client_secret", "tenant_id", "authority", "env_file", "anonymous"),
+        ),
+    ),
 }
 _SHARED_KEYS = ("options", "stateful")
 _KINDS: dict[str, tuple[Any, str]] = {
     "options": (dict[str, Any], "a table, such as { temperature = 0 }"),
-    "stateful": (bool, "true or false"),
+    **dict.fromkeys(("stateful", "isolate_users", "anonymous"), (bool, "true or false")),
+    "callback_port": (Annotated[int, msgspec.Meta(ge=0, le=65535)], "a port number, from 0 to 65535"),
     "headers": (dict[str, str], 'a table of text values, such as { X-Team = "shop" }'),
 }
 _TEXT = (str, "text in quotes")
@@ -42,11 +51,14 @@ def make_target(spec: str, table: Mapping[str, Any], root: Path) -> Target:
     prefix, colon, rest = spec.partition(":")
     if not colon:
         raise UsageError(
-            f"'{spec}' is not a spec. Write pkg.module:name, path/file.py:name, openai:MODEL or azure:DEPLOYMENT."
+            f"'{spec}' is not a spec. "
+            "Write pkg.module:name, path/file.py:name, openai:MODEL, azure:DEPLOYMENT or activity:URL."
         )
     provider = _PROVIDERS.get(prefix)
     settings = _validated(spec, table, _SHARED_KEYS + (provider.keys if provider else ()))
     stateful, options = settings.pop("stateful", False), settings.pop("options", None)
+    if "env_file" in settings:
+        settings["env_file"] = root / settings["env_file"]
     if provider is None:
         made = import_object(spec, root)
     else:

@@ -33,10 +33,13 @@ class Inbox:
         self.broken.set()
         self._news.set()
 
-    def take(self) -> list[dict[str, Any]]:
-        """What came since the last call, in order of arrival. Raises `TargetError` if the inbox is broken."""
+    def require_whole(self) -> None:
         if self.broken.is_set():
             raise TargetError(self._problem)
+
+    def take(self) -> list[dict[str, Any]]:
+        """What came since the last call, in order of arrival. Raises `TargetError` if the inbox is broken."""
+        self.require_whole()
         taken, self._activities = self._activities, []
         self._news.clear()
         return taken

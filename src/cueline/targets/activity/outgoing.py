@@ -8,6 +8,9 @@ from uuid import uuid4
 from cueline.core.messages import Activity, Image, Input, Message
 from cueline.core.plain import plain
 
+# The one channel on which error handlers add a TurnError trace, so that a crash is known whatever its wording.
+DEFAULT_CHANNEL = "emulator"
+
 
 def fields_of(input: Input) -> Mapping[str, Any]:
     if isinstance(input, Activity):
@@ -24,7 +27,11 @@ def _attachment(image: Image) -> dict[str, str]:
 
 
 def completed(
-    fields: Mapping[str, Any], *, service_url: str, conversation_id: str = "conversation", channel_id: str = "test"
+    fields: Mapping[str, Any],
+    *,
+    service_url: str,
+    conversation_id: str = "conversation",
+    channel_id: str = DEFAULT_CHANNEL,
 ) -> dict[str, Any]:
     """A JSON copy of camelCase `fields`, with all that an agent requires. `serviceUrl` is always replaced."""
     activity: dict[str, Any] = plain(fields)

@@ -1,0 +1,42 @@
+"""Posts activities to an agent."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from cueline.core.errors import TargetError
+from cueline.targets.activity.credentials import PREFIX, Tokens
+from cueline.targets.http import JsonEndpoint
+
+
+class AgentEndpoint(JsonEndpoint):
+    def __init__(self, url: str, headers: Mapping[str, str], tokens: Tokens | None) -> None:
+        # An agent may close an idle connection just as it is reused, and the POST could not be sent again.
+        super().__init__(url, {"Connection": "close", **headers})
+        self._tokens = tokens
+
+    async def sign_in(self) -> None:
+        if self._tokens:
+            self._client.headers["Authorization"] = f"Bearer {await self._tokens.get()}"
+
+    async def deliver(self, activity: Mapping[str, Any]) -> dict[str, Any]:
+        """Gives the `status` and `body`. It never retries: the agent may have acted on the first attempt."""
+        await self.sign_in()
+        response, content = await self._post_once(msgspec.json.encode(activity))
+        # An invoke's handler may answer with these itself, as it does to ask its user to sign in.
+        if response.status in (401, 403) and activity["type"] != "invoke":
+            raise TargetError(f"{self.address} answered with HTTP {response.status}. {self._remedy()}")
+        try:
+            body = msgspec.json.decode(content)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            body = content.decode("utf-8", "replace") or None
+        return {"status": response.status, "body": body}
+
+    def _remedy(self) -> str:
+        if self._tokens:
+            return "It refused the token. Check that the client id and the tenant id are the agent's own."
+        return (
+            "cueline did not sign in. Give the target 'client_id', 'client_secret' and 'tenant_id', or the agent's "
+            f"'env_file'. Or start the agent with {PREFIX}ANONYMOUS_ALLOWED=true."
+        )

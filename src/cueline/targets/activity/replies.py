@@ -1,0 +1,74 @@
+"""Reads what an agent sent: its final text, its answer to an invoke, and its report of a crash."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from cueline.core.errors import TargetError
+from cueline.core.plain import json_text
+from cueline.core.secrets import clipped
+
+
+def final_text(activities: Iterable[dict[str, Any]]) -> str | None:
+    """The messages that a user would be left looking at."""
+    texts: dict[object, object] = {}
+    # A stream's final message has an id of its own, and can be updated under either.
+    streams: dict[str, object] = {}
+    for position, activity in enumerate(activities):
+        id = str(activity["id"]) if activity.get("id") else None
+        stream = _stream_info(activity)
+        match activity.get("type"):
+            case "messageDelete" if id:
+                texts.pop(streams.get(id, id), None)
+            case _ if stream.get("streamType") in ("informative", "streaming"):
+                pass
+            case "messageUpdate" if id:
+                texts[streams.get(id, id)] = activity.get("text")
+            case "message":
+                # Only an id that the callback server gave out is sure to be unique.
+                place: object = position if id is None or id in texts else id
+                if stream.get("streamId"):
+                    place = streams.setdefault(str(stream["streamId"]), place)
+                    streams[str(id)] = place
+                texts[place] = activity.get("text")
+    return "\n".join(text for text in texts.values() if isinstance(text, str) and text) or None
+
+
+def _stream_info(activity: dict[str, Any]) -> dict[str, Any]:
+    entities = activity.get("entities")
+    for entity in entities if isinstance(entities, list) else ():
+        if isinstance(entity, dict) and str(entity.get("type")).lower() == "streaminfo":
+            return entity
+    return data if isinstance(data := activity.get("channelData"), dict) else {}
+
+
+def require_no_crash(activities: Iterable[dict[str, Any]]) -> None:
+    """The SDK answers with HTTP 202 even when a handler raises, and tells of it only in these ways."""
+    for activity in activities:
+        match activity:
+            case {"type": "message", "text": str(text)} if text.startswith("Exception caught :"):
+                report = text
+            case {"type": "trace", "label": "TurnError"}:
+                report = str(activity.get("value") or "TurnError")
+            case _:
+                continue
+        raise TargetError(f"the agent crashed. Its log has the traceback. It reported: {clipped(report, 400)}")
+
+
+def expected_replies(response: dict[str, Any], *, invoke: bool) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """The activities in the response to an `expectReplies` input, and the response as normal delivery gives it."""
+    body = response["body"]
+    if not isinstance(body, dict) or "activities" not in body:
+        return [], response
+    activities = body["activities"] or []
+    if not isinstance(activities, list) or not all(isinstance(activity, dict) for activity in activities):
+        raise TargetError(f"the agent's 'activities' is not a list of activities: {clipped(json_text(activities))}")
+    if not invoke or not 200 <= response["status"] < 300:
+        return activities, response
+    for activity in reversed(activities):
+        match activity:
+            case {"type": "invokeResponse", "value": {"status": int(status)} as value}:
+                return activities, {"status": status, "body": value.get("body")}
+    if body.get("body") is not None:
+        return activities, response | {"body": body["body"]}
+    # The envelope's 200 must not pass for the answer to an invoke that nothing handled.
+    return activities, {"status": 501, "body": None}

@@ -1,0 +1,97 @@
+"""One run's conversation with an Activity agent."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from cueline.core.errors import TargetError
+from cueline.core.messages import Input, Message, Reply
+from cueline.targets.activity.endpoint import AgentEndpoint
+from cueline.targets.activity.inbox import MOST_ACTIVITIES, TOO_MANY, Inbox
+from cueline.targets.activity.isolation import Isolation, conversation_of
+from cueline.targets.activity.outgoing import completed, fields_of
+from cueline.targets.activity.replies import expected_replies, final_text, require_no_crash
+
+
+@dataclass(slots=True)
+class _Turn:
+    input_id: str = ""
+    conversation: str = ""
+    activities: list[dict[str, Any]] = field(default_factory=list)
+    """All that arrived, so that nothing is lost."""
+    answers: list[dict[str, Any]] = field(default_factory=list)
+    """Those that can be an answer to this turn's input. Only they make its text."""
+    response: dict[str, Any] | None = None
+
+    def reply(self) -> Reply:
+        return Reply(final_text(self.answers), activities=list(self.activities), response=self.response)
+
+
+class ActivitySession:
+    def __init__(self, endpoint: AgentEndpoint, inbox: Inbox, isolation: Isolation, channel: str) -> None:
+        self._endpoint = endpoint
+        self._inbox = inbox
+        self._isolation = isolation
+        self._channel = channel
+        self._input_ids: set[str] = set()
+        self._turn = _Turn()
+
+    async def send(self, input: Input, history: Sequence[Message]) -> Reply:
+        activity = completed(fields_of(input), service_url=self._inbox.url, channel_id=self._channel)
+        self._turn = _Turn(activity["id"], activity["conversation"]["id"])
+        self._input_ids.add(activity["id"])
+        self._isolation.mark(activity)
+        self._inbox.members[activity["from"]["id"]] = activity["from"]
+        self._take_in(self._inbox.take(), before_input=True)
+        response = await self._deliver(activity)
+        inline: list[dict[str, Any]] = []
+        if activity.get("deliveryMode") == "expectReplies":
+            inline, response = expected_replies(response, invoke=activity["type"] == "invoke")
+        self._turn.response = self._isolation.unmarked(response)
+        self._take_in([*self._inbox.take(), *inline])
+        return self._turn.reply()
+
+    async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
+        known = len(self._turn.activities)
+        self._take_in(self._inbox.take())
+        if seconds > 0:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while not (until_more and len(self._turn.activities) > known):
+                        await self._inbox.wait()
+                        self._take_in(self._inbox.take())
+            self._take_in(self._inbox.take())
+        return self._turn.reply() if len(self._turn.activities) > known else None
+
+    async def _deliver(self, activity: dict[str, Any]) -> dict[str, Any]:
+        """An agent that is stuck in a loop never answers the POST, so a full inbox ends the wait too."""
+        posted = asyncio.create_task(self._endpoint.deliver(activity))
+        broken = asyncio.create_task(self._inbox.broken.wait())
+        try:
+            await asyncio.wait((posted, broken), return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            posted.cancel()
+            broken.cancel()
+            await asyncio.gather(posted, broken, return_exceptions=True)
+        self._inbox.require_whole()
+        return posted.result()
+
+    def _take_in(self, arrived: list[dict[str, Any]], *, before_input: bool = False) -> None:
+        turn = self._turn
+        own = [self._isolation.unmarked(each) for each in arrived if not self._isolation.is_foreign(each)]
+        turn.activities += own
+        if not before_input:
+            turn.answers += filter(self._can_answer, own)
+        if len(turn.activities) > MOST_ACTIVITIES:
+            self._inbox.fail(TOO_MANY)
+            raise TargetError(TOO_MANY)
+        require_no_crash(own)
+
+    def _can_answer(self, activity: dict[str, Any]) -> bool:
+        if activity.get("type") == "messageDelete":
+            return True  # Its conversation id is read from a URL, where the SDK may have cut it short.
+        answered = str(activity.get("replyToId"))
+        late = answered != self._turn.input_id and answered in self._input_ids
+        return not late and conversation_of(activity) in (None, self._turn.conversation)

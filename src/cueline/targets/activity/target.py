@@ -1,0 +1,102 @@
+"""The `activity:URL` target."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
+from urllib.parse import urlsplit
+
+from cueline.core.errors import UsageError
+from cueline.core.targeting import Run, Session
+from cueline.targets.activity.credentials import Tokens, find_credentials
+from cueline.targets.activity.isolation import Isolation
+from cueline.targets.activity.outgoing import DEFAULT_CHANNEL
+from cueline.targets.chat_completions import web_address
+
+if TYPE_CHECKING:
+    from cueline.targets.activity.callbacks import CallbackServer
+    from cueline.targets.activity.endpoint import AgentEndpoint
+
+
+@dataclass(eq=False, repr=False)
+class ActivityTarget:
+    """A Microsoft 365 Agents SDK or Bot Framework agent. A `url` with no path gets `/api/messages`."""
+
+    url: str
+    _: KW_ONLY
+    channel: str = DEFAULT_CHANNEL
+    isolate_users: bool = True
+    headers: Mapping[str, str] = field(default_factory=dict)
+    callback_host: str = "127.0.0.1"
+    callback_port: int = 0
+    public_url: str | None = None
+    client_id: str | None = None
+    client_secret: str | None = None
+    tenant_id: str | None = None
+    authority: str | None = None
+    env_file: str | Path | None = None
+    anonymous: bool = False
+
+    stateful: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        self._open: tuple[AgentEndpoint, CallbackServer] | None = None
+        self._stack = AsyncExitStack()
+        self._entries = 0
+
+    async def __aenter__(self) -> Self:
+        if self._open is None:
+            # aiohttp is slow to import.
+            from cueline.targets.activity.callbacks import CallbackServer
+            from cueline.targets.activity.endpoint import AgentEndpoint
+
+            if self.public_url:
+                web_address(self.public_url, "'public_url'")
+            async with AsyncExitStack() as stack:
+                endpoint = AgentEndpoint(self._address(), self.headers, self._tokens())
+                stack.push_async_callback(endpoint.close)
+                server = CallbackServer(self.callback_host, self.callback_port, self.public_url)
+                self._open = endpoint, await stack.enter_async_context(server)
+                self._stack = stack.pop_all()
+        self._entries += 1
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self._entries -= 1
+        if self._entries == 0:
+            self._open = None
+            await self._stack.aclose()
+
+    @asynccontextmanager
+    async def session(self, run: Run) -> AsyncIterator[Session]:
+        from cueline.targets.activity.session import ActivitySession
+
+        if self._open is None:
+            raise UsageError("this ActivityTarget is not open. Enter it with 'async with' first.")
+        endpoint, server = self._open
+        # Here, so that the first turn's latency does not include it.
+        await endpoint.sign_in()
+        with server.inbox() as inbox:
+            yield ActivitySession(endpoint, inbox, Isolation(users=self.isolate_users), self.channel)
+
+    def _address(self) -> str:
+        parts = web_address(self.url, "the address in activity:URL")
+        return self.url if urlsplit(self.url).path else parts._replace(path="/api/messages").geturl()
+
+    def _tokens(self) -> Tokens | None:
+        if self.anonymous:
+            return None
+        credentials = find_credentials(
+            client_id=self.client_id,
+            client_secret=self.client_secret,
+            tenant_id=self.tenant_id,
+            authority=self.authority,
+            env_file=self.env_file,
+        )
+        if credentials and any(name.lower() == "authorization" for name in self.headers):
+            raise UsageError(
+                "the target has both a client secret and an Authorization header. "
+                "Remove one, or set anonymous = true to send only the header."
+            )
+        return Tokens(credentials) if credentials else None
