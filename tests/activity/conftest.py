@@ -1,0 +1,31 @@
+import os
+from contextlib import AsyncExitStack
+
+import pytest
+
+from cueline.targets import ActivityTarget, Run
+from tests.support.activity_agents import serving
+
+
+@pytest.fixture(autouse=True)
+def no_ambient_credentials(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("CONNECTIONS__")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+async def stack():
+    async with AsyncExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def connect(stack):
+    """Serves an application, and gives a session with it."""
+
+    async def connect(app, **settings):
+        url = await stack.enter_async_context(serving(app))
+        target = await stack.enter_async_context(ActivityTarget(url, **settings))
+        return await stack.enter_async_context(target.session(Run()))
+
+    return connect
