@@ -6,7 +6,7 @@ from typing import Any
 
 from cueline.checks.values import shown
 from cueline.core.errors import ScenarioError, suggestion
-from cueline.formats.project import name_in_project, real_path
+from cueline.formats.project import name_in_project, project_root, real_path
 from cueline.formats.settings import FileSettings, read_file_settings
 from cueline.formats.source import Source, file_text
 from cueline.formats.steps.json_data import read_json
@@ -81,12 +81,12 @@ def _parent(name: Any, child: Source, children: tuple[Path, ...]) -> Document | 
     if not isinstance(name, str) or Path(name).suffix.lower() not in _FORMATS:
         raise ValueError(f"'parent' is the path of a YAML or JSON file, such as _parent.yaml, not {shown(name)}.")
     path = real_path(child.folder / name.replace("\\", "/"))
-    if not path.is_relative_to(child.root):
+    children = (*children, real_path(child.root / child.file))
+    if not path.is_relative_to(_boundary(children[0].parent, child.root)):
         raise ValueError(
             f"the parent '{name}' lies outside the project. Move it in, or mark a folder above both files "
             "as the project's root with a cueline.toml."
         )
-    children = (*children, real_path(child.root / child.file))
     if path in children:
         chain = " -> ".join(name_in_project(each, child.root) for each in (*children, path))
         raise ValueError(f"the parents form a cycle: {chain}. Remove one 'parent'.")
@@ -106,6 +106,11 @@ def _parent(name: Any, child: Source, children: tuple[Path, ...]) -> Document | 
         source.problems += error.problems
         return None
     return read_document(text, _FORMATS[Path(name).suffix.lower()], source, children)
+
+
+def _boundary(folder: Path, root: Path) -> Path:
+    """A scenario from outside this project is confined to its own project, or else to its folder."""
+    return next(each for each in (root, project_root(folder), folder) if folder.is_relative_to(each))
 
 
 def _inherit(own: FileSettings, parent: FileSettings) -> None:
