@@ -1,0 +1,138 @@
+"""Selects from a list of activities, and checks how many match."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from enum import StrEnum
+from typing import Any, Self, TypeVar
+
+from cueline.api.loop import block_on
+from cueline.checks import activity_selection as selection
+from cueline.checks.activity_patterns import NO_CONVERSATION, Pattern
+from cueline.core.errors import CheckFailed, suggestion
+from cueline.core.secrets import redact
+from cueline.m365.fields import decided, model_pattern
+from cueline.m365.models import as_data, is_sdk_activity
+
+T = TypeVar("T")
+
+
+class AssertionQuantifier(StrEnum):
+    ALL = "ALL"
+    ANY = "ANY"
+    ONE = "ONE"
+    NONE = "NONE"
+
+    @classmethod
+    def from_config(cls, value: str) -> Self:
+        return cls(selection.read_quantifier(value).upper())
+
+
+class Selector:
+    """Keeps the items that match a pattern, given as `model` or `selector`, and then the one at `index`."""
+
+    def __init__(self, model: Any = None, index: int | None = None, *, selector: Any = None) -> None:
+        self._spec = _only({"model": model, "selector": selector}, "model", "selector")
+        self._index = index
+        self._compiled(for_activities=False)
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any] | int) -> Self:
+        if not isinstance(config, Mapping):
+            return cls(index=config)
+        _refuse_unknown(config, "a selector", ("activity", "model", "selector", "index"))
+        return cls(_only(config, "activity", "model", "selector"), config.get("index"))
+
+    def _compiled(self, *, for_activities: bool) -> selection.Selector:
+        return selection.Selector(_pattern(self._spec, for_activities), self._index)
+
+    def select(self, items: Iterable[T]) -> list[T]:
+        __tracebackhide__ = True
+        given = _listed(items)
+        selector = self._compiled(for_activities=any(map(is_sdk_activity, given)))
+        selected = block_on(selector.select(as_data(given), NO_CONVERSATION))
+        if selected.undecided is not None:
+            decided(selected.undecided)
+        return [given[position] for position in selected.positions]
+
+    __call__ = select
+
+    def select_first(self, items: Iterable[T]) -> T | None:
+        return next(iter(self.select(items)), None)
+
+
+ModelSelector = Selector
+
+
+class ModelAssertion:
+    """A claim about a list. An empty selection fails every quantifier but `NONE`."""
+
+    def __init__(
+        self,
+        assertion: Any = None,
+        selector: Selector | None = None,
+        quantifier: AssertionQuantifier | str = AssertionQuantifier.ALL,
+    ) -> None:
+        if not isinstance(selector, Selector | None):
+            raise TypeError(f"'selector' must be a Selector, not {type(selector).__name__}. Write Selector(pattern).")
+        self._spec = assertion
+        self._selector = selector or Selector()
+        self._quantifier = selection.read_quantifier(quantifier)
+        _pattern(assertion, for_activities=False)
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        """Takes an `assertion` step as it stands in a file."""
+        _refuse_unknown(config, "an assertion", ("activity", "assertion", "selector", "quantifier", "type"))
+        if config.get("type", "assertion") != "assertion":
+            raise ValueError("the fields to check, 'type' among them, go under 'activity'.")
+        selector = None if config.get("selector") is None else Selector.from_config(config["selector"])
+        return cls(_only(config, "activity", "assertion"), selector, config.get("quantifier", "all"))
+
+    def check(self, items: Iterable[Any]) -> tuple[bool, str | None]:
+        """Whether the claim holds and, if not, why."""
+        __tracebackhide__ = True
+        given = _listed(items)
+        # A misspelt field matches nothing, which is a pass under `none`, so there a dict is held to the same names.
+        for_activities = any(
+            is_sdk_activity(item) or (self._quantifier == "none" and _is_reply(item)) for item in given
+        )
+        claim = selection.Quantified(
+            _pattern(self._spec, for_activities),
+            self._selector._compiled(for_activities=for_activities),
+            self._quantifier,
+        )
+        verdict = block_on(claim.match(as_data(given), NO_CONVERSATION)).verdict
+        return (True, None) if decided(verdict) else (False, redact(verdict.reason))
+
+    def __call__(self, items: Iterable[Any]) -> None:
+        __tracebackhide__ = True
+        passes, reason = self.check(items)
+        if not passes:
+            raise CheckFailed(str(reason))
+
+
+def _is_reply(item: Any) -> bool:
+    return isinstance(item, Mapping) and item.get("type") in ("message", "typing", "event", "invokeResponse")
+
+
+def _pattern(spec: Any, for_activities: bool) -> Pattern | None:
+    return None if spec in (None, {}) else model_pattern(spec, for_activities=for_activities)
+
+
+def _listed(items: Iterable[T]) -> list[T]:
+    # Each of these can be iterated too, and no piece of one would match.
+    if isinstance(items, str | bytes | Mapping) or hasattr(items, "model_dump"):
+        raise TypeError(f"expected a list of items, not one {type(items).__name__}.")
+    return list(items)
+
+
+def _only(config: Mapping[str, Any], *keys: str) -> Any:
+    given = [key for key in keys if config.get(key) is not None]
+    if len(given) > 1:
+        raise ValueError(f"'{given[0]}' and '{given[1]}' are two names for the pattern. Keep one.")
+    return config[given[0]] if given else None
+
+
+def _refuse_unknown(config: Mapping[str, Any], what: str, known: Sequence[str]) -> None:
+    for key in config:
+        if key not in known:
+            raise ValueError(f"{what} has no key '{key}'. {suggestion(str(key), known)}")

@@ -1,0 +1,127 @@
+"""Checks one value, or one model, against a pattern."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from cueline.api.loop import block_on
+from cueline.checks.activities import activity_pattern
+from cueline.checks.activity_fields import Operator
+from cueline.checks.activity_patterns import NO_CONVERSATION, Match, Pattern, read_pattern
+from cueline.checks.patterns import is_rule
+from cueline.core.errors import CheckFailed, NotChecked
+from cueline.core.secrets import redact
+from cueline.core.verdict import Outcome, Verdict
+from cueline.m365.models import as_data, is_sdk_activity
+
+
+class FieldAssertionType(StrEnum):
+    EQUALS = "EQUALS"
+    NOT_EQUALS = "NOT_EQUALS"
+    GREATER_THAN = "GREATER_THAN"
+    LESS_THAN = "LESS_THAN"
+    CONTAINS = "CONTAINS"
+    NOT_CONTAINS = "NOT_CONTAINS"
+    RE_MATCH = "RE_MATCH"
+    IN = "IN"
+    NOT_IN = "NOT_IN"
+
+
+@dataclass(frozen=True, slots=True)
+class AssertionErrorData:
+    """The first place at which a value did not match."""
+
+    field_path: str
+    actual_value: Any
+    assertion: Any
+    assertion_type: FieldAssertionType | str
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+Detailed = tuple[bool, AssertionErrorData | None]
+
+
+def decided(verdict: Verdict) -> bool:
+    """Raises `NotChecked` for an error or unsure, since `assert not` would turn a `False` into a pass."""
+    __tracebackhide__ = True
+    if verdict.outcome not in (Outcome.PASSED, Outcome.FAILED):
+        raise NotChecked(redact(f"{verdict.outcome}: {verdict.reason}"))
+    return verdict.passed
+
+
+def model_pattern(spec: Any, *, for_activities: bool) -> Pattern:
+    """The fields of an activity are known, so there a misspelt one is refused."""
+    if (data := as_data(spec, pattern=True)) in (None, {}):
+        raise ValueError('the pattern is empty, so it checks nothing. Write one such as {"type": "message"}.')
+    return activity_pattern(data) if for_activities and isinstance(data, dict) else read_pattern(data)
+
+
+def _detailed(found: Match) -> Detailed:
+    __tracebackhide__ = True
+    if decided(found.verdict):
+        return True, None
+    at = found.mismatch
+    assert at is not None
+    operator = FieldAssertionType.__members__.get(at.operator.upper(), at.operator)
+    return False, AssertionErrorData(at.path, at.actual, at.operand, operator, redact(found.verdict.reason))
+
+
+def _require(result: Detailed) -> None:
+    __tracebackhide__ = True
+    if not result[0]:
+        raise CheckFailed(str(result[1]))
+
+
+def check_field_verbose(
+    actual_value: Any, assertion: Any, assertion_type: str | None = None, *, field_path: str = ""
+) -> Detailed:
+    """`assertion` is a pattern such as `["IN", [1, 3]]`, or else the operand of `assertion_type`."""
+    __tracebackhide__ = True
+    # The package's description has the path in third place. A misspelt operator must not be taken for one.
+    if assertion_type is not None and not (assertion_type.isupper() or is_rule([assertion_type])):
+        return check_field_verbose(actual_value, assertion, field_path=assertion_type)
+    spec = as_data(assertion, pattern=True)
+    pattern = read_pattern(spec if assertion_type is None else Operator([str(assertion_type), spec]))
+    context = NO_CONVERSATION.at(field_path) if field_path else NO_CONVERSATION
+    return _detailed(block_on(pattern.match_field(as_data(actual_value), context)))
+
+
+def check_field(actual_value: Any, assertion: Any, assertion_type: str | None = None) -> bool:
+    __tracebackhide__ = True
+    if assertion_type is not None:
+        return check_field_verbose(actual_value, {"assertion_type": assertion_type, "assertion": assertion})[0]
+    return check_field_verbose(actual_value, assertion)[0]
+
+
+def assert_field(actual_value: Any, assertion: Any, assertion_type: str | None = None, *, field_path: str = "") -> None:
+    __tracebackhide__ = True
+    _require(check_field_verbose(actual_value, assertion, assertion_type, field_path=field_path))
+
+
+def check_model_verbose(actual: Any, baseline: Any) -> Detailed:
+    __tracebackhide__ = True
+    pattern = model_pattern(baseline, for_activities=is_sdk_activity(actual))
+    return _detailed(block_on(pattern.match(as_data(actual), NO_CONVERSATION)))
+
+
+def check_model(actual: Any, baseline: Any) -> bool:
+    __tracebackhide__ = True
+    return check_model_verbose(actual, baseline)[0]
+
+
+def assert_model(model: Any, assertion: Any) -> None:
+    __tracebackhide__ = True
+    _require(check_model_verbose(model, assertion))
+
+
+def check_activity_verbose(activity: Any, assertion: Any) -> Detailed:
+    __tracebackhide__ = True
+    return _detailed(block_on(model_pattern(assertion, for_activities=True).match(as_data(activity), NO_CONVERSATION)))
+
+
+def check_activity(activity: Any, assertion: Any) -> bool:
+    __tracebackhide__ = True
+    return check_activity_verbose(activity, assertion)[0]

@@ -1,0 +1,64 @@
+"""Converts between the SDK's objects and the plain data that the rest of cueline works on."""
+
+import sys
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any
+
+from cueline.checks.activity_fields import with_wire_names
+from cueline.core.errors import TargetError
+from cueline.core.plain import plain
+from cueline.core.secrets import clipped
+from cueline.m365.extra import require
+
+_SDK = "microsoft_agents.activity"
+
+
+def is_sdk_activity(value: Any) -> bool:
+    return _SDK in sys.modules and isinstance(value, sys.modules[_SDK].Activity)
+
+
+def as_data(value: Any, *, pattern: bool = False) -> Any:
+    """Under wire names. A `pattern` keeps its rules, and takes from a model only the fields that were set."""
+    if callable(getattr(value, "model_dump", None)):
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True, exclude_unset=pattern)
+    if isinstance(value, Mapping):
+        return {str(plain(key)): as_data(item, pattern=pattern) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_data(item, pattern=pattern) for item in value]
+    if pattern and callable(value):
+        return value
+    if hasattr(value, "__dict__") and not isinstance(value, Enum | str) and (fields := _public(vars(value))):
+        return as_data(fields, pattern=pattern)
+    return plain(value)
+
+
+def _public(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in attributes.items() if not name.startswith("_")}
+
+
+def wire_fields(activity: Any) -> dict[str, Any]:
+    """Of a text, a dict in either spelling, or an `Activity`."""
+    if isinstance(activity, str):
+        return {"type": "message", "text": activity}
+    if not isinstance(fields := as_data(activity), dict):
+        raise TypeError(f"expected a text, an Activity or a dict, not {type(activity).__name__}.")
+    return _without_nulls(fields if is_sdk_activity(activity) else with_wire_names(fields))
+
+
+def _without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def sdk_activity(fields: Mapping[str, Any]) -> Any:
+    model = require(_SDK, "Reading replies as Activity objects").Activity
+    try:
+        return model.model_validate(_without_nulls(fields))
+    except ValueError as error:
+        raise TargetError(f"the SDK does not accept this as an activity: {clipped(str(error), 400)}") from None
+
+
+def populate_activity(original: Any, defaults: Any) -> Any:
+    """A copy of an `Activity` or a dict, in which each field that is unset comes from `defaults`."""
+    fields = wire_fields(defaults) | wire_fields(original)
+    return type(original).model_validate(fields) if is_sdk_activity(original) else fields
