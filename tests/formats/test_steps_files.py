@@ -171,3 +171,8 @@ def test_a_folder_gives_scenarios_and_broken_look_alikes_only(write):
     found = discover([taken[2].parent])
     assert (found.files, found.passed_over) == (taken, 4)
     assert [cueline.load(path)[0].id for path in taken[:2]] == ["a/same.yml::same", "b/same.yml::same"]
+
+
+def test_a_misspelt_input_is_the_only_problem_reported():
+    [problem] = refusal(document("{type: inptu, text: a}", OK)).splitlines()
+    assert "Did you mean 'input'?" in problem

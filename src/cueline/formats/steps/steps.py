@@ -75,7 +75,8 @@ class _Reader:
         return Activity({**keys["activity"], "type": keys["activity"].get("type") or "message"})
 
     def _assert(self, own: Keys, line: int) -> None:
-        if not self._inputs:
+        # An earlier step that could not be read may have been the input.
+        if not self._inputs and not self._source.problems:
             raise ValueError("this assertion comes before any input, so there is no reply. Move it after one.")
         keys = merged(self._defaults.get("assertion", {}), own)
         checks: list[tuple[str, BaseCheck]] = []
