@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, Self, TypeVar
 
-from cueline.api.loop import block_on
 from cueline.checks import activity_selection as selection
 from cueline.checks.activity_patterns import NO_CONVERSATION, Pattern
 from cueline.core.errors import CheckFailed, suggestion
 from cueline.core.secrets import redact
-from cueline.m365.fields import decided, model_pattern
+from cueline.m365.fields import decided, evaluated, model_pattern
 from cueline.m365.models import as_data, is_sdk_activity
 
 T = TypeVar("T")
@@ -48,7 +47,7 @@ class Selector:
         __tracebackhide__ = True
         given = _listed(items)
         selector = self._compiled(for_activities=any(map(is_sdk_activity, given)))
-        selected = block_on(selector.select(as_data(given), NO_CONVERSATION))
+        selected = evaluated(selector.select(as_data(given), NO_CONVERSATION))
         if selected.undecided is not None:
             decided(selected.undecided)
         return [given[position] for position in selected.positions]
@@ -100,7 +99,7 @@ class ModelAssertion:
             self._selector._compiled(for_activities=for_activities),
             self._quantifier,
         )
-        verdict = block_on(claim.match(as_data(given), NO_CONVERSATION)).verdict
+        verdict = evaluated(claim.match(as_data(given), NO_CONVERSATION)).verdict
         return (True, None) if decided(verdict) else (False, redact(verdict.reason))
 
     def __call__(self, items: Iterable[Any]) -> None:

@@ -1,5 +1,6 @@
 """The agent under test, and the parts of the SDK that it is built from."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -46,9 +47,12 @@ class AiohttpEnvironment(Environment):
         self.connection_manager = msal.MsalConnectionManager(**self.config)
         self.adapter = hosting.CloudAdapter(connection_manager=self.connection_manager)
         self.authorization = core.Authorization(self.storage, self.connection_manager, **self.config)
-        self.agent_application = core.AgentApplication[core.TurnState](
-            storage=self.storage, authorization=self.authorization, **self.config
-        )
+        with warnings.catch_warnings():
+            # Samples may still read `agent_application.adapter`.
+            warnings.filterwarnings("ignore", "AgentApplication.adapter is obsolete", DeprecationWarning)
+            self.agent_application = core.AgentApplication[core.TurnState](
+                storage=self.storage, adapter=self.adapter, authorization=self.authorization, **self.config
+            )
 
     def create_runner(self, host: str, port: int) -> ApplicationRunner:
         hosting = require("microsoft_agents.hosting.aiohttp", "AiohttpEnvironment")
@@ -58,7 +62,10 @@ class AiohttpEnvironment(Environment):
 
         app = web.Application(middlewares=[hosting.jwt_authorization_middleware])
         app.router.add_post("/api/messages", messages)
-        app["agent_configuration"] = self.connection_manager.get_default_connection_configuration()
+        with warnings.catch_warnings():
+            # The SDK's middleware looks for this very text.
+            warnings.simplefilter("ignore", web.NotAppKeyWarning)
+            app["agent_configuration"] = self.connection_manager.get_default_connection_configuration()
         return ApplicationRunner(app, host, port)
 
 

@@ -1,8 +1,9 @@
 """Checks one value, or one model, against a pattern."""
 
+from collections.abc import Coroutine
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
 from cueline.api.loop import block_on
 from cueline.checks.activities import activity_pattern
@@ -10,9 +11,12 @@ from cueline.checks.activity_fields import Operator
 from cueline.checks.activity_patterns import NO_CONVERSATION, Match, Pattern, read_pattern
 from cueline.checks.patterns import is_rule
 from cueline.core.errors import CheckFailed, NotChecked
+from cueline.core.faults import as_fault
 from cueline.core.secrets import redact
 from cueline.core.verdict import Outcome, Verdict
 from cueline.m365.models import as_data, is_sdk_activity
+
+T = TypeVar("T")
 
 
 class FieldAssertionType(StrEnum):
@@ -42,6 +46,18 @@ class AssertionErrorData:
 
 
 Detailed = tuple[bool, AssertionErrorData | None]
+
+
+def evaluated(matching: Coroutine[Any, Any, T]) -> T:
+    __tracebackhide__ = True
+
+    async def guarded() -> T:
+        try:
+            return await matching
+        except BaseException as error:
+            raise NotChecked(redact(f"the check could not be evaluated: {as_fault(error).message}")) from error
+
+    return block_on(guarded())
 
 
 def decided(verdict: Verdict) -> bool:
@@ -86,7 +102,7 @@ def check_field_verbose(
     spec = as_data(assertion, pattern=True)
     pattern = read_pattern(spec if assertion_type is None else Operator([str(assertion_type), spec]))
     context = NO_CONVERSATION.at(field_path) if field_path else NO_CONVERSATION
-    return _detailed(block_on(pattern.match_field(as_data(actual_value), context)))
+    return _detailed(evaluated(pattern.match_field(as_data(actual_value), context)))
 
 
 def check_field(actual_value: Any, assertion: Any, assertion_type: str | None = None) -> bool:
@@ -104,7 +120,7 @@ def assert_field(actual_value: Any, assertion: Any, assertion_type: str | None =
 def check_model_verbose(actual: Any, baseline: Any) -> Detailed:
     __tracebackhide__ = True
     pattern = model_pattern(baseline, for_activities=is_sdk_activity(actual))
-    return _detailed(block_on(pattern.match(as_data(actual), NO_CONVERSATION)))
+    return _detailed(evaluated(pattern.match(as_data(actual), NO_CONVERSATION)))
 
 
 def check_model(actual: Any, baseline: Any) -> bool:
@@ -119,7 +135,7 @@ def assert_model(model: Any, assertion: Any) -> None:
 
 def check_activity_verbose(activity: Any, assertion: Any) -> Detailed:
     __tracebackhide__ = True
-    return _detailed(block_on(model_pattern(assertion, for_activities=True).match(as_data(activity), NO_CONVERSATION)))
+    return _detailed(evaluated(model_pattern(assertion, for_activities=True).match(as_data(activity), NO_CONVERSATION)))
 
 
 def check_activity(activity: Any, assertion: Any) -> bool:
