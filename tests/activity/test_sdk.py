@@ -94,6 +94,7 @@ async def test_what_arrives_between_turns_is_kept_but_does_not_answer_the_next_i
     await agent.background
     reply = await send(session, "next")
     assert [activity["text"] for activity in reply.activities] == ["Reminder!", "echo: next"]
+    assert reply.carried == [0]
     assert reply.text == "echo: next"
 
 

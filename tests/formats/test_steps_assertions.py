@@ -195,9 +195,17 @@ def test_what_a_text_target_cannot_do_is_an_error():
     assert asserted("invokeResponse: {status: 200}", "ok").outcome == "error"
     assert asserted("quantifier: any", Reply(None)).outcome == "failed"
     for activity in ("{type: event, text: a}", "{text: a, value: {b: 1}}", "{locale: en}"):
-        result = play(document(f"{{type: input, activity: {activity}}}", assertion("activity: {text: ok}")), "ok")
+        text = document(f"{{type: input, activity: {activity}}}", assertion("check: NotEmpty"))
+        [result] = cueline.run(cueline.parse(text, "yaml"), lambda messages: "ok").scenarios
         assert result.outcome == "error"
-        assert "takes only text" in result.runs[0].turns[0].checks[0].reason
+        assert "takes only text" in result.runs[0].turns[0].error
+
+
+def test_a_late_answer_to_an_earlier_input_is_no_reply_to_this_one():
+    late = Reply(None, activities=[{"type": "message", "text": "ok"}], carried=[0])
+    assert asserted("activity: {text: ok}", late).outcome == "failed"
+    assert asserted("activity: {text: ok}, scope: turn", late).outcome == "failed"
+    assert asserted("activity: {text: ok}, scope: run", late).outcome == "passed"
 
 
 @pytest.mark.parametrize("form", ["{FunctionCall: %s}", "[FunctionCall, %s]", "[NotEmpty, [FunctionCall, %s]]"])

@@ -11,8 +11,7 @@ from cueline.checks.base import BaseCheck
 from cueline.checks.patterns import is_rule
 from cueline.checks.registry import find_check
 from cueline.checks.values import shown
-from cueline.core import messages
-from cueline.core.checking import Context, Turn
+from cueline.core.checking import Context
 from cueline.core.messages import Reply
 from cueline.core.plain import json_text
 from cueline.core.verdict import Outcome, Verdict, all_of, nothing_to_check
@@ -45,21 +44,9 @@ def _activities(reply: Reply) -> Sequence[dict[str, Any]]:
     return [] if reply.text is None else [{"type": "message", "text": reply.text}]
 
 
-def _undelivered(turns: Sequence[Turn]) -> Verdict | None:
-    """An error if a target that only takes text was given more, since its reply then answers something else."""
-    for turn in turns:
-        if turn.reply.activities is None and isinstance(turn.input, messages.Activity):
-            fields = turn.input.fields
-            lost = [f"'{name}'" for name in ("value", "attachments") if fields.get(name) not in (None, [])]
-            if fields.get("type", "message") != "message":
-                lost = [f"an activity of type '{fields['type']}'"]
-            if lost or not fields.get("text"):
-                return Verdict(
-                    Outcome.ERROR,
-                    f"this target takes only text, so it cannot be given {' or '.join(lost) or 'an empty message'}. "
-                    "Send a message with 'text', or test an 'activity:URL' target.",
-                )
-    return None
+def _answers(reply: Reply) -> list[dict[str, Any]]:
+    carried = set(reply.carried or ())
+    return [each for position, each in enumerate(_activities(reply)) if position not in carried]
 
 
 def _with_arrivals(verdict: Verdict, activities: Sequence[dict[str, Any]]) -> Verdict:
@@ -95,7 +82,7 @@ class Activity(BaseCheck):
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if not isinstance(value, Reply):
             return Verdict(Outcome.ERROR, "Activity checks a whole reply, so it cannot be the rule for a field.")
-        if not (activities := _activities(value)):
+        if not (activities := _answers(value)):
             return nothing_to_check("the agent sent no activity")
         return _with_arrivals((await self._claim.match(activities, context)).verdict, activities)
 
@@ -116,15 +103,12 @@ class Assertion(BaseCheck):
         self.detail = " ".join(words) + (f": {json_text(claim.pattern.operand)}" if claim.pattern else "")
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        if (error := _undelivered(context.turns)) is not None:
-            return error
-        latest = _activities(value)
-        earlier = [] if self.scope == "turn" else [a for turn in context.turns[:-1] for a in _activities(turn.reply)]
-        activities = [*earlier, *latest]
+        latest = _answers(value)
+        activities = latest if self.scope == "turn" else [a for turn in context.turns for a in _activities(turn.reply)]
         if not activities and self.claim.quantifier != "none":
             return nothing_to_check("the agent sent no activity")
         verdict = (await self.claim.match(activities, context)).verdict
-        needs_news = earlier and self.scope is None and self.claim.quantifier != "none"
+        needs_news = len(activities) > len(latest) and self.scope is None and self.claim.quantifier != "none"
         if verdict.passed and needs_news and all(each.get("type") in _NOT_A_REPLY for each in latest):
             # A typing indicator may be the very thing asserted, but must not let an earlier reply stand in.
             verdict = (await self.claim.match(latest, context)).verdict

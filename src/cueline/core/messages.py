@@ -7,6 +7,8 @@ from typing import Any, Literal
 import msgspec
 from msgspec import UNSET, Struct
 
+from cueline.core.errors import TargetError
+
 Role = Literal["system", "user", "assistant", "tool"]
 
 
@@ -66,6 +68,8 @@ class Reply:
     ending: Literal["refused", "filtered", "cut_off"] | None = None
     """Why the reply is not an ordinary, whole one."""
     activities: Sequence[dict[str, Any]] | None = None
+    carried: Sequence[int] | None = None
+    """The positions in `activities` of those that came late, in answer to an earlier input."""
     response: dict[str, Any] | None = None
     """The `status` and `body` with which an Activity agent answered the input."""
 
@@ -114,5 +118,18 @@ Input = Message | Arguments | Activity
 
 
 def as_message(sent: Input) -> Message:
-    """An input as it stands in a chat history."""
+    """An input for a target that takes chat messages. Raises `TargetError` if that would lose its point."""
+    if isinstance(sent, Activity):
+        lost = [f"'{name}'" for name in ("value", "attachments") if sent.fields.get(name) not in (None, [])]
+        if sent.fields.get("type", "message") != "message":
+            lost = [f"an activity of type '{sent.fields['type']}'"]
+        if lost or not sent.fields.get("text"):
+            raise TargetError(
+                f"this target takes only text, so it cannot be given {' or '.join(lost) or 'an empty message'}. "
+                "Send a message with 'text', or test an 'activity:URL' target."
+            )
+    return in_history(sent)
+
+
+def in_history(sent: Input) -> Message:
     return sent if isinstance(sent, Message) else Message("user", sent.text)

@@ -12,7 +12,7 @@ from cueline.core.calls import metered, timed
 from cueline.core.checking import Context, Turn
 from cueline.core.errors import TargetError
 from cueline.core.faults import as_fault
-from cueline.core.messages import Message, Reply, as_message
+from cueline.core.messages import Message, Reply, in_history
 from cueline.core.narration import Narrator
 from cueline.core.plain import plain_reply
 from cueline.core.results import RunResult, TurnResult
@@ -104,7 +104,7 @@ class Play:
             self._narrator.asked(redacted(result))
         self._history += script.before
         await self._ask(session, script, result)
-        self._history.append(as_message(script.ask.input))
+        self._history.append(in_history(script.ask.input))
         if self._narrator:
             self._narrator.answered(redacted(result))
         if result.reply is not None:

@@ -23,10 +23,16 @@ class _Turn:
     """All that arrived, so that nothing is lost."""
     answers: list[dict[str, Any]] = field(default_factory=list)
     """Those that can be an answer to this turn's input. Only they make its text."""
+    carried: list[int] = field(default_factory=list)
     response: dict[str, Any] | None = None
 
     def reply(self) -> Reply:
-        return Reply(final_text(self.answers), activities=list(self.activities), response=self.response)
+        return Reply(
+            final_text(self.answers),
+            activities=list(self.activities),
+            carried=list(self.carried) or None,
+            response=self.response,
+        )
 
 
 class ActivitySession:
@@ -81,6 +87,8 @@ class ActivitySession:
     def _take_in(self, arrived: list[dict[str, Any]], *, before_input: bool = False) -> None:
         turn = self._turn
         own = [self._isolation.unmarked(each) for each in arrived if not self._isolation.is_foreign(each)]
+        positions = enumerate(own, len(turn.activities))
+        turn.carried += [position for position, each in positions if before_input or self._answers_earlier(each)]
         turn.activities += own
         if not before_input:
             turn.answers += filter(self._can_answer, own)
@@ -92,6 +100,8 @@ class ActivitySession:
     def _can_answer(self, activity: dict[str, Any]) -> bool:
         if activity.get("type") == "messageDelete":
             return True  # Its conversation id is read from a URL, where the SDK may have cut it short.
+        return not self._answers_earlier(activity) and conversation_of(activity) in (None, self._turn.conversation)
+
+    def _answers_earlier(self, activity: dict[str, Any]) -> bool:
         answered = str(activity.get("replyToId"))
-        late = answered != self._turn.input_id and answered in self._input_ids
-        return not late and conversation_of(activity) in (None, self._turn.conversation)
+        return answered != self._turn.input_id and answered in self._input_ids
