@@ -62,7 +62,7 @@ def test_a_drive_letter_is_part_of_the_path(project):
     [
         ("a_bot", {}, "not a spec"),
         ("a_bot.py:", {}, "does not name a Python object"),
-        ("http://localhost/chat", {}, "does not name a Python object"),
+        ("ftp://localhost/chat", {}, "does not name a Python object"),
         ("nowhere.py:agent", {}, "no file 'nowhere.py'"),
         ("nowhere:agent", {}, "No module named 'nowhere'"),
         ("a_bot:agnet", {}, "Did you mean 'agent'"),
@@ -71,7 +71,7 @@ def test_a_drive_letter_is_part_of_the_path(project):
         ("quits:agent", {}, "SystemExit"),
         ("openai:m", {"baseurl": "x"}, "Did you mean 'base_url'"),
         ("a_bot:agent", {"api_key": "x"}, "unknown key 'api_key'"),
-        ("a_bot:agent", {"stateful": "maybe"}, "true or false"),
+        ("a_bot:agent", {"stateful": "maybe"}, "'stateful' .* Expected `bool`"),
     ],
 )
 def test_a_wrong_spec_or_table(project, spec, table, message):

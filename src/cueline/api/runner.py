@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
 from cueline.api.config import Config
 from cueline.api.loop import block_on
 from cueline.api.pool import Pool, PooledJudge
-from cueline.api.specs import judge_from, name_of, target_from
+from cueline.api.specs import around_from, judge_from, name_of, target_from
 from cueline.api.suite import Entry, unconfigured_names
 from cueline.checks.base import uses_judge
 from cueline.core.errors import ScenarioError, UsageError
@@ -45,11 +46,14 @@ class Runner:
         if problems := list(unconfigured_names(scenario, self.config)):
             raise ScenarioError(*problems)
         settings = self.settings_for(scenario, defaults)
-        name = name_of(settings.target)
+        name = name_of(settings.around if settings.target is None else settings.target)
         if (result := result_without_playing(scenario, name)) is not None:
             return result
         judge = PooledJudge(self._once(judge_from, settings.judge), self._pool)
-        return Plan(scenario, settings, self._once(target_from, settings.target), name, judge)
+        if settings.around is not None:
+            settings = replace(settings, around=self._once(around_from, settings.around))
+        target = None if settings.target is None and settings.around else self._once(target_from, settings.target)
+        return Plan(scenario, settings, target, name, judge)
 
     def _once(self, make: Callable[[Any, Config], Any], named: Any) -> Any:
         key = (make, named if isinstance(named, str) else id(named))

@@ -32,6 +32,13 @@ def target_from(named: Any, config: Config) -> Target:
     return make_target(spec, table, config.root)
 
 
+def around_from(named: Any, config: Config) -> Any:
+    around = import_object(named, config.root) if isinstance(named, str) else named
+    if not callable(around):
+        raise UsageError(f"'around' must be a function that takes the run, or its spec, not {named!r}.")
+    return around
+
+
 def judge_from(named: Any, config: Config) -> Judge:
     if not isinstance(named, str):
         return as_judge(named)
@@ -54,6 +61,6 @@ def _spec_and_table(named: str, config: Config) -> tuple[str, dict[str, Any]]:
             )
         return named, {}
     table = with_environment(config.targets[named], f"{config.name}: the target '{named}'")
-    if not isinstance(spec := table.pop("spec", None), str):
+    if not isinstance(spec := table.pop("spec", None) or table.pop("url", None), str):
         raise UsageError(f"{config.name}: the target '{named}' has no spec. Add one, such as spec = \"openai:MODEL\".")
     return spec, table

@@ -9,7 +9,7 @@ from cueline.checks.numbers import GreaterThan, LessThan
 from cueline.checks.registry import register
 from cueline.checks.schemas import JsonSchema
 from cueline.checks.semantic import SemanticCondition, SemanticSimilar
-from cueline.checks.structure import JsonCheck
+from cueline.checks.structure import JsonCheck, State
 from cueline.checks.text import ContainsAll, ContainsAny, Empty, Equals, IsAnyOf, Regex, ReMatch
 from cueline.checks.tool_order import FunctionBefore, FunctionOrder
 from cueline.checks.tools import FunctionCall
@@ -51,6 +51,7 @@ __all__ = [
     "Regex",
     "SemanticCondition",
     "SemanticSimilar",
+    "State",
     "Tokens",
     "Verdict",
     "register",

@@ -9,7 +9,7 @@ from cueline.core.checking import Context
 from cueline.core.loose_json import NotJson, find_json
 from cueline.core.messages import Reply
 from cueline.core.plain import json_text, plain
-from cueline.core.verdict import Verdict, nothing_to_check
+from cueline.core.verdict import Outcome, Verdict, nothing_to_check
 
 
 class JsonContent(BaseCheck):
@@ -49,3 +49,22 @@ class JsonCheck(JsonContent):
             raise ValueError(f'{self.name} has no field to check. Write rules such as {{"name": ["NotEmpty"]}}.')
         self.parts = (pattern(fields),)
         self.detail = json_text(fields)
+
+
+class State(BaseCheck):
+    """The agent's state after the turn meets `JsonCheck`'s rules. It comes from `run.observe` or `Reply.state`."""
+
+    names = ("State",)
+    body = "json"
+    example = '{"refunds": 1, "order.status": "refunded"}'
+
+    def __init__(self, fields: Any) -> None:
+        if not isinstance(fields, dict | list) or not fields:
+            raise ValueError('State has no field to check. Write rules such as {"refunds": 1}.')
+        self.parts = (pattern(fields),)
+        self.detail = json_text(fields)
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if (state := context.reply.state) is None:
+            return Verdict(Outcome.ERROR, "no state was observed. Call run.observe in 'around', or set Reply.state.")
+        return await self.parts[0](state, context.at("state"))

@@ -33,6 +33,7 @@ from cueline.reports.transcript import Transcript
 @click.option("--timeout", metavar="SECONDS", type=float, help="The time allowed for each call (default 60).")
 @click.option("--retries", metavar="N", type=int, help="Retries of a request after a temporary fault (default 2).")
 @click.option("--history", type=click.Choice(["written", "actual"]), help="Which replies later turns see.")
+@click.option("--around", metavar="SPEC", help="A context manager to enter for each run.")
 @click.option("--keep-going/--no-keep-going", default=None, help="Play on after a turn that did not pass.")
 @click.option("--unsure", type=click.Choice(["report", "guess"]), help="What to do when the judge cannot tell.")
 @config_option

@@ -43,6 +43,10 @@ class TargetError(CuelineError):
     """A target gave no usable reply. The message says it all, so no traceback is shown."""
 
 
+class TargetUnusable(TargetError):
+    """Every further call would end the same way, as with a bad key or an exhausted quota."""
+
+
 class _CarriesReport(Exception):
     def __init__(self, message: str, report: Any = None) -> None:
         super().__init__(message)

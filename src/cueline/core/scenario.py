@@ -7,6 +7,7 @@ from typing import Any
 from cueline.core.checking import Check
 from cueline.core.errors import Problem
 from cueline.core.messages import Input, Message
+from cueline.core.tools import CannedTool
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +86,7 @@ class Scenario:
     description: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Only those that the scenario sets itself, already validated."""
+    tools: tuple[CannedTool, ...] = ()
     tags: tuple[str, ...] = ()
     smoke: bool = False
     skip: str | None = None

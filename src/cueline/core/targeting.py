@@ -1,12 +1,13 @@
 """What a target is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 from uuid import uuid4
 
 from cueline.core.messages import Input, Message, Reply
+from cueline.core.tools import CannedFunctions
 
 
 @dataclass(slots=True, kw_only=True)
@@ -22,6 +23,24 @@ class Run:
     options: dict[str, Any] = field(default_factory=dict)
     """Request parameters for a model, such as `temperature`. They beat the target's own."""
     retries: int = 0
+    _canned: CannedFunctions = field(default_factory=CannedFunctions)
+    _took_tools: bool = False
+    _observe_state: Callable[[], Any] | None = None
+    _observe_calls: Callable[[], Any] | None = None
+
+    @property
+    def tools(self) -> CannedFunctions:
+        """The scenario's canned tools. Whoever reads this must put them in place of the real ones."""
+        self._took_tools = True
+        return self._canned
+
+    def observe(self, state: Callable[[], Any] | None = None, *, tool_calls: Callable[[], Any] | None = None) -> None:
+        """After each turn, `state()` becomes `Reply.state`, and `tool_calls()` lists every call of the run so far."""
+        given = [each for each in (state, tool_calls) if each is not None]
+        if not given or not all(map(callable, given)):
+            raise TypeError("observe takes a function, as in run.observe(lambda: {...}), to call after each turn.")
+        self._observe_state = state or self._observe_state
+        self._observe_calls = tool_calls or self._observe_calls
 
 
 class Session(Protocol):

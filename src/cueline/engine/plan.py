@@ -14,7 +14,8 @@ from cueline.core.verdict import Outcome
 class Plan:
     scenario: Scenario
     settings: Settings
-    target: Target
+    target: Target | None
+    """`None` if `around` is to yield it."""
     target_name: str
     judge: Judge
 

@@ -20,11 +20,13 @@ from cueline.core.scenario import Breakpoint, Expect, Skip, Sleep
 from cueline.core.secrets import redacted
 from cueline.core.targeting import Listener, Run, Session
 from cueline.core.threads import one_thread
+from cueline.core.tools import CannedFunctions
 from cueline.core.verdict import Outcome, Verdict, worst
 from cueline.engine.debugging import pause
 from cueline.engine.evaluate import GuardedJudge, evaluate
 from cueline.engine.plan import Plan
 from cueline.engine.script import TurnScript, script_of
+from cueline.engine.surroundings import Observers, enter_around, require_tools_taken
 
 
 class Play:
@@ -40,6 +42,15 @@ class Play:
         self._stateful = False
         self._listener: Listener | None = None
         self._skip: Skip | None = None
+        self._run = Run(
+            scenario=self._plan.scenario.name,
+            number=self._number,
+            context=deepcopy(dict(self._settings.context)),
+            options=deepcopy(dict(self._settings.options)),
+            retries=self._settings.retries,
+            _canned=CannedFunctions(plan.scenario.tools),
+        )
+        self._observers = Observers(self._run)
 
     async def run(self) -> RunResult:
         started = perf_counter()
@@ -78,19 +89,18 @@ class Play:
                         break
 
     async def _open_session(self, stack: AsyncExitStack) -> Session:
-        run = Run(
-            scenario=self._plan.scenario.name,
-            number=self._number,
-            context=deepcopy(dict(self._settings.context)),
-            options=deepcopy(dict(self._settings.options)),
-            retries=self._settings.retries,
-        )
         target = self._plan.target
+        if self._settings.around is not None:
+            target = await enter_around(self._settings.around, self._run, stack) or target
+        if target is None:
+            raise TargetError("there is no target to test. Yield one from 'around', or set 'target'.")
         self._stateful = getattr(target, "stateful", False)
         if self._stateful and not getattr(target, "takes_messages", False):
             self._require_only_inputs()
         async with timed("the target"):
-            return await stack.enter_async_context(target.session(run))
+            session = await stack.enter_async_context(target.session(self._run))
+        require_tools_taken(self._run)
+        return session
 
     def _require_only_inputs(self) -> None:
         for message in (message for turn in self._script for message in turn.before):
@@ -124,6 +134,8 @@ class Play:
             if not isinstance(reply, Reply):
                 raise TargetError(f"the target's session returned {type(reply).__name__}. Return a cueline.Reply.")
             result.reply = plain_reply(reply, latency)
+            self._observers.start_turn()
+            result.reply = await self._observers.completed(result.reply)
         except BaseException as error:
             fault = as_fault(error)
             result.error, result.traceback = fault.message, fault.traceback
@@ -183,7 +195,7 @@ class Play:
         """Takes in what the agent said late, and says whether there was anything."""
         if not self._listener or (reply := await self._listener.listen(seconds, until_more=until_more)) is None:
             return False
-        result.reply = plain_reply(reply, self._turns[-1].reply.latency)
+        result.reply = await self._observers.completed(plain_reply(reply, self._turns[-1].reply.latency))
         self._turns[-1] = Turn(self._turns[-1].input, result.reply)
         return True
 

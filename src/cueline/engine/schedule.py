@@ -13,6 +13,7 @@ from cueline.core.verdict import Outcome
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
 from cueline.engine.repeats import conclude, is_decided
+from cueline.engine.surroundings import SECONDS_TO_TEAR_DOWN
 
 OnResult = Callable[[Plan, ScenarioResult], None]
 
@@ -61,6 +62,7 @@ class _Schedule:
         self._begun: list[_Progress] = []
         self._unstarted = sum(plan.settings.runs for plan in plans)
         self._jobs = jobs
+        self._surrounded = any(plan.settings.around is not None for plan in plans)
         self._slots = asyncio.Semaphore(jobs)
         self._tasks: dict[asyncio.Task[RunResult], _Progress] = {}
         self._done: asyncio.Queue[asyncio.Task[RunResult]] = asyncio.Queue()
@@ -75,8 +77,9 @@ class _Schedule:
             self._start_runs()
 
     def _has_room(self) -> bool:
-        if self._jobs == 1:
-            return not self._tasks
+        # What `around` sets up, such as a database, is bounded like the calls.
+        if self._jobs == 1 or self._surrounded:
+            return len(self._tasks) < self._jobs
         # More runs than slots are open, so that a run being checked leaves no slot idle. The last ones all start
         # together: otherwise a few long conversations would finish alone, with most slots empty.
         window = 2 * self._jobs
@@ -134,4 +137,4 @@ class _Schedule:
                 result.interrupted, result.reason = True, "interrupted before it finished"
             self._on_result(progress.plan, result)
         if self._tasks:
-            await asyncio.wait(self._tasks, timeout=_SECONDS_TO_UNWIND)
+            await asyncio.wait(self._tasks, timeout=SECONDS_TO_TEAR_DOWN if self._surrounded else _SECONDS_TO_UNWIND)

@@ -12,12 +12,14 @@ from cueline.core.errors import UsageError, suggestion
 from cueline.core.plain import plain
 from cueline.core.scenario import Expect, Location
 from cueline.core.settings import SETTING_NAMES, require_one_threshold, valid_setting
+from cueline.core.tools import CannedTool
+from cueline.formats.canned import read_tools
 from cueline.formats.source import Source
 
 if TYPE_CHECKING:
     from cueline.formats.yaml_data import YamlList, YamlMapping
 
-_KEYS = (*(name for name in SETTING_NAMES if name != "around"), "tags", "smoke", "skip", "xfail")
+_KEYS = (*(name for name in SETTING_NAMES if name != "around"), "tools", "tags", "smoke", "skip", "xfail")
 _NAME = re.compile(r"[\w.-]+")
 
 
@@ -26,6 +28,7 @@ class FileSettings:
     """What holds for every scenario of one file."""
 
     settings: dict[str, Any] = field(default_factory=dict)
+    tools: tuple[CannedTool, ...] = ()
     tags: tuple[str, ...] = ()
     smoke: bool = False
     skip: str | None = None
@@ -82,6 +85,8 @@ def _as_rule(entry: Any) -> Any:
 def _read_entry(mapping: "YamlMapping", key: str, found: FileSettings, source: Source) -> None:
     value = mapping[key]
     match key:
+        case "tools":
+            found.tools = read_tools(value)
         case "tags":
             found.tags = _tags(mapping)
         case "smoke":

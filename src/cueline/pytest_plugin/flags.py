@@ -17,6 +17,7 @@ SETTING_FLAGS: dict[str, dict[str, Any]] = {
     "timeout": {"metavar": "SECONDS", "help": "the limit for each call"},
     "retries": {"metavar": "N", "help": "retries after a 429 or 5xx"},
     "history": {"metavar": "written|actual", "help": "which replies later turns see"},
+    "around": {"metavar": "SPEC", "help": "a context manager to enter for each run"},
     "keep_going": {**_SWITCH, "help": "play on after a turn that did not pass"},
     "unsure": {"metavar": "report|guess", "help": "what an unsure verdict becomes"},
 }

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from cueline.core.errors import UsageError
 from cueline.core.targeting import Run, Session, Target
+from cueline.targets.frameworks import adapted
 from cueline.targets.function import FunctionTarget
 from cueline.targets.lifetime import Wrapper
 
@@ -15,6 +16,8 @@ from cueline.targets.lifetime import Wrapper
 def as_target(obj: object, *, stateful: bool = False) -> Target:
     if isinstance(obj, type):
         raise UsageError(f"{obj.__name__} is a class. Give an instance of it, or a function.")
+    if (target := adapted(obj)) is not None:
+        return Configured(target, stateful=True) if stateful else target
     # Not merely callable: an agent may keep a database's session factory under this name.
     if inspect.isroutine(getattr(obj, "session", None)):
         target = cast(Target, obj)
@@ -23,7 +26,8 @@ def as_target(obj: object, *, stateful: bool = False) -> Target:
         return FunctionTarget(obj, stateful=stateful)
     raise UsageError(
         f"a value of type {type(obj).__name__} cannot be asked for a reply. "
-        "Give a function that takes 'messages', or an object with a 'session' method."
+        "Give a function that takes 'messages', an agent or model of a known framework, "
+        "or an object with a 'session' method."
     )
 
 

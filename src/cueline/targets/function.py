@@ -29,7 +29,9 @@ class FunctionTarget:
         self._signature = signature_of(function)
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
-        return nullcontext(_FunctionSession(self.function, self._signature, run))
+        # Read now, since cueline must know before the first call whether the canned tools are taken.
+        tools = {"tools": run.tools} if "tools" in self._signature.parameters and run.tools else {}
+        return nullcontext(_FunctionSession(self.function, self._signature, run, tools))
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
@@ -44,6 +46,7 @@ class _FunctionSession:
     function: Callable[..., Any]
     signature: inspect.Signature
     run: Run
+    tools: Mapping[str, Any]
 
     @property
     def name(self) -> str:
@@ -77,7 +80,12 @@ class _FunctionSession:
         return parameter is not None and parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
 
     async def _call(self, positional: list[Any], named: dict[str, Any]) -> Any:
-        offered = {"conversation_id": self.run.id, "context": self.run.context, "options": self.run.options}
+        offered = {
+            "conversation_id": self.run.id,
+            "context": self.run.context,
+            "options": self.run.options,
+            **self.tools,
+        }
         filled = list(self.signature.parameters)[: len(positional)]
         extras = {name: value for name, value in offered.items() if self._takes_keyword(name) and name not in filled}
         keywords = extras | named

@@ -1,9 +1,13 @@
-"""Turns a spec, and the rest of its table in the config, into a target."""
+"""Turns a spec, and the rest of its table in the config, into a target.
 
-from collections.abc import Mapping
+A provider's keys are the keyword-only parameters of its class, and their annotations say what each key takes.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, get_type_hints
 
 import msgspec
 
@@ -11,35 +15,26 @@ from cueline.core.errors import UsageError, suggestion
 from cueline.core.targeting import Target
 from cueline.targets.adapt import Configured, as_target
 from cueline.targets.importing import import_object
-
-
-class _Provider(NamedTuple):
-    module: str
-    class_name: str
-    keys: tuple[str, ...]
-    """The keys of the table that the class takes as keywords, after the rest of the spec."""
-
+from cueline.targets.model import ToolLoop
 
 _PROVIDERS = {
-    "openai": _Provider("cueline.targets.openai", "OpenAITarget", ("base_url", "api_key", "headers")),
-    "azure": _Provider("cueline.targets.azure", "AzureTarget", ("endpoint", "api_key", "api_version", "headers")),
-    "activity": _Provider(
-        "cueline.targets.activity.target",
-        "ActivityTarget",
-        (
-            *("channel", "isolate_users", "headers", "callback_host", "callback_port", "public_url"),
-            *("client_id", "client_secret", "tenant_id", "authority", "env_file", "anonymous"),
-        ),
-    ),
+    "openai": "openai.OpenAITarget",
+    "azure": "azure.AzureTarget",
+    "anthropic": "frameworks.anthropic_client.AnthropicTarget",
+    "activity": "activity.target.ActivityTarget",
+    "mcp": "mcp.McpServer",
+    "http": "endpoint.HttpTarget",
+    "https": "endpoint.HttpTarget",
 }
-_SHARED_KEYS = ("options", "stateful")
-_KINDS: dict[str, tuple[Any, str]] = {
-    "options": (dict[str, Any], "a table, such as { temperature = 0 }"),
-    **dict.fromkeys(("stateful", "isolate_users", "anonymous"), (bool, "true or false")),
-    "callback_port": (Annotated[int, msgspec.Meta(ge=0, le=65535)], "a port number, from 0 to 65535"),
-    "headers": (dict[str, str], 'a table of text values, such as { X-Team = "shop" }'),
+_SHARED_KEYS = {
+    "options": dict[str, Any],
+    "stateful": bool,
+    "tools": list[str],
+    "mcp": list[dict[str, Any]],
+    "max_steps": int,
+    "app": dict[str, Any],
 }
-_TEXT = (str, "text in quotes")
+_PATH_KEYS = ("env_file", "cwd")
 
 
 def names_object(spec: str) -> bool:
@@ -49,34 +44,62 @@ def names_object(spec: str) -> bool:
 
 def make_target(spec: str, table: Mapping[str, Any], root: Path) -> Target:
     prefix, colon, rest = spec.partition(":")
-    if not colon:
+    if not colon and prefix != "mcp":
         raise UsageError(
-            f"'{spec}' is not a spec. "
-            "Write pkg.module:name, path/file.py:name, openai:MODEL, azure:DEPLOYMENT or activity:URL."
+            f"'{spec}' is not a spec. Write pkg.module:name, path/file.py:name, openai:MODEL, azure:DEPLOYMENT, "
+            "anthropic:MODEL, activity:URL or mcp:URL."
         )
-    provider = _PROVIDERS.get(prefix)
-    settings = _validated(spec, table, _SHARED_KEYS + (provider.keys if provider else ()))
-    stateful, options = settings.pop("stateful", False), settings.pop("options", None)
-    if "env_file" in settings:
-        settings["env_file"] = root / settings["env_file"]
+    where = f"the target '{spec.partition('?')[0]}'"
+    provider = _class(_PROVIDERS[prefix]) if prefix in _PROVIDERS else None
+    settings = _validated(where, table, (_keys_of(provider) if provider else {}) | _SHARED_KEYS, root)
+    shared = {key: settings.pop(key) for key in _SHARED_KEYS if key in settings}
     if provider is None:
         made = import_object(spec, root)
     else:
-        made = getattr(import_module(provider.module), provider.class_name)(rest, **settings)
-    target = as_target(made, stateful=stateful)
-    return Configured(target, options=options) if options else target
+        made = provider(spec if prefix.startswith("http") else rest, **settings)
+    target = as_target(_with_tools(made, shared, where, root), stateful=shared.get("stateful", False))
+    if shared.get("options"):
+        target = Configured(target, options=shared["options"])
+    if "app" in shared:
+        app = _class("app.App")
+        target = app(target, **_validated(f"'app' of {where}", shared["app"], _keys_of(app), root))
+    return target
 
 
-def _validated(spec: str, table: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
-    settings = {}
+def _with_tools(model: Any, shared: Mapping[str, Any], where: str, root: Path) -> Any:
+    if not shared.keys() & {"tools", "mcp", "max_steps"}:
+        return model
+    tools: list[Any] = []
+    for spec in shared.get("tools", ()):
+        found = import_object(spec, root)
+        tools += found if isinstance(found, list | tuple) else [found]
+    for table in shared.get("mcp", ()):
+        server = _class(_PROVIDERS["mcp"])
+        tools.append(server(**_validated(f"an MCP server of {where}", table, {"url": str} | _keys_of(server), root)))
+    return ToolLoop(model, tools, **{key: value for key, value in shared.items() if key == "max_steps"})
+
+
+def _class(path: str) -> Callable[..., Any]:
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(f"cueline.targets.{module}"), name)  # type: ignore[no-any-return]
+
+
+def _keys_of(provider: Any) -> dict[str, Any]:
+    hints = get_type_hints(provider.__init__, include_extras=True)
+    parameters = inspect.signature(provider).parameters.values()
+    return {each.name: hints[each.name] for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+
+def _validated(where: str, table: Mapping[str, Any], kinds: Mapping[str, Any], root: Path) -> dict[str, Any]:
+    settings: dict[str, Any] = {"cwd": root} if "cwd" in kinds else {}
     for key, value in table.items():
-        if key not in known:
-            raise UsageError(f"unknown key '{key}' for the target '{spec}'. {suggestion(key, known)}")
-        kind, wanted = _KINDS.get(key, _TEXT)
+        if key not in kinds:
+            raise UsageError(f"unknown key '{key}' for {where}. {suggestion(key, kinds)}")
         try:
             # Not strict, since a value that comes from ${ENV} is always text.
-            settings[key] = msgspec.convert(value, kind, strict=False)
-        except msgspec.ValidationError:
-            # The value is left out: it may be a key.
-            raise UsageError(f"'{key}' of the target '{spec}' must be {wanted}.") from None
+            converted = msgspec.convert(value, str if key in _PATH_KEYS else kinds[key], strict=False)
+        except msgspec.ValidationError as error:
+            # The error names types and leaves the value out, which may be a key.
+            raise UsageError(f"'{key}' of {where} has a wrong value: {error}.") from None
+        settings[key] = root / converted if key in _PATH_KEYS else converted
     return settings

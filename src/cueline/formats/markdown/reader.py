@@ -82,6 +82,7 @@ def _scenario(draft: Draft, shared: FileSettings, source: Source) -> Scenario:
         source.at(draft.line),
         description="" if intro_is_input else intro,
         settings=shared.settings,
+        tools=shared.tools,
         tags=shared.tags,
         smoke=shared.smoke,
         skip=shared.skip,

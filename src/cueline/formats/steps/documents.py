@@ -120,4 +120,5 @@ def _inherit(own: FileSettings, parent: FileSettings) -> None:
         inherited = {key: value for key, value in inherited.items() if key not in thresholds}
     always = (*inherited.get("always", ()), *own.settings.get("always", ()))
     own.settings = merged(inherited, own.settings) | ({"always": always} if always else {})
+    own.tools = tuple({tool.name: tool for tool in (*parent.tools, *own.tools)}.values())
     own.tags = tuple(dict.fromkeys((*parent.tags, *own.tags)))

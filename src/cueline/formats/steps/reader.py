@@ -34,6 +34,7 @@ def read(text: str, source: Source, format: str) -> list[Scenario]:
         source.at(line),
         description=document.description,
         settings=shared.settings,
+        tools=shared.tools,
         tags=shared.tags,
         smoke=shared.smoke,
         skip=shared.skip or next((step.reason for step in opening if isinstance(step, Skip)), None),

@@ -4,8 +4,10 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 from urllib.parse import urlsplit
+
+from msgspec import Meta
 
 from cueline.core.errors import UsageError
 from cueline.core.targeting import Run, Session
@@ -29,7 +31,7 @@ class ActivityTarget:
     isolate_users: bool = True
     headers: Mapping[str, str] = field(default_factory=dict)
     callback_host: str = "127.0.0.1"
-    callback_port: int = 0
+    callback_port: Annotated[int, Meta(ge=0, le=65535)] = 0
     public_url: str | None = None
     client_id: str | None = None
     client_secret: str | None = None

@@ -1,0 +1,40 @@
+"""Recognises the objects of agent frameworks by where their classes come from, so that none is imported for it."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+
+from cueline.core.targeting import Target
+
+Adapter = Callable[[object], Target | None]
+
+_ADAPTERS = {
+    "pydantic_ai": "pydantic_ai",
+    "langgraph": "langgraph",
+    "langchain_core": "langchain",
+    "agents": "openai_agents",
+    "agent_framework": "agent_framework",
+    "semantic_kernel": "semantic_kernel",
+    "openai": "openai_client",
+    "anthropic": "anthropic_client",
+}
+"""A top-level package, and the module here whose `adapt` gives a target for its objects, or `None`."""
+
+
+def adapted(obj: object) -> Target | None:
+    for package in dict.fromkeys(kind.__module__.partition(".")[0] for kind in type(obj).__mro__):
+        if (adapt := _adapter(package)) and (target := adapt(obj)) is not None:
+            return target
+    return None
+
+
+@cache
+def _adapter(package: str) -> Adapter | None:
+    if package in ("builtins", "cueline", "abc", "typing", "functools"):
+        return None
+    # A user's own package may well be called `agents`.
+    if package in _ADAPTERS and (package != "agents" or hasattr(import_module(package), "Runner")):
+        return import_module(f"{__name__}.{_ADAPTERS[package]}").adapt  # type: ignore[no-any-return]
+    from importlib.metadata import entry_points
+
+    return next((point.load() for point in entry_points(group="cueline.targets", name=package)), None)
