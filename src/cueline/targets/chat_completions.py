@@ -1,19 +1,20 @@
 """The Chat Completions protocol. A provider adds only where to send it and how to sign in."""
 
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from urllib.parse import SplitResult, urlsplit
 
 from cueline.core.errors import TargetError, UsageError
-from cueline.core.messages import Input, Message, Reply, Usage, as_message
+from cueline.core.messages import Message, Reply, ToolCall, Usage
 from cueline.core.plain import json_text
 from cueline.core.secrets import clipped
-from cueline.core.targeting import Run, Session
-from cueline.targets.openai_messages import from_message, to_dicts
+from cueline.core.targeting import Run
+from cueline.core.tools import Tool
+from cueline.targets.model import Exchange, ModelTarget
+from cueline.targets.openai_messages import answered, from_message, to_dicts, tool_dict
 
 if TYPE_CHECKING:
     from cueline.targets.http import JsonEndpoint
@@ -27,7 +28,7 @@ class Connection(NamedTuple):
     headers: dict[str, str]
 
 
-class ChatCompletionsTarget(ABC):
+class ChatCompletionsTarget(ModelTarget):
     def __init__(self, options: Mapping[str, Any] | None, headers: Mapping[str, str] | None) -> None:
         self._options = dict(options or {})
         self._headers = dict(headers or {})
@@ -56,47 +57,57 @@ class ChatCompletionsTarget(ABC):
             endpoint, self._endpoint = self._endpoint, None
             await endpoint.close()
 
-    def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
         if self._endpoint is None:
             raise UsageError(f"this {type(self).__name__} is not open. Enter it with 'async with' first.")
-        options = self._options | run.options
+        request = self._options | run.options
         for name in _RESERVED_OPTIONS:
-            if options.pop(name, None):
+            if request.pop(name, None):
                 raise UsageError(f"'options' cannot set '{name}', which is up to the target. Remove it.")
-        return nullcontext(_ChatSession(self._endpoint, {**options, "model": self._model}, run.retries))
+        request |= {"model": self._model, "messages": to_dicts(conversation)}
+        if tools:
+            request["tools"] = [*request.get("tools", ()), *map(tool_dict, tools)]
+        return _ChatExchange(self._endpoint, request, run.retries)
 
 
-@dataclass(frozen=True, slots=True)
-class _ChatSession:
-    endpoint: "JsonEndpoint"
-    parameters: dict[str, Any]
-    retries: int
+class _ChatExchange:
+    def __init__(self, endpoint: "JsonEndpoint", request: dict[str, Any], retries: int) -> None:
+        self._endpoint = endpoint
+        self._request = request
+        self._retries = retries
+        self._message: dict[str, Any] = {}
 
-    async def send(self, input: Input, history: Sequence[Message]) -> Reply:
-        from cueline.targets.http import HttpError
-
-        request = {**self.parameters, "messages": to_dicts([*history, as_message(input)])}
+    async def ask(self) -> Reply:
         try:
-            response = await self.endpoint.post(request, self.retries)
-        except HttpError as error:
-            match error.status, error.body:
-                case 400, {"error": {"code": "content_filter"}}:
+            response = await self._endpoint.post(self._request, self._retries)
+        except TargetError as error:
+            from cueline.targets.http import HttpError
+
+            match error:
+                case HttpError(status=400, body={"error": {"code": "content_filter"}}):
                     return Reply(None, ending="filtered")
             raise
         match response:
             case {"choices": [{"finish_reason": "content_filter"}, *_]}:
                 return Reply(None, usage=_usage(response), ending="filtered")
             case {"choices": [{"message": dict(message)} as choice, *_]} if choice.get("finish_reason") != "error":
+                self._message = message
                 # A model has no other way to call a tool, so a message without the key made no call.
                 reply = from_message({"tool_calls": [], **message})
                 ending = "cut_off" if choice.get("finish_reason") == "length" else reply.ending
                 return replace(reply, usage=_usage(response), ending=ending)
-        raise TargetError(f"{self.endpoint.address} sent no chat completion, but: {clipped(json_text(response), 400)}")
+        raise TargetError(f"{self._endpoint.address} sent no chat completion, but: {clipped(json_text(response), 400)}")
+
+    def answer(self, calls: Sequence[ToolCall]) -> None:
+        self._request["messages"] += answered(self._message, calls)
 
 
 def _usage(response: dict[str, Any]) -> Usage | None:
+    """Servers that do not count send 0 and 0, which would pass any budget."""
     match response.get("usage"):
-        case {"prompt_tokens": int(input_tokens), "completion_tokens": int(output_tokens)}:
+        case {"prompt_tokens": int(input_tokens), "completion_tokens": int(output_tokens)} if (
+            input_tokens or output_tokens
+        ):
             return Usage(input_tokens, output_tokens)
     return None
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, zip_longest
 from typing import Any
+from uuid import uuid4
 
 from cueline.core.errors import TargetError
 from cueline.core.messages import Image, Message, Reply, ToolCall
 from cueline.core.plain import json_text
 from cueline.core.secrets import clipped
+from cueline.core.tools import Tool
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _PARTS_WITHOUT_TEXT = ("image_url", "thinking", "reasoning")
@@ -44,6 +46,23 @@ def _exchange(calls: Sequence[ToolCall], spare_ids: Iterator[str]) -> list[dict[
         content = as_text(call.result) if call.has_result else ""
         results.append({"role": "tool", "tool_call_id": call_id, "content": content})
     return [{"role": "assistant", "content": None, "tool_calls": requests}, *results]
+
+
+def tool_dict(tool: Tool) -> dict[str, Any]:
+    function = {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
+    return {"type": "function", "function": function}
+
+
+def answered(message: dict[str, Any], calls: Sequence[ToolCall]) -> list[dict[str, Any]]:
+    """The model's own message, which may hold reasoning and signatures that it needs back, and then the results."""
+    rebuilt, *results = _exchange(calls, (f"cue{uuid4().hex[:6]}" for _ in calls))
+    own = {key: value for key, value in message.items() if value not in (None, []) and key != "function_call"}
+    # A result needs an id to refer to, and some servers give their calls none.
+    requests = [
+        {**written, "id": request["id"]} if written else request
+        for written, request in zip_longest(own.get("tool_calls", ()), rebuilt["tool_calls"])
+    ]
+    return [{**rebuilt, **own, "tool_calls": requests}, *results]
 
 
 def as_text(value: Any) -> str:
