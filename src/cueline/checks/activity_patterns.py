@@ -14,8 +14,9 @@ from cueline.checks.patterns import SameValue, inside, is_rule, match, read_rule
 from cueline.checks.registry import find_check
 from cueline.checks.text import ContainsAll, Empty, Equals, IsAnyOf, Regex
 from cueline.checks.values import shown, subject
-from cueline.core.checking import Context
+from cueline.core.checking import Context, Turn
 from cueline.core.judging import Question
+from cueline.core.messages import Message, Reply
 from cueline.core.verdict import Outcome, Verdict, all_of, holds
 
 
@@ -82,7 +83,7 @@ async def _no_judge(question: Question) -> Verdict:
     return Verdict(Outcome.ERROR, "this operator needs a judge. Use it in a scenario file.")
 
 
-NO_CONVERSATION = Context((), (), _no_judge)
+NO_CONVERSATION = Context((Turn(Message("user", ""), Reply(None)),), (), _no_judge)
 """The context in which to match data outside a run."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from cueline.core.errors import Problem
-from cueline.core.results import Report
+from cueline.core.results import Report, ScenarioResult
 from cueline.core.verdict import Outcome
 from cueline.reports.failures import explanation, headline, repeat_lines
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line
@@ -23,14 +23,32 @@ def report_lines(report: Report, root: Path | None = None) -> Iterator[Line]:
         yield line(*headline(result, root), f" ({result.reason})" if result.reason else "")
     if repeated or skipped:
         yield BLANK
-    for result in report.scenarios:
-        if result.outcome not in (Outcome.PASSED, Outcome.SKIPPED) and not result.interrupted:
-            yield from explanation(result, root)
-            yield BLANK
+    for first, *others in _problems(report):
+        yield from explanation(first, root)
+        if others:
+            yield line(f"  The same error ended {counted(len(others), 'other scenario')}.")
+        yield BLANK
     if unfinished := sum(result.interrupted for result in report.scenarios):
         label = Span("Interrupted", OUTCOME_STYLES[Outcome.ERROR])
         yield line(label, f": {counted(unfinished, 'scenario')} did not finish.")
     yield totals_line(report)
+
+
+def _problems(report: Report) -> Iterable[list[ScenarioResult]]:
+    """A bad key or a dead server is one problem, however many scenarios it stops."""
+    groups: dict[object, list[ScenarioResult]] = {}
+    for result in report.scenarios:
+        if result.outcome not in (Outcome.PASSED, Outcome.SKIPPED) and not result.interrupted:
+            groups.setdefault(_only_error(result) or id(result), []).append(result)
+    return groups.values()
+
+
+def _only_error(result: ScenarioResult) -> str | None:
+    turns = [turn for run in result.runs for turn in run.turns]
+    if result.outcome is not Outcome.ERROR or any(turn.reply is not None for turn in turns):
+        return None
+    errors = {error for error in (*(run.reason for run in result.runs), *(turn.error for turn in turns)) if error}
+    return errors.pop() if len(errors) == 1 else None
 
 
 def problem_lines(problems: Iterable[Problem], root: Path, *, warning: bool = False) -> Iterator[Line]:
