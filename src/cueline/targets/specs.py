@@ -62,7 +62,10 @@ def make_target(spec: str, table: Mapping[str, Any], root: Path) -> Target:
         target = Configured(target, options=shared["options"])
     if "app" in shared:
         app = _class("app.App")
-        target = app(target, **_validated(f"'app' of {where}", shared["app"], _keys_of(app), root))
+        keys = _validated(f"'app' of {where}", shared["app"], _keys_of(app), root)
+        if missing := [f"'{key}'" for key in ("command", "ready_url") if key not in keys]:
+            raise UsageError(f"'app' of {where} needs {' and '.join(missing)}.")
+        target = app(target, **keys)
     return target
 
 
