@@ -35,8 +35,8 @@ class Result:
 
 @pytest.fixture
 def play(server, tmp_path):
-    def play(turns, *flags, api_key=server.api_key):
-        (tmp_path / "cueline.toml").write_text(CONFIG, "utf-8")
+    def play(turns, *flags, api_key=server.api_key, stream=False):
+        (tmp_path / "cueline.toml").write_text(f"{CONFIG}stream = {json.dumps(stream)}\n", "utf-8")
         (tmp_path / "live.cue.md").write_text(f"# SCENARIO Live\n\n{turns}", "utf-8")
         report = tmp_path / "report.json"
         report.unlink(missing_ok=True)
@@ -114,8 +114,22 @@ def test_usage_is_the_count_of_the_server(play):
     assert 0 < usage["output_tokens"] < MAX_TOKENS
 
 
-def test_a_reply_that_reaches_max_tokens_is_marked_as_cut_off(play):
-    result = play(turn("Write a long story about a dragon.", contains="dragon"))
+def test_a_streamed_reply_is_the_same_and_has_a_first_token(play):
+    scenario = f"{ASK_THE_CAPITAL}### CHECK FirstToken\n60\n"
+
+    streamed = play(scenario, stream=True)
+    whole = play(scenario)
+
+    assert streamed.exit_code == 0, streamed.terminal
+    assert whole.exit_code == 3, whole.terminal
+    reply, expected = streamed.turns[0]["reply"], whole.turns[0]["reply"]
+    assert (reply["text"], reply["usage"]) == (expected["text"], expected["usage"])
+    assert 0 < reply["first_token"] < reply["latency"]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_reply_that_reaches_max_tokens_is_marked_as_cut_off(play, stream):
+    result = play(turn("Write a long story about a dragon.", contains="dragon"), stream=stream)
 
     reply = result.turns[0]["reply"]
     assert reply["ending"] == "cut_off"

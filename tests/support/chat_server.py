@@ -8,7 +8,8 @@ import asyncio
 import inspect
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +33,21 @@ class Response:
     hang_up: bool = False
 
 
+@dataclass
+class Stream:
+    pieces: Iterable
+    """Bytes are sent as they are, a function is awaited, and anything else is the data of one event."""
+    hang_up: bool = False
+    content_type: str = "text/event-stream"
+
+
+def chunk(finish_reason=None, *, usage=None, **delta):
+    body = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": []}
+    if usage:
+        return {**body, "usage": completion("", usage=usage).body["usage"]}
+    return {**body, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+
+
 def completion(content, *, finish_reason="stop", usage=None, **message):
     choice = {
         "index": 0,
@@ -51,10 +67,11 @@ def tool_call(name, arguments, id="call_1"):
 class ChatServer:
     """Answers from `script` in order, then with `default`, or else with HTTP 400.
 
-    An entry is a reply's text, a `Response`, or a function (sync or async) from a `Request` to either.
+    An entry is a reply's text, a `Response`, a `Stream`, or a function (sync or async) from a `Request` to one.
     """
 
-    def __init__(self, *script, default=None):
+    def __init__(self, *script, default=None, tls=None):
+        self._tls = tls
         self.script = list(script)
         self.default = default
         self.requests = []
@@ -76,8 +93,8 @@ class ChatServer:
         server = web.Server(self._answer, handler_cancellation=True, access_log=None)
         self._runner = web.ServerRunner(server, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024, ssl_context=self._tls).start()
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._runner.addresses[0][1]}"
         self.base_url = f"{self.url}/v1"
 
     async def _answer(self, incoming):
@@ -93,8 +110,27 @@ class ChatServer:
             entry = Response(400, {"error": {"message": "the server's script has run out"}})
         if isinstance(entry, str):
             entry = completion(entry)
+        if isinstance(entry, Stream):
+            return await _streamed(entry, incoming)
         if entry.hang_up:
             incoming.transport.close()
         if isinstance(entry.body, str):
             return web.Response(status=entry.status, text=entry.body, headers=entry.headers)
         return web.json_response(entry.body, status=entry.status, headers=entry.headers)
+
+
+async def _streamed(stream, incoming):
+    response = web.StreamResponse(headers={"Content-Type": stream.content_type})
+    await response.prepare(incoming)
+    with suppress(ConnectionError):
+        for piece in stream.pieces:
+            if callable(piece):
+                await piece()
+            elif isinstance(piece, bytes):
+                await response.write(piece)
+            else:
+                data = piece if isinstance(piece, str) else json.dumps(piece, ensure_ascii=False)
+                await response.write(f"data: {data}\n\n".encode())
+        if stream.hang_up:
+            incoming.transport.close()
+    return response

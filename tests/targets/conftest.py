@@ -3,6 +3,7 @@ import os
 import pytest
 
 from cueline.core import secrets
+from tests.support.chat_server import ChatServer
 
 
 @pytest.fixture(autouse=True)
@@ -11,3 +12,9 @@ def no_real_account(monkeypatch):
         if name.upper().startswith(("OPENAI_", "AZURE_OPENAI_", "AZUREOPENAI__")):
             monkeypatch.delenv(name)
     monkeypatch.setattr(secrets, "_secrets", {})
+
+
+@pytest.fixture
+def loopback():
+    with ChatServer() as server:
+        yield server

@@ -11,8 +11,8 @@ import pytest
 from cueline.core.calls import CallLimits, call_limits, timed
 from cueline.core.errors import UsageError
 from cueline.core.messages import Message, Reply, ToolCall, Usage
-from cueline.targets import AzureTarget, OpenAITarget, Run, TargetError
-from cueline.targets.http import retry_pause
+from cueline.targets import AzureTarget, OpenAITarget, Run, TargetError, ToolLoop
+from cueline.targets.pacing import retry_pause
 from cueline.targets.specs import make_target
 from tests.support.chat_server import ChatServer, Response, completion, tool_call
 
@@ -58,6 +58,27 @@ async def test_the_table_beats_variables_and_the_runs_options_beat_the_table(ser
     assert (request.path, request.query) == ("/other/chat/completions", {"team": "a"})
     assert (request.headers["Authorization"], request.headers["X-Team"]) == ("Bearer from-the-table", "shop")
     assert (request.json["temperature"], request.json["max_completion_tokens"]) == (0, 9)
+
+
+async def test_usage_of_zero_and_zero_was_not_counted(server):
+    server.script = [completion("Hi", usage=(0, 0))]
+    assert (await ask()).usage is None
+
+
+@pytest.mark.parametrize("call_id", ["call_1", None])
+async def test_the_models_own_message_goes_back_with_the_results(server, call_id):
+    def stock(item: str) -> int:
+        return 3
+
+    call = {**tool_call("stock", {"item": "mug"}, call_id), "extra_content": {"signature": "s"}}
+    server.script = [completion("Wait.", tool_calls=[call], reasoning_content="Hmm.", refusal=None), "Three."]
+    assert (await ask(ToolLoop(OpenAITarget("m"), [stock]))).text == "Wait.\nThree."
+    request = server.requests[1].json
+    *_, own, result = request["messages"]
+    assert request["tools"][0]["function"]["name"] == "stock"
+    assert result == {"role": "tool", "tool_call_id": call_id or result["tool_call_id"] or "missing", "content": "3"}
+    calls = [{**call, "id": result["tool_call_id"]}]
+    assert own == {"role": "assistant", "content": "Wait.", "reasoning_content": "Hmm.", "tool_calls": calls}
 
 
 async def test_options_cannot_change_the_model(server):
@@ -116,7 +137,6 @@ def test_the_forms_of_retry_after():
         (Response(200, {"error": {"message": "Overloaded"}}), "no chat completion.*Overloaded"),
         (Response(307, headers={"Location": "/elsewhere"}), "not followed.*/elsewhere"),
         (Response(429, headers={"Retry-After": "3600"}), "3600 s, which is too long"),
-        (Response(hang_up=True), "no whole answer"),
     ],
 )
 async def test_a_useless_answer_is_a_clear_error(server, response, message):

@@ -1,7 +1,7 @@
 """The built-in checks, and what you need to write your own."""
 
 from cueline.checks.activities import Activity
-from cueline.checks.budgets import CompletionTokens, Latency, Tokens
+from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyItem, AnyOfChecks, EveryItem
 from cueline.checks.length import LenGreaterThan, Length, MaxLength, MinLength
 from cueline.checks.logic import Not
@@ -32,6 +32,7 @@ __all__ = [
     "Empty",
     "Equals",
     "EveryItem",
+    "FirstToken",
     "FunctionBefore",
     "FunctionCall",
     "FunctionOrder",

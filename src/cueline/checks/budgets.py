@@ -75,6 +75,23 @@ class Latency(_TimeBudget):
         return reply.latency
 
 
+class FirstToken(_TimeBudget):
+    """The first text or tool call of a streamed reply came in at most this time. If not streamed, it is an error."""
+
+    names = ("FirstToken",)
+    example: ClassVar[str] = "800 ms"
+    unmeasured = (
+        "no first token was timed, since the reply was not streamed or was empty. "
+        "Set 'stream = true' on the target, or yield the text from the function."
+    )
+
+    def _measure(self, reply: Reply) -> float | None:
+        return reply.first_token
+
+    def _spending(self, amount: float) -> str:
+        return f"the first token took {amount} s"
+
+
 class Tokens(_TokenBudget):
     """The turn used at most this many tokens, input and output together. With no usage reported, it is an error."""
 

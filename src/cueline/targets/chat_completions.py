@@ -2,19 +2,21 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
 from cueline.core.errors import TargetError, UsageError
-from cueline.core.messages import Message, Reply, ToolCall, Usage
+from cueline.core.messages import Message, Reply, ToolCall
 from cueline.core.plain import json_text
 from cueline.core.secrets import clipped
 from cueline.core.targeting import Run
 from cueline.core.tools import Tool
+from cueline.targets.chat_stream import read_completion
+from cueline.targets.connected import Connected
 from cueline.targets.model import Exchange, ModelTarget
-from cueline.targets.openai_messages import answered, from_message, to_dicts, tool_dict
+from cueline.targets.openai_messages import answered, from_message, read_usage, to_dicts, tool_dict
 
 if TYPE_CHECKING:
     from cueline.targets.http import JsonEndpoint
@@ -26,40 +28,46 @@ class Connection(NamedTuple):
     url: str
     model: str
     headers: dict[str, str]
+    sign_in: Callable[[], Awaitable[Mapping[str, str]]] | None = None
 
 
-class ChatCompletionsTarget(ModelTarget):
-    def __init__(self, options: Mapping[str, Any] | None, headers: Mapping[str, str] | None) -> None:
+class ChatCompletionsTarget(Connected, ModelTarget):
+    def __init__(
+        self,
+        options: Mapping[str, Any] | None,
+        headers: Mapping[str, str] | None,
+        stream: bool,
+        requests_per_minute: float | None,
+        max_reply_bytes: int,
+    ) -> None:
+        super().__init__()
         self._options = dict(options or {})
         self._headers = dict(headers or {})
-        self._endpoint: JsonEndpoint | None = None
+        self._stream = stream
+        self._requests_per_minute = requests_per_minute
+        self._max_reply_bytes = max_reply_bytes
         self._model = ""
-        self._entries = 0
-        """One object may be entered twice, as the target and as the judge."""
 
     @abstractmethod
     def _connection(self) -> Connection:
         """Raises one `UsageError` that names every missing setting."""
 
-    async def __aenter__(self) -> Self:
-        if self._endpoint is None:
-            url, self._model, headers = self._connection()
-            from cueline.targets.http import JsonEndpoint  # aiohttp is slow to import.
+    def _connect(self) -> "JsonEndpoint":
+        url, self._model, headers, sign_in = self._connection()
+        from cueline.targets.http import JsonEndpoint
+        from cueline.targets.network import proxy_for
 
-            merged = {name.lower(): value for name, value in (*headers.items(), *self._headers.items())}
-            self._endpoint = JsonEndpoint(url, merged)
-        self._entries += 1
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        self._entries -= 1
-        if self._entries == 0 and self._endpoint is not None:
-            endpoint, self._endpoint = self._endpoint, None
-            await endpoint.close()
+        return JsonEndpoint(
+            url,
+            headers | self._headers,
+            proxy=proxy_for(url),
+            requests_per_minute=self._requests_per_minute,
+            max_reply_bytes=self._max_reply_bytes,
+            sign_in=sign_in,
+        )
 
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
-        if self._endpoint is None:
-            raise UsageError(f"this {type(self).__name__} is not open. Enter it with 'async with' first.")
+        endpoint = self._open_endpoint()
         request = self._options | run.options
         for name in _RESERVED_OPTIONS:
             if request.pop(name, None):
@@ -67,7 +75,12 @@ class ChatCompletionsTarget(ModelTarget):
         request |= {"model": self._model, "messages": to_dicts(conversation)}
         if tools:
             request["tools"] = [*request.get("tools", ()), *map(tool_dict, tools)]
-        return _ChatExchange(self._endpoint, request, run.retries)
+        if self._stream:
+            request["stream"] = True
+            # An empty table leaves the parameter out, for servers that reject it.
+            if stream_options := request.pop("stream_options", {"include_usage": True}):
+                request["stream_options"] = stream_options
+        return _ChatExchange(endpoint, request, run.retries)
 
 
 class _ChatExchange:
@@ -79,7 +92,7 @@ class _ChatExchange:
 
     async def ask(self) -> Reply:
         try:
-            response = await self._endpoint.post(self._request, self._retries)
+            response, first_token = await self._endpoint.post(self._request, self._retries, read_completion)
         except TargetError as error:
             from cueline.targets.http import HttpError
 
@@ -89,27 +102,17 @@ class _ChatExchange:
             raise
         match response:
             case {"choices": [{"finish_reason": "content_filter"}, *_]}:
-                return Reply(None, usage=_usage(response), ending="filtered")
+                return Reply(None, usage=read_usage(response.get("usage")), ending="filtered")
             case {"choices": [{"message": dict(message)} as choice, *_]} if choice.get("finish_reason") != "error":
                 self._message = message
                 # A model has no other way to call a tool, so a message without the key made no call.
                 reply = from_message({"tool_calls": [], **message})
                 ending = "cut_off" if choice.get("finish_reason") == "length" else reply.ending
-                return replace(reply, usage=_usage(response), ending=ending)
+                return replace(reply, usage=read_usage(response.get("usage")), first_token=first_token, ending=ending)
         raise TargetError(f"{self._endpoint.address} sent no chat completion, but: {clipped(json_text(response), 400)}")
 
     def answer(self, calls: Sequence[ToolCall]) -> None:
         self._request["messages"] += answered(self._message, calls)
-
-
-def _usage(response: dict[str, Any]) -> Usage | None:
-    """Servers that do not count send 0 and 0, which would pass any budget."""
-    match response.get("usage"):
-        case {"prompt_tokens": int(input_tokens), "completion_tokens": int(output_tokens)} if (
-            input_tokens or output_tokens
-        ):
-            return Usage(input_tokens, output_tokens)
-    return None
 
 
 def setting(given: str | None, *variables: str) -> str:

@@ -1,27 +1,33 @@
-"""Posts JSON to one URL, retries what is worth retrying, and says clearly what went wrong."""
+"""Posts JSON to one service, retries what is worth retrying, and says clearly what went wrong."""
 
 import asyncio
-import random
-import time
-from collections.abc import Callable, Mapping
-from email.utils import parsedate_to_datetime
-from typing import Any
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
 import aiohttp
 import msgspec
 
 from cueline.core.calls import uncounted
-from cueline.core.errors import TargetError, UsageError
+from cueline.core.errors import TargetError, TargetUnusable, UsageError
 from cueline.core.secrets import clipped, is_secret_name, protect
+from cueline.targets.answers import MAX_REPLY_BYTES, Answer, decoded, excerpt
+from cueline.targets.fuse import Fuse
+from cueline.targets.network import trusted_authorities
+from cueline.targets.pacing import Pace, jittered, retry_pause
 
-_FIRST_PAUSE = 0.5
+T = TypeVar("T")
+
 _LONGEST_PAUSE = 120.0
+_NO_QUOTA = "The quota is used up: check the account's plan and billing."
 _ADVICE = {
-    401: "Check the API key.",
+    401: "Check the API key or token.",
+    402: _NO_QUOTA,
     403: "Check the API key and what it may use.",
     404: "Check the URL, and the name of the model or deployment.",
-    429: "Lower 'jobs' or raise 'retries'.",
+    407: "Check the user name and password in the proxy variable.",
+    429: "Lower 'jobs', set 'requests_per_minute' or raise 'retries'.",
 }
 
 
@@ -34,106 +40,200 @@ class HttpError(TargetError):
         self.body = body
 
 
-class JsonEndpoint:
-    """Make it inside the event loop, and `close` it."""
+class _Dropped(TargetError):
+    """The connection closed before any answer, as an idle one does when it is reused just too late."""
 
-    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
-        _protect_secrets(url, headers)
-        for name, value in headers.items():
-            if not f"{name}{value}".isprintable():
-                raise UsageError(f"the header {name!r} holds a line break or another control character. Remove it.")
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """What sets one run's request apart from the others'."""
+
+    url: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    client: aiohttp.ClientSession | None = None
+
+
+_PLAIN = Visit()
+
+
+class JsonEndpoint:
+    """Make it inside the event loop, and `close` it.
+
+    `repeatable` says that a request does no harm if it arrives twice. `one_account` says that all runs sign in alike,
+    so that a refusal of one holds for all. `sign_in` gives headers for each attempt.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        *,
+        proxy: str | None = None,
+        requests_per_minute: float | None = None,
+        max_reply_bytes: int = MAX_REPLY_BYTES,
+        repeatable: bool = True,
+        one_account: bool = True,
+        sign_in: Callable[[], Awaitable[Mapping[str, str]]] | None = None,
+    ) -> None:
+        for name, limit in (("requests_per_minute", requests_per_minute), ("max_reply_bytes", max_reply_bytes)):
+            if limit is not None and not limit > 0:
+                raise UsageError(f"'{name}' must be above 0, not {limit}.")
+        _vet(url, headers)
         self._url = url
         self.address = url.partition("?")[0]
-        self._client = aiohttp.ClientSession(
-            headers={"Content-Type": "application/json", **headers},
-            # The settings `jobs` and `timeout` are the only limits, and runs share no cookies.
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(total=None),
-            cookie_jar=aiohttp.DummyCookieJar(),
+        # Not the client's default headers, which aiohttp also shows to a proxy when it asks for a tunnel.
+        self._headers = {name.lower(): value for name, value in {"content-type": "application/json", **headers}.items()}
+        self._proxy = proxy
+        self._max_reply_bytes = max_reply_bytes
+        self._repeatable = repeatable
+        self._one_account = one_account
+        self._sign_in = sign_in
+        self._pace = Pace(self.address, requests_per_minute)
+        self._fuse = Fuse()
+        secure = any(urlsplit(each).scheme == "https" for each in (url, proxy or ""))
+        self._connector = aiohttp.TCPConnector(
+            limit=0,  # The setting `jobs` is the only limit.
+            ssl=trusted_authorities() if secure else True,
+            # A server may close an idle connection just as it is reused, and the request could not be sent again.
+            force_close=not repeatable,
         )
+        self._client = self._new_client(aiohttp.DummyCookieJar())
+
+    def client_with_cookies(self) -> aiohttp.ClientSession:
+        """For one run's `Visit`s. The caller closes it."""
+        return self._new_client(aiohttp.CookieJar(unsafe=True, quote_cookie=False))  # "Unsafe" admits IP addresses.
+
+    def _new_client(self, jar: aiohttp.abc.AbstractCookieJar) -> aiohttp.ClientSession:
+        no_limit = aiohttp.ClientTimeout(total=None)
+        return aiohttp.ClientSession(connector=self._connector, connector_owner=False, timeout=no_limit, cookie_jar=jar)
 
     async def close(self) -> None:
         await self._client.close()
+        await self._connector.close()
 
-    async def post(self, payload: Any, retries: int) -> Any:
+    async def post(
+        self, payload: Any, retries: int, read: Callable[[Answer], Awaitable[T]], visit: Visit = _PLAIN
+    ) -> T:
+        """Gives what `read` makes of a successful answer."""
         data = msgspec.json.encode(payload)
         attempt = 0
         while True:
             attempt += 1
-            response, body = await self._post_once(data)
-            if 200 <= response.status < 300:
-                return self._decoded(body)
-            if attempt > retries or not (response.status == 429 or response.status >= 500):
-                raise self._failure(response, body, f" after {attempt} attempts" if attempt > 1 else "")
-            pause = retry_pause(response.headers, attempt)
-            if pause > _LONGEST_PAUSE:
-                raise self._failure(response, body, f" and asked for a wait of {pause:.0f} s, which is too long")
+            await self._pace.turn(self._check_fuse)
+            try:
+                response, content = await self._attempt(data, read, visit)
+            except _Dropped:
+                if attempt > retries or not self._repeatable:
+                    raise
+                pause = retry_pause({}, attempt)
+            else:
+                if 200 <= response.status < 300:
+                    return content  # type: ignore[no-any-return]
+                pause = self._pause_or_raise(response, content, attempt, retries)
             with uncounted():
-                await asyncio.sleep(pause)
+                await asyncio.sleep(jittered(pause))
+
+    def _check_fuse(self) -> None:
+        with self._fuse:
+            pass
+
+    def _pause_or_raise(self, response: aiohttp.ClientResponse, body: bytes, attempt: int, retries: int) -> float:
+        status = response.status
+        no_quota = _says_no_quota(decoded(body))
+        if no_quota or status in (401, 402):
+            raise self._fatal(self._failure(response, body, "", _NO_QUOTA if no_quota else None))
+        circumstance = f" after {attempt} attempts" if attempt > 1 else ""
+        if status != 429 and status < 500:
+            raise self._failure(response, body, circumstance)
+        if status != 429 and not self._repeatable:
+            advice = "The request was not sent again, since the agent may have acted on it."
+            raise self._failure(response, body, circumstance, advice)
+        pause = retry_pause(response.headers, attempt)
+        if pause > _LONGEST_PAUSE:
+            failure = self._failure(response, body, f" and asked for a wait of {pause:.0f} s, which is too long")
+            raise self._fatal(failure) if status == 429 else failure
+        if status == 429:
+            self._pace.hold(pause)
+        if attempt > retries:
+            raise self._failure(response, body, circumstance)
+        return pause
+
+    def _fatal(self, failure: HttpError) -> TargetError:
+        if not self._one_account:
+            return failure
+        try:
+            # A blown fuse raises its own message, so calls that were already under way all end with the first one.
+            with self._fuse:
+                raise TargetUnusable(str(failure))
+        except TargetUnusable as error:
+            return error
 
     async def _post_once(self, data: bytes) -> tuple[aiohttp.ClientResponse, bytes]:
+        return await self._attempt(data, Answer.read, _PLAIN)
+
+    async def _attempt(
+        self, data: bytes, read: Callable[[Answer], Awaitable[Any]], visit: Visit
+    ) -> tuple[aiohttp.ClientResponse, Any]:
+        """The response, with what `read` gives if it is a success, and else with its body."""
+        headers = self._headers
+        if self._sign_in or visit is not _PLAIN:
+            own = {**visit.headers, **(await self._sign_in() if self._sign_in else {})}
+            _vet(visit.url or "", own)
+            headers = headers | {name.lower(): value for name, value in own.items()}
+        response = None
         try:
             # A redirect could carry the key and the conversation to a host that the user did not name.
-            async with self._client.post(self._url, data=data, allow_redirects=False) as response:
-                return response, await response.read()
-        except aiohttp.ClientConnectorError as error:
-            advice = "Check the URL, and that the server is running."
-            raise TargetError(f"cannot connect to {self.address}: {clipped(str(error.os_error))}. {advice}") from None
+            async with (visit.client or self._client).post(
+                visit.url or self._url, data=data, headers=headers, proxy=self._proxy, allow_redirects=False
+            ) as response:
+                answer = Answer(response, self.address, self._max_reply_bytes)
+                return response, await (read(answer) if 200 <= response.status < 300 else answer.read())
         except aiohttp.ClientError as error:
-            cause = clipped(f"{type(error).__name__}: {error}")
-            raise TargetError(f"{self.address} gave no whole answer: {cause}") from None
+            raise self._broken(error, answered=response is not None) from None
 
-    def _decoded(self, body: bytes) -> Any:
-        if (decoded := _json(body)) is None:
-            raise TargetError(f"{self.address} did not answer with JSON. Check the URL. It sent {_excerpt(body)}")
-        return decoded
+    def _broken(self, error: aiohttp.ClientError, *, answered: bool) -> TargetError:
+        if isinstance(error, aiohttp.ClientHttpProxyError):
+            return TargetError(f"the proxy refused to connect to {self.address}, with HTTP {error.status}.")
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            cause = clipped(str(error.certificate_error))
+            advice = "If you trust its authority, set SSL_CERT_FILE to that authority's PEM file."
+            return TargetError(f"the certificate of {self.address} was not accepted: {cause}. {advice}")
+        if isinstance(error, aiohttp.ClientConnectorError):
+            advice = "Check the URL, and that the server is running."
+            if self._proxy:
+                advice = "The request goes through a proxy: check the proxy variables, or add the host to NO_PROXY."
+            return TargetError(f"cannot connect to {self.address}: {clipped(str(error.os_error))}. {advice}")
+        kind = _Dropped if isinstance(error, aiohttp.ClientConnectionError) and not answered else TargetError
+        return kind(f"{self.address} gave no whole answer: {clipped(f'{type(error).__name__}: {error}')}")
 
-    def _failure(self, response: aiohttp.ClientResponse, body: bytes, circumstance: str) -> HttpError:
-        decoded = _json(body)
-        advice = _ADVICE.get(response.status, "")
+    def _failure(
+        self, response: aiohttp.ClientResponse, body: bytes, circumstance: str, advice: str | None = None
+    ) -> HttpError:
+        advice = advice or _ADVICE.get(response.status, "")
         if 300 <= response.status < 400:
             elsewhere = clipped(response.headers.get("Location", "another address"))
             advice = f"Redirects are not followed: if you trust {elsewhere}, set that as the URL."
-        match decoded:
+        match value := decoded(body):
             case {"error": {"message": str(message)}} | {"error": str(message)}:
                 said = f"It said: {clipped(message, 400)}"
             case _:
-                said = f"It sent {_excerpt(body)}"
+                said = f"It sent {excerpt(body)}"
         sentences = (f"{self.address} answered with HTTP {response.status}{circumstance}.", advice, said)
-        return HttpError(" ".join(filter(None, sentences)), response.status, decoded)
+        return HttpError(" ".join(filter(None, sentences)), response.status, value)
 
 
-def retry_pause(headers: Mapping[str, str], attempt: int) -> float:
-    """The seconds that the server asks for, or else a growing pause with jitter."""
-    readers: tuple[Callable[[], float], ...] = (
-        lambda: float(headers["Retry-After-Ms"]) / 1000,
-        lambda: float(headers["Retry-After"]),
-        lambda: parsedate_to_datetime(headers["Retry-After"]).timestamp() - time.time(),
-    )
-    for read in readers:
-        try:
-            return max(0.0, read())
-        except (KeyError, ValueError):
-            continue
-    return _FIRST_PAUSE * 2.0 ** min(attempt - 1, 4) * random.uniform(0.75, 1.25)
+def _says_no_quota(body: Any) -> bool:
+    match body:
+        case {"error": {"code": "insufficient_quota"} | {"type": "insufficient_quota"}}:
+            return True
+    return False
 
 
-def _protect_secrets(url: str, headers: Mapping[str, str]) -> None:
+def _vet(url: str, headers: Mapping[str, str]) -> None:
     for name, value in (*headers.items(), *parse_qsl(urlsplit(url).query)):
         if is_secret_name(name) or "auth" in name.lower():
             protect(value)
             protect(value.rpartition(" ")[2])  # A server echoes the token without its "Bearer".
-
-
-def _json(body: bytes) -> Any:
-    try:
-        return msgspec.json.decode(body)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return None
-
-
-def _excerpt(body: bytes) -> str:
-    text = body.decode("utf-8", "replace").strip()
-    if not text:
-        return "an empty body."
-    return f"{'an HTML page' if text.startswith('<') else 'this'}: {' '.join(clipped(text).split())}"
+    for name, value in headers.items():
+        if not f"{name}{value}".isprintable():
+            raise UsageError(f"the header {name!r} holds a line break or another control character. Remove it.")

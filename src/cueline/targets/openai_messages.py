@@ -7,7 +7,7 @@ from typing import Any
 from uuid import uuid4
 
 from cueline.core.errors import TargetError
-from cueline.core.messages import Image, Message, Reply, ToolCall
+from cueline.core.messages import Image, Message, Reply, ToolCall, Usage
 from cueline.core.plain import json_text
 from cueline.core.secrets import clipped
 from cueline.core.tools import Tool
@@ -67,6 +67,17 @@ def answered(message: dict[str, Any], calls: Sequence[ToolCall]) -> list[dict[st
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json_text(value)
+
+
+def read_usage(counts: Any) -> Usage | None:
+    """Servers that do not count send 0 and 0, which would pass any budget."""
+    match counts:
+        case {"prompt_tokens": int(read), "completion_tokens": int(written)} | {
+            "input_tokens": int(read),
+            "output_tokens": int(written),
+        } if read or written:
+            return Usage(read, written)
+    return None
 
 
 def from_message(message: Any) -> Reply:

@@ -1,0 +1,92 @@
+"""Reads the body of an HTTP response, whole or as events, up to a size."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from cueline.core.errors import TargetError
+from cueline.core.secrets import clipped
+from cueline.targets.events import DONE, Event, EventParser
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse
+
+MAX_REPLY_BYTES = 10_000_000
+
+
+class Answer:
+    def __init__(self, response: "ClientResponse", address: str, limit: int) -> None:
+        self._response = response
+        self._address = address
+        self._limit = limit
+        self._size = 0
+
+    @property
+    def is_stream(self) -> bool:
+        return self._response.headers.get("Content-Type", "").lower().startswith("text/event-stream")
+
+    async def read(self) -> bytes:
+        pieces = []
+        while piece := await self._piece():
+            pieces.append(piece)
+        return b"".join(pieces)
+
+    async def json(self) -> Any:
+        if (value := decoded(body := await self.read())) is None:
+            raise TargetError(f"{self._address} did not answer with JSON. Check the URL. It sent {excerpt(body)}")
+        return value
+
+    def events(self) -> aclosing[AsyncGenerator[Event]]:
+        """Up to and including `[DONE]`. An event that reports an error is raised."""
+        return aclosing(self._events())
+
+    def ended_early(self, sign: str) -> TargetError:
+        return TargetError(f"the stream from {self._address} ended early, so the reply may not be whole: {sign}.")
+
+    async def _events(self) -> AsyncGenerator[Event]:
+        parser = EventParser()
+        while piece := await self._piece():
+            for event in parser.feed(piece):
+                if _reports_error(event):
+                    raise TargetError(f"{self._address} sent an error in its stream: {clipped(event.data, 400)}")
+                yield event
+                if event.data == DONE:
+                    return
+        if last := parser.unfinished():
+            if last.data != DONE:
+                raise self.ended_early(f"no blank line closed its last event, {clipped(last.data)}")
+            yield last
+
+    async def _piece(self) -> bytes:
+        if self._size or (self._response.content_length or 0) <= self._limit:
+            piece = await self._response.content.readany()
+            self._size += len(piece)
+            if self._size <= self._limit:
+                return piece
+        raise TargetError(
+            f"{self._address} sent a reply of over {self._limit:,} bytes. Raise 'max_reply_bytes' if that is right."
+        )
+
+
+def _reports_error(event: Event) -> bool:
+    if event.name == "error":
+        return True
+    data = decoded(event.data) if '"error"' in event.data else None
+    return isinstance(data, dict) and (bool(data.get("error")) or "error" in (data.get("type"), data.get("event")))
+
+
+def decoded(body: bytes | str) -> Any:
+    """`None` if it is not JSON."""
+    try:
+        return msgspec.json.decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
+def excerpt(body: bytes) -> str:
+    text = body.decode("utf-8", "replace").strip()
+    if not text:
+        return "an empty body."
+    return f"{'an HTML page' if text.startswith('<') else 'this'}: {' '.join(clipped(text).split())}"

@@ -1,0 +1,46 @@
+"""Reads the variables that say how this machine reaches the web.
+
+aiohttp's own `trust_env` would read them in a thread for each request, and would also send passwords from ~/.netrc.
+"""
+
+import os
+import ssl
+from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+from cueline.core.errors import UsageError
+from cueline.core.secrets import protect
+
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def proxy_for(url: str) -> str | None:
+    parts, proxies = urlsplit(url), getproxies()
+    kind = parts.scheme if parts.scheme in proxies else "all"
+    if not (proxy := proxies.get(kind)) or proxy_bypass(parts.netloc) or proxy_bypass(parts.hostname or ""):
+        return None
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    try:
+        found = urlsplit(proxy)
+        valid = found.scheme in ("http", "https") and bool(found.hostname) and found.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise UsageError(
+            f"{kind.upper()}_PROXY must be an http:// or https:// URL. Change it, or add {parts.hostname} to NO_PROXY."
+        )
+    protect(found.password)
+    protect(unquote(found.password or ""))
+    return proxy
+
+
+def trusted_authorities() -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    for path, variable in {os.environ.get(name): name for name in _BUNDLE_VARIABLES}.items():
+        if not path:
+            continue
+        try:
+            context.load_verify_locations(**{"capath" if os.path.isdir(path) else "cafile": path})  # noqa: PTH112
+        except OSError as error:
+            raise UsageError(f"{variable} must name a file of PEM certificates, but {path} gave: {error}") from None
+    return context

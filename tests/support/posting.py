@@ -1,0 +1,10 @@
+"""Sends a message to a target without the engine."""
+
+from cueline.core.calls import timed
+from cueline.core.messages import Message
+from cueline.targets import Run
+
+
+async def ask(target, text="Hi", **run):
+    async with target, target.session(Run(**run)) as session, timed("the target"):
+        return await session.send(Message("user", text), [])
