@@ -1,0 +1,127 @@
+"""LangChain's chat models, and its messages, which LangGraph shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.runnables import Runnable, RunnableBinding
+
+from cueline.core.errors import TargetError
+from cueline.core.messages import Message, Reply, ToolCall
+from cueline.core.plain import plain
+from cueline.core.targeting import Run, Target
+from cueline.core.tools import Tool
+from cueline.targets.frameworks.conversions import deliverable, joined, total_usage
+from cueline.targets.model import Exchange, ModelTarget
+from cueline.targets.openai_messages import as_text, to_dicts, tool_dict
+
+_REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
+_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
+_FILTERED = {"content_filter", "content_filtered", "guardrail_intervened", "safety", "prohibited_content", "blocklist"}
+
+
+def adapt(obj: object) -> Target | None:
+    if isinstance(obj, RunnableBinding) and isinstance(obj.bound, BaseChatModel):
+        return _Model(obj, obj.bound, dict(obj.kwargs))
+    return _Model(obj, obj, {}) if isinstance(obj, BaseChatModel) else None
+
+
+@dataclass(frozen=True)
+class _Model(ModelTarget):
+    runnable: Runnable[Any, Any]
+    model: BaseChatModel
+    bound: dict[str, Any]
+    """What `bind` or `bind_tools` gave `runnable`."""
+
+    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
+        runnable, keywords = self.runnable, dict(run.options)
+        if tools:
+            names = {tool.name for tool in tools}
+            own = [each for each in self.bound.get("tools", ()) if _name(each) not in names]
+            try:
+                with_tools = self.model.bind_tools([*own, *map(tool_dict, tools)])
+            except NotImplementedError:
+                raise TargetError(
+                    f"{type(self.model).__name__} takes no tools. Use a model with 'bind_tools'."
+                ) from None
+            kept = {key: value for key, value in self.bound.items() if key != "tools"}
+            runnable, keywords = with_tools.with_config(getattr(runnable, "config", None)), kept | keywords
+        return _Exchange(runnable, to_messages(conversation), keywords)
+
+
+def _name(tool: Any) -> object:
+    match tool:
+        case {"function": {"name": name}} | {"name": name}:
+            return name
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class _Exchange:
+    runnable: Runnable[Any, Any]
+    messages: list[BaseMessage]
+    keywords: dict[str, Any]
+
+    async def ask(self) -> Reply:
+        message = await self.runnable.ainvoke(list(self.messages), **self.keywords)
+        self.messages.append(message)
+        return reply_of(message)
+
+    def answer(self, calls: Sequence[ToolCall]) -> None:
+        self.messages.extend(map(_result, calls))
+
+
+def to_messages(conversation: Sequence[Message]) -> list[BaseMessage]:
+    """Each has an id, by which a graph's new messages are told from those that it was sent."""
+    messages: list[BaseMessage] = []
+    for message in deliverable(conversation):
+        if calls := message.tool_calls:
+            messages += [_request(calls), *map(_result, calls)]
+        if message.content or not calls:
+            kind = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}[message.role]
+            messages.append(kind(content=to_dicts([message])[-1]["content"]))
+    for each in messages:
+        each.id = str(uuid4())
+    return messages
+
+
+def _request(calls: Sequence[ToolCall]) -> AIMessage:
+    written = [{"name": call.name, "args": plain(call.arguments), "id": call.id} for call in calls]
+    return AIMessage(
+        "",
+        tool_calls=[each for each in written if isinstance(each["args"], dict)],
+        invalid_tool_calls=[
+            each | {"args": as_text(each["args"])} for each in written if not isinstance(each["args"], dict)
+        ],
+    )
+
+
+def _result(call: ToolCall) -> ToolMessage:
+    return ToolMessage(as_text(call.result), tool_call_id=call.id or "", name=call.name)
+
+
+def tokens_of(message: object) -> tuple[int, int]:
+    usage = getattr(message, "usage_metadata", None)
+    return (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
+
+
+def reply_of(message: AIMessage) -> Reply:
+    written: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
+    calls = [ToolCall(each["name"] or "", each["args"], id=each["id"]) for each in written]
+    reply = Reply(
+        str(message.text) or (None if calls else ""), tool_calls=calls, usage=total_usage([tokens_of(message)])
+    )
+    # Each provider's package has its own words.
+    details = message.response_metadata
+    reasons = {str(details.get(key)).lower() for key in _REASON_KEYS}
+    reasons.add((details.get("incomplete_details") or {}).get("reason", ""))
+    blocks = [block for block in message.content if isinstance(block, dict)]
+    refusal = joined(each.get("refusal") or None for each in (message.additional_kwargs, *blocks))
+    if refusal or "refusal" in reasons:
+        return replace(reply, text=joined([reply.text or None, refusal]), ending="refused")
+    if reasons & _FILTERED:
+        return replace(reply, text=None, ending="filtered")
+    return replace(reply, ending="cut_off") if reasons & _CUT_OFF else reply

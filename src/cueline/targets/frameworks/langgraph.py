@@ -1,0 +1,255 @@
+"""LangGraph's compiled graphs, which include LangChain's agents."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from copy import copy
+from dataclasses import replace
+from typing import Any
+from uuid import UUID, uuid4
+
+import msgspec
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
+from langchain_core.outputs import LLMResult
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.pregel import Pregel
+from langgraph.types import Command, Interrupt
+
+from cueline.core.errors import TargetError
+from cueline.core.messages import Input, Message, Reply, ToolCall, as_message
+from cueline.core.plain import plain
+from cueline.core.targeting import Run, Session, Target
+from cueline.core.threads import in_thread
+from cueline.targets.frameworks.conversions import as_declared, joined, total_usage
+from cueline.targets.frameworks.langchain import reply_of, to_messages, tokens_of
+from cueline.targets.openai_messages import as_text
+
+Graph = Pregel[Any, Any, Any, Any]
+
+
+def adapt(obj: object) -> Target | None:
+    return _Graph(obj) if isinstance(obj, Pregel) else None
+
+
+class _Graph:
+    takes_messages = True
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self.stateful = isinstance(graph.checkpointer, BaseCheckpointSaver)
+
+    @asynccontextmanager
+    async def session(self, run: Run) -> AsyncIterator[Session]:
+        graph = self._graph
+        if "messages" not in graph.channels:
+            raise TargetError("the graph's state has no 'messages'. Add that key, or test a function that calls it.")
+        if isinstance(graph.checkpointer, BaseCheckpointSaver):
+            yield _GraphSession(graph, run, remembers=True, blocks=await _only_blocks(graph.checkpointer, run))
+        else:
+            # An interrupt cannot be resumed without a checkpointer.
+            graph = graph.copy({"checkpointer": InMemorySaver(serde=_Shelf())})
+            yield _GraphSession(graph, run, remembers=False, blocks=False)
+
+
+async def _only_blocks(saver: BaseCheckpointSaver[Any], run: Run) -> bool:
+    """Checkpointers such as `SqliteSaver` have no async methods."""
+    try:
+        await saver.aget_tuple({"configurable": {"thread_id": run.id, "checkpoint_ns": ""}})
+    except NotImplementedError:
+        return True
+    return False
+
+
+class _Shelf:
+    """Keeps values instead of serialising them, since a graph without a checkpointer may hold anything."""
+
+    def __init__(self) -> None:
+        self._values: dict[bytes, Any] = {}
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        key = uuid4().bytes
+        self._values[key] = _snapshot(obj)
+        return "kept", key
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        return _snapshot(self._values[data[1]])
+
+
+def _snapshot(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _snapshot(item) for key, item in value.items()}
+    return copy(value) if isinstance(value, list | set) else value
+
+
+class _GraphSession:
+    def __init__(self, graph: Graph, run: Run, *, remembers: bool, blocks: bool) -> None:
+        self._graph, self._run, self._remembers, self._blocks = graph, run, remembers, blocks
+        self._context = as_declared(run.context, graph.context_schema)
+        self._thread = run.id
+        self._messages: list[BaseMessage] = []
+        self._interrupts: list[Interrupt] = []
+        self._delivered = 0
+        """How much of the next history is not new."""
+
+    async def send(self, input: Input, history: Sequence[Message]) -> Reply:
+        request = self._request(as_message(input), history)
+        self._delivered = 0 if self._remembers else len(history) + 2
+        earlier, watcher = self._messages, _Watcher()
+        updates: dict[str, Any] = {}
+        self._interrupts = []
+        for mode, chunk in await self._chunks(request, watcher):
+            if mode == "values":
+                self._messages = _messages_in(chunk)
+            elif "__interrupt__" in chunk:
+                if not chunk["__interrupt__"]:
+                    raise TargetError(
+                        "the graph stopped at an 'interrupt_before' or 'interrupt_after', which takes no answer. "
+                        "Compile it without those, or call interrupt() in a node."
+                    )
+                self._interrupts += chunk["__interrupt__"]
+            else:
+                for update in chunk.values():
+                    for each in update if isinstance(update, list) else [update]:
+                        updates |= each if isinstance(each, Mapping) else {}
+        # From the updates, since the state may still hold the structured response of an earlier turn.
+        return self._reply(_without(self._messages, earlier), earlier, watcher, updates.get("structured_response"))
+
+    def _request(self, message: Message, history: Sequence[Message]) -> Any:
+        if self._interrupts:
+            if history[self._delivered :] or not isinstance(message.content, str):
+                raise TargetError("the graph waits at an interrupt, so it takes only one text, which is its answer.")
+            return Command(resume={each.id: _answer(message.text) for each in self._interrupts})
+        if not self._remembers and self._delivered:
+            self._thread, self._messages = str(uuid4()), []
+        sent = to_messages([*history, message])
+        self._messages = [*self._messages, *sent]
+        return {"messages": sent}
+
+    async def _chunks(self, request: Any, watcher: "_Watcher") -> list[Any]:
+        config: RunnableConfig = {
+            "configurable": {**self._run.options, "thread_id": self._thread},
+            "callbacks": [watcher],
+        }
+        keywords: dict[str, Any] = {"context": self._context, "stream_mode": ["updates", "values"]}
+        if self._blocks:
+            return await in_thread(lambda: list(self._graph.stream(request, config, **keywords)))
+        return [chunk async for chunk in self._graph.astream(request, config, **keywords)]
+
+    def _reply(self, new: list[BaseMessage], earlier: list[BaseMessage], watcher: "_Watcher", structured: Any) -> Reply:
+        replies = [reply_of(each) for each in new if isinstance(each, AIMessage)]
+        texts = [each.text for each in replies]
+        ending = replies[-1].ending if replies else None
+        ends_with_result = bool(new) and isinstance(new[-1], ToolMessage)
+        calls = _calls(new, earlier)
+        if self._interrupts:
+            texts += [as_text(plain(each.value)) for each in self._interrupts]
+        elif structured is not None:
+            texts = [as_text(plain(structured))]
+            # It may have travelled as a call, which no tool answered.
+            if ends_with_result and calls and not any(call.id == calls[-1].id for call in watcher.ran.values()):
+                calls.pop()
+        elif ends_with_result:
+            texts.append(str(new[-1].text))
+        return Reply(
+            None if ending == "filtered" else joined(texts),
+            tool_calls=watcher.with_hidden(calls),
+            usage=total_usage(watcher.tokens or [tokens_of(each) for each in new if isinstance(each, AIMessage)]),
+            ending=ending,
+        )
+
+
+def _answer(text: str) -> Any:
+    """Approvals are answered with data. A number stays text, since it may be an order's id."""
+    with suppress(msgspec.DecodeError):
+        if isinstance(data := msgspec.json.decode(text), dict | list | bool):
+            return data
+    return text
+
+
+def _messages_in(state: Any) -> list[BaseMessage]:
+    messages = state.get("messages", []) if isinstance(state, Mapping) else getattr(state, "messages", [])
+    return convert_to_messages(messages if isinstance(messages, list) else [messages])
+
+
+def _without(messages: list[BaseMessage], earlier: list[BaseMessage]) -> list[BaseMessage]:
+    """Not by position, since a graph may trim its history. Only some reducers give messages an id."""
+    old = Counter(each.id or repr(each) for each in earlier)
+    new = []
+    for message in messages:
+        key = message.id or repr(message)
+        old[key] -= 1
+        if old[key] < 0:
+            new.append(message)
+    return new
+
+
+def _calls(new: list[BaseMessage], earlier: list[BaseMessage]) -> list[ToolCall]:
+    """Those of this turn, and those that an interrupt held back until it."""
+    asked = (call for each in earlier if isinstance(each, AIMessage) for call in reply_of(each).tool_calls or ())
+    held = {call.id: call for call in asked}
+    calls: list[ToolCall] = []
+    for message in new:
+        if isinstance(message, AIMessage):
+            calls += reply_of(message).tool_calls or ()
+        elif isinstance(message, ToolMessage):
+            waiting = [at for at, call in enumerate(calls) if call.id == message.tool_call_id and not call.has_result]
+            if waiting:
+                calls[waiting[0]] = replace(calls[waiting[0]], result=_result(message))
+            elif message.tool_call_id in held and message.status == "success":
+                calls.append(replace(held[message.tool_call_id], result=_result(message)))
+    return calls
+
+
+def _result(output: Any) -> Any:
+    if not isinstance(output, ToolMessage):
+        return output
+    return output.content if output.status == "success" else {"error": output.content}
+
+
+class _Watcher(BaseCallbackHandler):
+    """Sees the requests and tool runs that the state hides: those of routers, subgraphs and trimmed messages."""
+
+    run_inline = True
+    raise_error = True
+
+    def __init__(self) -> None:
+        self.tokens: list[tuple[int, int]] = []
+        self.ran: dict[UUID, ToolCall] = {}
+        self._order: list[object] = []
+
+    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
+        for generations in response.generations:
+            message = getattr(generations[0], "message", None) if generations else None
+            self.tokens.append(tokens_of(message))
+            self._order += [call["id"] for call in getattr(message, "tool_calls", ())]
+
+    def on_tool_start(self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **more: Any) -> None:
+        arguments = input_str if more.get("inputs") is None else more["inputs"]
+        self.ran[run_id] = ToolCall(serialized["name"], arguments, id=more.get("tool_call_id"))
+        self._order.append(self.ran[run_id].id or run_id)
+
+    def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
+        self.ran[run_id] = replace(self.ran[run_id], result=_result(output))
+
+    def with_hidden(self, shown: list[ToolCall]) -> list[ToolCall]:
+        """`shown` and the other calls that ran, in the order in which they were asked for."""
+        unmatched = list(range(len(shown)))
+        calls: list[tuple[object, ToolCall]] = [(call.id, call) for call in shown]
+        for run_id, ran in self.ran.items():
+            at = next((at for at in unmatched if _same(ran, shown[at])), None)
+            if at is None:
+                calls.append((ran.id or run_id, ran))
+            else:
+                unmatched.remove(at)
+                # An approval may have edited the arguments.
+                calls[at] = (shown[at].id, replace(shown[at], arguments=ran.arguments))
+        if len(calls) > len(shown):
+            calls.sort(key=lambda each: self._order.index(each[0]) if each[0] in self._order else len(self._order))
+        return [call for _, call in calls]
+
+
+def _same(ran: ToolCall, shown: ToolCall) -> bool:
+    return ran.name == shown.name and (ran.id == shown.id if ran.id else ran.arguments == shown.arguments)

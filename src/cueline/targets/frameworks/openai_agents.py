@@ -1,0 +1,141 @@
+"""Agents of the OpenAI Agents SDK."""
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, fields, replace
+from typing import Any, get_args
+
+from agents import Agent, ItemHelpers, ModelSettings, RunConfig, Runner, RunResult
+from agents.exceptions import ModelBehaviorError, ModelRefusalError, RunErrorDetails
+from agents.items import (
+    HandoffCallItem,
+    HandoffOutputItem,
+    MessageOutputItem,
+    RunItem,
+    ToolCallItem,
+    ToolCallOutputItem,
+)
+
+from cueline.core.errors import TargetError
+from cueline.core.messages import Image, Input, Message, Reply, ToolCall, Usage, as_message
+from cueline.core.plain import plain
+from cueline.core.targeting import Run, Session, Target
+from cueline.targets.frameworks.conversions import as_declared, deliverable, joined, total_usage
+from cueline.targets.openai_messages import as_text
+
+# The SDK tells these apart only in words. It even passes a filter off as the model's refusal.
+_FILTERED = ("Response withheld by the provider's content filter", "reason='content_filter'")
+_CUT_OFF = ("finish_reason='length'", "reason='max_output_tokens'")
+
+
+def adapt(obj: object) -> Target | None:
+    return _Agent(obj) if isinstance(obj, Agent) else None
+
+
+@dataclass(frozen=True, slots=True)
+class _Agent:
+    agent: Agent[Any]
+
+    @asynccontextmanager
+    async def session(self, run: Run) -> AsyncIterator[Session]:
+        config = RunConfig(tracing_disabled=True, model_settings=_settings(run.options))
+        yield _AgentSession(self.agent, as_declared(run.context, _context_type(self.agent)), config)
+
+
+def _context_type(agent: Agent[Any]) -> Any:
+    """The `T` of `Agent[T](...)`, or of a class that inherits `Agent[T]`."""
+    aliases = (getattr(agent, "__orig_class__", None), *getattr(type(agent), "__orig_bases__", ()))
+    return next((kind for alias in aliases for kind in get_args(alias)), None)
+
+
+def _settings(options: dict[str, Any]) -> ModelSettings:
+    known = {each.name for each in fields(ModelSettings)}
+    settings = {name: value for name, value in options.items() if name in known}
+    if others := {name: value for name, value in options.items() if name not in known}:
+        settings["extra_args"] = settings.get("extra_args", {}) | others
+    return ModelSettings(**settings)
+
+
+@dataclass(slots=True)
+class _AgentSession:
+    agent: Agent[Any]
+    """The one that answers next, which a handoff changes."""
+    context: Any
+    config: RunConfig
+    waiting: bool = False
+
+    async def send(self, input: Input, history: Sequence[Message]) -> Reply:
+        if self.waiting:
+            raise TargetError("the agent waits for a tool's approval, which no input can give. End the scenario.")
+        items = list(_items([*history, as_message(input)]))
+        try:
+            result = await Runner.run(self.agent, items, context=self.context, run_config=self.config)
+        except (ModelRefusalError, ModelBehaviorError) as error:
+            if error.run_data is None:
+                raise
+            # The last request may be missing from what the error carries, so a sum would be too small.
+            reply = replace(self._finish(error.run_data), usage=None)
+            if any(words in str(error) for words in _FILTERED):
+                return replace(reply, text=None, ending="filtered")
+            if isinstance(error, ModelRefusalError):
+                return replace(reply, text=joined([reply.text, error.refusal]), ending="refused")
+            if any(words in str(error) for words in _CUT_OFF):
+                return replace(reply, ending="cut_off")
+            raise
+        reply, output = self._finish(result), result.final_output
+        self.waiting = bool(result.interruptions)
+        if output is None:
+            return reply
+        if not isinstance(output, str):
+            return replace(reply, text=as_text(plain(output)))
+        # A tool's result can be the final output, which no message holds.
+        return reply if (reply.text or "").endswith(output) else replace(reply, text=joined([reply.text, output]))
+
+    def _finish(self, outcome: RunResult | RunErrorDetails) -> Reply:
+        self.agent = outcome.last_agent
+        messages = [item for item in outcome.new_items if isinstance(item, MessageOutputItem)]
+        usage = total_usage((each.usage.input_tokens, each.usage.output_tokens) for each in outcome.raw_responses)
+        # Unlike the responses, this has the requests of agents that serve as tools.
+        total = outcome.context_wrapper.usage
+        return Reply(
+            joined(map(ItemHelpers.text_message_output, messages)),
+            tool_calls=_calls(outcome.new_items),
+            usage=usage and Usage(total.input_tokens, total.output_tokens),
+        )
+
+
+def _items(conversation: Sequence[Message]) -> Iterator[Any]:
+    for message in deliverable(conversation):
+        for call in message.tool_calls:
+            yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": as_text(call.arguments)}
+        for call in message.tool_calls:
+            yield {"type": "function_call_output", "call_id": call.id, "output": as_text(call.result)}
+        if message.content or not message.tool_calls:
+            content = message.content if isinstance(message.content, str) else list(map(_part, message.content))
+            yield {"role": message.role, "content": content}
+
+
+def _part(part: str | Image) -> dict[str, str]:
+    if isinstance(part, str):
+        return {"type": "input_text", "text": part}
+    return {"type": "input_image", "image_url": part.url, "detail": "auto"}
+
+
+def _calls(items: Sequence[RunItem]) -> list[ToolCall]:
+    calls: list[ToolCall] = []
+    unanswered: dict[str, int] = {}
+    for item in items:
+        if isinstance(item, ToolCallItem | HandoffCallItem):
+            raw = plain(item.raw_item)
+            call_id = raw.get("call_id") or raw.get("id")
+            unanswered[call_id] = len(calls)
+            # A hosted tool, such as web search, has a type in place of a name.
+            name = raw.get("name") or raw["type"].removesuffix("_call")
+            call = ToolCall(name, raw.get("arguments") or raw.get("action") or raw.get("input"), id=call_id)
+            calls.append(call if raw.get("output") is None else replace(call, result=raw["output"]))
+        elif isinstance(item, ToolCallOutputItem | HandoffOutputItem):
+            raw = plain(item.raw_item)
+            if (position := unanswered.pop(raw.get("call_id") or raw.get("id"), None)) is not None:
+                result = item.output if isinstance(item, ToolCallOutputItem) else raw.get("output")
+                calls[position] = replace(calls[position], result=result)
+    return calls

@@ -1,0 +1,203 @@
+"""pydantic-ai's agents and models."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from pydantic_ai import DeferredToolRequests, capture_run_messages
+from pydantic_ai import messages as ai
+from pydantic_ai.agent import AbstractAgent
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.direct import model_request
+from pydantic_ai.exceptions import ContentFilterError, OutputTokenLimitExceeded, ToolFailed
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from cueline.core.errors import TargetError
+from cueline.core.messages import Image, Input, Message, Reply, ToolCall, Usage, as_message
+from cueline.core.plain import plain
+from cueline.core.targeting import Run, Session, Target
+from cueline.core.tools import Tool, ToolError
+from cueline.targets.frameworks.conversions import as_declared, deliverable, joined, total_usage
+from cueline.targets.model import Exchange, ModelTarget
+from cueline.targets.openai_messages import as_text
+
+
+def adapt(obj: object) -> Target | None:
+    if isinstance(obj, AbstractAgent):
+        return _Agent(obj)
+    return _Model(obj) if isinstance(obj, Model) else None
+
+
+@dataclass(frozen=True, slots=True)
+class _Agent:
+    agent: AbstractAgent[Any, Any]
+
+    @asynccontextmanager
+    async def session(self, run: Run) -> AsyncIterator[Session]:
+        yield _AgentSession(self.agent, as_declared(run.context, self.agent.deps_type), _settings(run))
+
+
+@dataclass(slots=True)
+class _AgentSession:
+    agent: AbstractAgent[Any, Any]
+    deps: Any
+    settings: ModelSettings | None
+    waiting: bool = False
+
+    async def send(self, input: Input, history: Sequence[Message]) -> Reply:
+        if self.waiting:
+            raise TargetError("the agent waits for a deferred tool call, which no input can answer. End the scenario.")
+        prompt = _content(as_message(input))
+        earlier = await self._with_system_prompt(_messages(history), prompt)
+        with capture_run_messages() as captured:
+            try:
+                result = await self.agent.run(
+                    prompt,
+                    message_history=earlier,
+                    deps=self.deps,
+                    model_settings=self.settings,
+                    capabilities=[_TellsToolErrors()],
+                )
+            except (ContentFilterError, OutputTokenLimitExceeded):
+                # The hand-built history belongs to no run.
+                reply = _reply([each for each in captured if each.run_id is not None], self.agent.model)
+                if reply.ending is None:
+                    raise
+                return reply
+        new = result.new_messages()
+        reply = _reply(new, self.agent.model)
+        if reply.usage is not None:
+            # Unlike the messages, this has the requests of agents that tools delegated to.
+            total = Usage(result.usage.input_tokens, result.usage.output_tokens)
+            reply = replace(reply, usage=None if result.usage.unmeasured_requests else total)
+        self.waiting = isinstance(result.output, DeferredToolRequests)
+        if self.waiting or reply.ending == "filtered":
+            return reply
+        # Structured output travels as a call, whose name has no public accessor.
+        calls = [call for call in reply.tool_calls or () if call.name != result._output_tool_name]
+        if isinstance(result.output, str):
+            before = [each.text for each in new if isinstance(each, ai.ModelResponse)][:-1]
+            return replace(reply, text=joined([*before, result.output]), tool_calls=calls)
+        return replace(reply, text=None if result.output is None else as_text(plain(result.output)), tool_calls=calls)
+
+    async def _with_system_prompt(self, earlier: list[ai.ModelMessage], prompt: Any) -> list[ai.ModelMessage]:
+        """The library adds the agent's system prompt only to an empty history."""
+        if not earlier:
+            return earlier
+        parts = await self.agent.system_prompt_parts(deps=self.deps, message_history=earlier, prompt=prompt)
+        return [ai.ModelRequest(parts), *earlier] if parts else earlier
+
+
+class _TellsToolErrors(AbstractCapability[Any]):
+    """A canned tool's `error` is meant for the model, and would otherwise end the run."""
+
+    async def on_tool_execute_error(self, ctx: Any, *, error: Exception, **_: Any) -> Any:
+        raise ToolFailed(str(error)) if isinstance(error, ToolError) else error
+
+
+@dataclass(frozen=True)
+class _Model(ModelTarget):
+    model: Model
+
+    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
+        definitions = [
+            ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=plain(tool.parameters))
+            for tool in tools
+        ]
+        parameters = ModelRequestParameters(function_tools=definitions)
+        return _Exchange(self.model, _messages(conversation), parameters, _settings(run))
+
+
+@dataclass(frozen=True, slots=True)
+class _Exchange:
+    model: Model
+    messages: list[ai.ModelMessage]
+    parameters: ModelRequestParameters
+    settings: ModelSettings | None
+
+    async def ask(self) -> Reply:
+        response = await model_request(
+            self.model, list(self.messages), model_settings=self.settings, model_request_parameters=self.parameters
+        )
+        self.messages.append(response)
+        return _reply([response], self.model)
+
+    def answer(self, calls: Sequence[ToolCall]) -> None:
+        self.messages.append(_results(calls))
+
+
+def _settings(run: Run) -> ModelSettings | None:
+    return cast(ModelSettings, dict(run.options)) or None
+
+
+def _messages(conversation: Sequence[Message]) -> list[ai.ModelMessage]:
+    messages: list[ai.ModelMessage] = []
+    for message in deliverable(conversation):
+        if calls := message.tool_calls:
+            parts = [ai.ToolCallPart(call.name, as_text(call.arguments), str(call.id)) for call in calls]
+            messages += [ai.ModelResponse(parts), _results(calls)]
+        if message.role == "system":
+            messages.append(ai.ModelRequest([ai.SystemPromptPart(message.text)]))
+        elif message.role == "user":
+            messages.append(ai.ModelRequest([ai.UserPromptPart(_content(message))]))
+        elif message.text or not calls:
+            messages.append(ai.ModelResponse([ai.TextPart(message.text)]))
+    return messages
+
+
+def _results(calls: Sequence[ToolCall]) -> ai.ModelRequest:
+    return ai.ModelRequest([ai.ToolReturnPart(call.name, plain(call.result), str(call.id)) for call in calls])
+
+
+def _content(message: Message) -> str | list[ai.UserContent]:
+    if isinstance(message.content, str):
+        return message.content
+    return [part if isinstance(part, str) else _image(part) for part in message.content]
+
+
+def _image(image: Image) -> ai.UserContent:
+    return ai.BinaryContent.from_data_uri(image.url) if image.url.startswith("data:") else ai.ImageUrl(image.url)
+
+
+def _reply(messages: Sequence[ai.ModelMessage], model: object) -> Reply:
+    responses = [each for each in messages if isinstance(each, ai.ModelResponse)]
+    usage = total_usage(_counted(each, model) for each in responses)
+    reply = Reply(joined(each.text for each in responses), tool_calls=_calls(messages), usage=usage)
+    match responses[-1:]:
+        case [ai.ModelResponse(provider_details={"refusal": str(refusal)})]:
+            return replace(reply, text=joined([reply.text, refusal]), ending="refused")
+        case [ai.ModelResponse(provider_details={"finish_reason": "refusal"})]:
+            return replace(reply, ending="refused")
+        case [ai.ModelResponse(finish_reason="content_filter")]:
+            return replace(reply, text=None, ending="filtered")
+        case [ai.ModelResponse(finish_reason="length")]:
+            return replace(reply, ending="cut_off")
+        case [ai.ModelResponse(finish_reason="error")]:
+            raise TargetError("the model's provider ended the reply with an error, so it may not be whole.")
+    return reply
+
+
+def _counted(response: ai.ModelResponse, model: object) -> tuple[int, int]:
+    """`TestModel` and `FunctionModel` make their numbers up."""
+    systems = (getattr(model, "system", None), response.provider_name, (response.model_name or "").partition(":")[0])
+    if "test" in systems[:2] or "function" in systems:
+        return 0, 0
+    return response.usage.input_tokens, response.usage.output_tokens
+
+
+def _calls(messages: Sequence[ai.ModelMessage]) -> list[ToolCall]:
+    calls: list[ToolCall] = []
+    unanswered: dict[str, int] = {}
+    for message in messages:
+        for part in message.parts:
+            if isinstance(part, ai.BaseToolCallPart):
+                unanswered[part.tool_call_id] = len(calls)
+                calls.append(ToolCall(part.tool_name, part.args, id=part.tool_call_id))
+            elif isinstance(part, ai.BaseToolReturnPart) and part.tool_call_id in unanswered:
+                position = unanswered.pop(part.tool_call_id)
+                result = part.content if part.outcome == "success" else {"error": part.content}
+                calls[position] = replace(calls[position], result=result)
+    return calls
