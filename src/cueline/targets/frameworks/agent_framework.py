@@ -1,0 +1,236 @@
+"""The agents and chat clients of Microsoft Agent Framework."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
+from copy import copy, deepcopy
+from dataclasses import replace
+from mimetypes import guess_type
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import agent_framework as af
+
+from cueline.core.errors import UsageError
+from cueline.core.messages import Input, Message, Reply, ToolCall, Usage, as_message
+from cueline.core.targeting import Run, Session, Target
+from cueline.core.tools import Tool
+from cueline.targets.frameworks import provider_sdks as sdks
+from cueline.targets.fuse import Fuse
+from cueline.targets.model import Exchange, ModelTarget
+from cueline.targets.openai_messages import as_text, read_usage, to_dicts
+
+
+def adapt(obj: object) -> Target | None:
+    if isinstance(obj, af.BaseChatClient):
+        return _Client(obj)
+    return _Agent(obj) if isinstance(obj, af.SupportsAgentRun) else None
+
+
+class _Agent:
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
+        self._fuse = Fuse()
+        self._stack = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        # Entering the agent itself would close the user's client for good at the end. Left alone, its MCP servers
+        # would be started by the first run's task and never stopped.
+        async with AsyncExitStack() as stack:
+            for server in getattr(self._agent, "mcp_tools", ()):
+                if not server.is_connected:
+                    await stack.enter_async_context(server)
+            await self._stack.enter_async_context(stack.pop_all())
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._stack.aclose()
+
+    def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        agent = self._agent
+        if isinstance(agent, af.RawAgent):
+            client = _retrying(agent.client, run.retries)
+            if client is not agent.client and _is_stock(agent):
+                agent = copy(agent)
+                agent.client = client
+        if run.options and "options" not in inspect.signature(agent.run).parameters:
+            raise UsageError(f"a {type(agent).__name__} takes no 'options'. Set them on the agents inside it.")
+        return nullcontext(_AgentSession(agent, self._fuse, run))
+
+
+class _AgentSession:
+    def __init__(self, agent: Any, fuse: Fuse, run: Run) -> None:
+        self._agent = agent
+        self._fuse = fuse
+        self._run = run
+        self._session: Any = None
+
+    async def send(self, input: Input, history: Sequence[Message]) -> Reply:
+        messages = _messages([*history, as_message(input)])
+        # A later turn has no history only with `stateful = true`, where the agent's own memory is to be used.
+        if self._session is None or history:
+            self._session = self._without_history(self._session)
+        keywords: dict[str, Any] = {"session": self._session}
+        if self._run.options:
+            keywords["options"] = deepcopy(self._run.options)
+        if self._run.context:
+            keywords["function_invocation_kwargs"] = self._run.context
+        meter = _Meter()
+        if isinstance(self._agent, af.Agent) and isinstance(self._agent.client, af.ChatMiddlewareLayer):
+            keywords["middleware"] = [meter]
+
+        async def ask() -> Reply:
+            reply = _reply(await self._agent.run(messages, **keywords))
+            return replace(reply, usage=None) if meter.missed else reply
+
+        reply = await sdks.guarded(self._fuse, ask)
+        # A workflow or a remote agent need not show the calls that it makes.
+        return reply if reply.tool_calls or isinstance(self._agent, af.RawAgent) else replace(reply, tool_calls=None)
+
+    def _without_history(self, previous: Any) -> Any:
+        """A new session with what tools and context providers have stored, but no messages: those are sent again."""
+        session = self._agent.create_session()
+        if previous is not None:
+            providers = getattr(self._agent, "context_providers", ())
+            histories = {each.source_id for each in providers if isinstance(each, af.HistoryProvider)}
+            session.state.update({key: value for key, value in previous.state.items() if key not in histories})
+        return session
+
+
+class _Meter(af.ChatMiddleware):
+    """Notices a request whose tokens were not counted, which the framework's sum treats as free."""
+
+    missed = False
+
+    async def process(self, context: af.ChatContext, call_next: Callable[[], Awaitable[None]]) -> None:
+        await call_next()
+        self.missed |= _usage(context.result) is None
+
+
+class _Client(ModelTarget):
+    def __init__(self, client: Any) -> None:
+        if hasattr(client, "function_invocation_configuration"):
+            client = copy(client)
+            client.function_invocation_configuration = {**client.function_invocation_configuration, "enabled": False}
+        self._client = client
+        self._fuse = Fuse()
+
+    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
+        options = deepcopy(run.options)
+        if tools:
+            options["tools"] = [*options.get("tools", ()), *map(_declared, tools)]
+        return _Exchange(_retrying(self._client, run.retries), self._fuse, _messages(conversation), options)
+
+
+class _Exchange:
+    def __init__(self, client: Any, fuse: Fuse, messages: list[af.Message], options: dict[str, Any]) -> None:
+        self._client = client
+        self._fuse = fuse
+        self._messages = messages
+        self._options = options
+
+    async def ask(self) -> Reply:
+        return await sdks.guarded(self._fuse, self._ask)
+
+    async def _ask(self) -> Reply:
+        response = await self._client.get_response(list(self._messages), options=dict(self._options))
+        self._messages += response.messages
+        reply = _reply(response)
+        # With results, the calls that the provider ran itself would make the tool loop ask again.
+        return replace(reply, tool_calls=[ToolCall(c.name, c.arguments, id=c.id) for c in reply.tool_calls or ()])
+
+    def answer(self, calls: Sequence[ToolCall]) -> None:
+        results = [af.Content.from_function_result(call.id or "", result=as_text(call.result)) for call in calls]
+        self._messages.append(af.Message("tool", results))
+
+
+def _is_stock(obj: object) -> bool:
+    """A user's subclass may keep state on itself, which a copy for each run would lose."""
+    return type(obj).__module__.startswith("agent_framework")
+
+
+def _retrying(client: Any, retries: int) -> Any:
+    if (replacements := sdks.retrying_clients(client, retries)) and _is_stock(client):
+        client = copy(client)
+        vars(client).update(replacements)
+    return client
+
+
+def _declared(tool: Tool) -> af.FunctionTool:
+    return af.FunctionTool(name=tool.name, description=tool.description, input_model=tool.parameters)
+
+
+def _messages(conversation: Sequence[Message]) -> list[af.Message]:
+    return [af.Message(message["role"], _contents(message)) for message in to_dicts(conversation)]
+
+
+def _contents(message: dict[str, Any]) -> list[af.Content]:
+    match message:
+        case {"tool_calls": calls}:
+            return [af.Content.from_function_call(call["id"], **call["function"]) for call in calls]
+        case {"tool_call_id": call_id}:
+            return [af.Content.from_function_result(call_id, result=message["content"])]
+        case {"content": str(text)}:
+            return [af.Content.from_text(text)]
+    return [
+        _image(part["image_url"]["url"]) if "image_url" in part else af.Content.from_text(part["text"])
+        for part in message["content"]
+    ]
+
+
+def _image(url: str) -> af.Content:
+    if url.startswith("data:"):
+        return af.Content.from_uri(url)
+    # Clients silently drop a URL whose media type does not say that it is an image.
+    guessed = guess_type(urlsplit(url).path)[0] or ""
+    return af.Content.from_uri(url, media_type=guessed if guessed.startswith("image/") else "image/jpeg")
+
+
+def _usage(response: Any) -> Usage | None:
+    counts = getattr(response, "usage_details", None) or {}
+    return read_usage({f"{side}_tokens": counts.get(f"{side}_token_count") for side in ("input", "output")})
+
+
+def _reply(response: Any) -> Reply:
+    said = [
+        [content for content in message.contents if content.type == "text"]
+        for message in response.messages
+        if message.role == "assistant"
+    ]
+    texts = ["".join(content.text or "" for content in contents) for contents in said if contents]
+    calls = _calls([content for message in response.messages for content in message.contents])
+    reply = Reply("\n".join(filter(None, texts)) if texts else None, tool_calls=calls, usage=_usage(response))
+    if response.finish_reason == "content_filter":
+        return replace(reply, text=None, ending="filtered")
+    if response.finish_reason == "length":
+        return replace(reply, ending="cut_off")
+    kinds = [content.additional_properties.get("model_output_kind") for contents in said for content in contents]
+    return replace(reply, ending="refused") if "refusal" in kinds else reply
+
+
+def _calls(contents: Sequence[Any]) -> list[ToolCall]:
+    calls: list[ToolCall] = []
+    for content in contents:
+        if content.type == "function_approval_request":
+            content = content.function_call
+            if any(call.id == content.call_id and not call.has_result for call in calls):
+                continue
+        if content.type == "function_call":
+            calls.append(ToolCall(content.name, content.arguments, id=content.call_id))
+        elif content.type.endswith("_tool_call"):
+            name = content.tool_name or content.type.removesuffix("_tool_call")
+            calls.append(ToolCall(name, content.arguments, id=content.call_id))
+        elif content.type in ("function_result", "mcp_server_tool_result"):
+            result = content.result if content.type == "function_result" else _text_of(content.output)
+            # Some servers use an id again in each step, so a result belongs to the first call that still waits.
+            for position, call in enumerate(calls):
+                if call.id == content.call_id and not call.has_result:
+                    calls[position] = replace(call, result=result)
+                    break
+    return calls
+
+
+def _text_of(output: Any) -> Any:
+    if isinstance(output, list) and all(isinstance(each, af.Content) for each in output):
+        return "\n".join(each.text for each in output if each.text)
+    return output

@@ -1,0 +1,116 @@
+"""What the `openai` and `anthropic` SDKs have in common, used directly or under a framework. Imports neither."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from typing import Any
+
+from cueline.core.errors import TargetError, TargetUnusable, UsageError
+from cueline.core.messages import Reply
+from cueline.core.plain import json_text
+from cueline.core.secrets import clipped, is_secret_name, protect
+from cueline.core.threads import in_thread
+from cueline.targets.fuse import Fuse
+
+_SDKS = {"openai", "anthropic"}
+_ADVICE = {
+    403: "Check the API key and what it may use. ",
+    404: "Check the URL, and the name of the model or deployment. ",
+    429: "Lower 'jobs' or raise 'retries'. ",
+}
+
+
+def _from_sdk(obj: object) -> bool:
+    return any(kind.__module__.partition(".")[0] in _SDKS for kind in type(obj).__mro__)
+
+
+def is_client(obj: object) -> bool:
+    """The clients for Azure, Bedrock and Vertex share no public base class with the plain ones."""
+    return _from_sdk(obj) and hasattr(obj, "with_options") and hasattr(obj, "max_retries")
+
+
+def protect_keys(client: Any) -> None:
+    for name, value in (*vars(client).items(), *client.default_headers.items()):
+        if isinstance(value, str) and is_secret_name(name):
+            protect(value)
+            protect(value.rpartition(" ")[2])  # A server echoes the token without its "Bearer".
+
+
+def retrying_clients(holder: object, retries: int) -> dict[str, Any]:
+    """Replacements for the attributes in which a framework's model object keeps an SDK client."""
+    clients = {name: value for name, value in vars(holder).items() if is_client(value)}
+    for client in clients.values():
+        protect_keys(client)
+    return {name: client.with_options(max_retries=retries) for name, client in clients.items()}
+
+
+def request_from(options: Mapping[str, Any], *reserved: str) -> dict[str, Any]:
+    request = dict(options)
+    for name in (*reserved, "stream"):
+        if request.pop(name, None):
+            raise UsageError(f"'options' cannot set '{name}', which is up to the target. Remove it.")
+    if not request.get("model"):
+        raise UsageError(
+            'a client does not say which model to ask. Name it in \'options\': options={"model": "NAME"} in Python, '
+            'or options = { model = "NAME" } in its table in the config.'
+        )
+    return request
+
+
+async def post(client: Any, create: Callable[..., Any], request: Mapping[str, Any]) -> Any:
+    """The answer as plain data. Parameters that the SDK does not know are left for the server to judge."""
+    known = inspect.signature(create).parameters
+    keywords = {name: value for name, value in request.items() if name in known}
+    if others := {name: value for name, value in request.items() if name not in known}:
+        keywords["extra_body"] = others | keywords.get("extra_body", {})
+    if inspect.iscoroutinefunction(client.close):
+        answer = await create(**keywords)
+    else:
+        answer = await in_thread(create, **keywords)
+    return answer.to_dict(mode="json", warnings=False) if hasattr(answer, "to_dict") else answer
+
+
+def unreadable(wanted: str, answer: Any) -> TargetError:
+    return TargetError(f"the server sent no {wanted}, but: {clipped(json_text(answer), 400)}")
+
+
+async def guarded(fuse: Fuse, ask: Callable[[], Awaitable[Reply]]) -> Reply:
+    """Calls `ask`, and turns an SDK's exception, even one that a framework has wrapped, into what it means."""
+    with fuse:
+        try:
+            return await ask()
+        except Exception as error:
+            cause: Any = next((each for each in _causes(error) if _from_sdk(each) and hasattr(each, "request")), None)
+            if cause is None:
+                raise
+            if getattr(cause, "code", None) == "content_filter":
+                return Reply(None, ending="filtered")
+            raise _failure(cause) from None
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+
+
+def _failure(error: Any) -> TargetError:
+    address = error.request.url.copy_with(query=None, userinfo=b"")
+    if (status := getattr(error, "status_code", None)) is None:
+        reason = clipped(f"{error} {error.__cause__ or ''}".strip())
+        return TargetError(f"{address} gave no answer. Check the URL, and that the server is running. {reason}")
+    for name, value in error.request.headers.items():
+        if is_secret_name(name):  # A token provider's token is known only from the request.
+            protect(value.rpartition(" ")[2])
+    match error.body:
+        case {"error": {"message": str(message)} as details} | ({"message": str(message)} as details):
+            pass
+        case _:
+            details, message = {}, str(error)
+    answered, said = f"{address} answered with HTTP {status}.", f"It said: {clipped(message, 400)}"
+    if status == 401:
+        return TargetUnusable(f"{answered} Check the API key. {said}")
+    if status == 402 or "insufficient_quota" in (details.get("code"), details.get("type")):
+        return TargetUnusable(f"{answered} The quota is used up: check the account's plan and billing. {said}")
+    return TargetError(f"{answered} {_ADVICE.get(status, '')}{said}")

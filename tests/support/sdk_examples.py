@@ -1,0 +1,30 @@
+"""Runs the examples of docs/sdk-targets.md against a loopback model."""
+
+import re
+from pathlib import Path
+
+from tests.frameworks.contract import Say
+from tests.frameworks.sdk_rigs import AnthropicWire, ResponsesWire
+from tests.support.chat_server import ChatServer
+
+PAGE = Path(__file__).parents[2] / "docs" / "sdk-targets.md"
+
+
+def examples(*, kernel):
+    blocks = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.S)
+    found = [code for code in blocks if ("semantic_kernel" in code) == kernel]
+    assert found
+    return found
+
+
+def run_example(code, monkeypatch):
+    def answer(request):
+        wire = {"/v1/messages": AnthropicWire, "/v1/responses": ResponsesWire}.get(request.path)
+        return wire().response(Say("Paris")) if wire else "Paris"
+
+    with ChatServer(default=answer) as server:
+        for provider, url in (("OPENAI", server.base_url), ("ANTHROPIC", server.url)):
+            monkeypatch.setenv(f"{provider}_BASE_URL", url)
+            monkeypatch.setenv(f"{provider}_API_KEY", "unused")
+        exec(code, {})
+    assert len(server.requests) == code.count("assert_")
