@@ -1,14 +1,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+KERNEL_VENV ?= $(VENV)-kernel
 
 .PHONY: demo test test-live lint
 
 demo: $(VENV)/.local
 	$(BIN)/cueline demo
 
-test: $(VENV)/.dev
-	$(BIN)/python -m pytest
+test: $(VENV)/.dev $(KERNEL_VENV)/.installed
+	$(BIN)/python -m pytest -n 2
+	$(KERNEL_VENV)/bin/python -m pytest tests/kernel
 
 test-live: $(VENV)/.dev $(VENV)/.live
 	$(BIN)/python -m pytest tests/live
@@ -25,4 +27,12 @@ $(BIN)/python:
 # One stamp for each extra, so that the demo does not wait for the tools that only the tests need.
 $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+# Semantic Kernel needs older versions of mcp and pydantic than the other frameworks do.
+$(KERNEL_VENV)/bin/python:
+	$(PYTHON) -m venv $(KERNEL_VENV)
+
+$(KERNEL_VENV)/.installed: pyproject.toml | $(KERNEL_VENV)/bin/python
+	$(KERNEL_VENV)/bin/python -m pip install --quiet --editable ".[kernel]"
 	touch $@
