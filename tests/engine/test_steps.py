@@ -73,3 +73,10 @@ def test_a_skip_ends_the_run_and_excuses_nothing_before_it(steps, outcome, sent)
     result = play(target := Late(), *steps)
     assert (result.outcome, target.sent) == (outcome, sent)
     assert result.reason == ("not built" if outcome == "skipped" else "")
+
+
+def test_a_failed_tool_call_is_no_reply_for_a_smoke_test():
+    scenario = Scenario("a", "a", (ASK,), HERE, smoke=True)
+    for result, passed in (({"error": "down"}, False), ({"id": 1}, True)):
+        reply = Reply(None, tool_calls=[cueline.ToolCall("f", result=result)])
+        assert cueline.run(scenario, lambda messages, reply=reply: reply).passed is passed

@@ -19,8 +19,11 @@ class _Replies(BaseCheck):
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         reply = context.reply
+        calls = [
+            each for each in reply.tool_calls or () if not (isinstance(each.result, dict) and "error" in each.result)
+        ]
         cards = any(activity.get("attachments") for activity in reply.activities or ())
-        something = (reply.text or "").strip() or reply.tool_calls or cards or (reply.response or {}).get("body")
+        something = (reply.text or "").strip() or calls or cards or (reply.response or {}).get("body")
         return holds(bool(something), "there is a reply", "the reply is empty")
 
 

@@ -8,15 +8,25 @@ if TYPE_CHECKING:
     from cueline.core.targeting import Run, Session, Target
     from cueline.core.tools import Tool, ToolError
     from cueline.targets.activity.target import ActivityTarget
+    from cueline.targets.app import App
     from cueline.targets.azure import AzureTarget
+    from cueline.targets.endpoint import HttpTarget
+    from cueline.targets.frameworks.anthropic_client import AnthropicTarget
+    from cueline.targets.frameworks.semantic_kernel import KernelFunctionTarget
     from cueline.targets.function import FunctionTarget
+    from cueline.targets.mcp import McpServer
     from cueline.targets.model import ModelTarget, ToolLoop
     from cueline.targets.openai import OpenAITarget
 
 __all__ = [
     "ActivityTarget",
+    "AnthropicTarget",
+    "App",
     "AzureTarget",
     "FunctionTarget",
+    "HttpTarget",
+    "KernelFunctionTarget",
+    "McpServer",
     "ModelTarget",
     "OpenAITarget",
     "Run",
@@ -30,6 +40,11 @@ __all__ = [
 
 _HOMES = {
     "ActivityTarget": "targets.activity.target",
+    "App": "targets.app",
+    "McpServer": "targets.mcp",
+    "HttpTarget": "targets.endpoint",
+    "AnthropicTarget": "targets.frameworks.anthropic_client",
+    "KernelFunctionTarget": "targets.frameworks.semantic_kernel",
     "AzureTarget": "targets.azure",
     "FunctionTarget": "targets.function",
     "ModelTarget": "targets.model",

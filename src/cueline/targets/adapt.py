@@ -43,4 +43,6 @@ class Configured(Wrapper):
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
         run.options = deepcopy(self._options) | run.options
+        if self.stateful and not getattr(self._target, "stateful", False):
+            run.retries = 0  # The target would take it for harmless to send a request twice.
         return self._target.session(run)

@@ -8,17 +8,18 @@ import msgspec
 from cueline.core.errors import TargetError
 from cueline.targets.activity.credentials import PREFIX, Tokens
 from cueline.targets.http import JsonEndpoint
+from cueline.targets.network import proxy_for
 
 
 class AgentEndpoint(JsonEndpoint):
     def __init__(self, url: str, headers: Mapping[str, str], tokens: Tokens | None) -> None:
         # An agent may close an idle connection just as it is reused, and the POST could not be sent again.
-        super().__init__(url, {"Connection": "close", **headers})
+        super().__init__(url, {"Connection": "close", **headers}, proxy=proxy_for(url))
         self._tokens = tokens
 
     async def sign_in(self) -> None:
         if self._tokens:
-            self._client.headers["Authorization"] = f"Bearer {await self._tokens.get()}"
+            self._headers["authorization"] = f"Bearer {await self._tokens.get()}"
 
     async def deliver(self, activity: Mapping[str, Any]) -> dict[str, Any]:
         """Gives the `status` and `body`. It never retries: the agent may have acted on the first attempt."""
