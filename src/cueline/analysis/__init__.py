@@ -1,0 +1,1 @@
+"""Findings about scenarios, results and judges, as plain values. Nothing here prints."""

@@ -1,0 +1,44 @@
+"""Measures a judge by playing labelled cases as ordinary scenarios."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from cueline.analysis.bands import advise
+from cueline.analysis.calibration import Calibration, by_category, figures, judged
+from cueline.api.config import Config
+from cueline.api.runner import OnResult, Runner
+from cueline.api.specs import name_of
+from cueline.core.secrets import redacted
+from cueline.core.settings import JUDGE_SETTINGS
+from cueline.formats.cases import Case
+
+
+def calibrate(
+    cases: Sequence[Case],
+    config: Config,
+    settings: Mapping[str, Any],
+    *,
+    false_pass_rate: float | None = None,
+    on_start: Callable[[], None] | None = None,
+    on_result: OnResult | None = None,
+) -> Calibration:
+    """`settings` are validated flags. After Ctrl-C, the cases that did not finish are errors."""
+    config = replace(config, settings={key: value for key, value in config.settings.items() if key in JUDGE_SETTINGS})
+    runner = Runner(config, settings, {"target": _labelled_reply, "unsure": "report"})
+    scenarios = [case.scenario() for case in cases]
+    report = runner.run_blocking(scenarios, on_start=on_start, on_result=on_result)
+    verdicts = [judged(case, result) for case, result in zip(cases, report.scenarios, strict=True)]
+    calibration = Calibration(
+        judge=name_of(runner.settings_for(scenarios[0]).judge),
+        file=cases[0].source.file,
+        overall=figures(verdicts),
+        categories=by_category(verdicts),
+        advice=None if false_pass_rate is None else advise(verdicts, false_pass_rate),
+        cases=verdicts,
+    )
+    return redacted(calibration)
+
+
+async def _labelled_reply(messages: object, context: Mapping[str, str]) -> str:
+    return context["reply"]

@@ -1,0 +1,96 @@
+"""Reads labelled cases, against which a judge is measured."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from cueline.checks.semantic import SemanticCondition, SemanticSimilar
+from cueline.core.errors import Problem, ScenarioError, suggestion
+from cueline.core.messages import Message
+from cueline.core.plain import json_text
+from cueline.core.scenario import Ask, Expect, Location, Scenario
+from cueline.core.secrets import clipped
+from cueline.formats.tables import Row, read_table
+
+_REQUIRED = ("reply", "criterion", "label")
+_OPTIONAL = ("id", "kind", "category", "prompt")
+_CHECKS: dict[str, type[SemanticCondition | SemanticSimilar]] = {
+    "condition": SemanticCondition,
+    "similar": SemanticSimilar,
+}
+_LABELS = dict.fromkeys(("true", "yes", "pass", "1"), True) | dict.fromkeys(("false", "no", "fail", "0"), False)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    id: str
+    category: str
+    prompt: str
+    reply: str
+    check: SemanticCondition | SemanticSimilar
+    label: bool
+    """Whether the check should pass."""
+    source: Location
+
+    def scenario(self) -> Scenario:
+        """One turn, whose target is to answer with the `reply` of its context."""
+        here, check = self.source, self.check
+        steps = (Ask(Message("user", self.prompt), here), Expect(check, check.name, check.detail, here))
+        return Scenario(f"{here.file}::{self.id}", self.id, steps, here, settings={"context": {"reply": self.reply}})
+
+
+def read_cases(path: Path, file: str) -> list[Case]:
+    """Raises `ScenarioError` with the problem of every faulty row."""
+    rows = read_table(path, file, _REQUIRED)
+    problems = _misspelt_columns(rows, file)
+    cases: dict[str, Case] = {}
+    for row in rows:
+        try:
+            case = _case(row, file)
+        except ValueError as error:
+            problems.append(Problem(file, row.line, str(error)))
+            continue
+        if (first := cases.setdefault(case.id, case)) is not case:
+            message = f"the id '{case.id}' is already on line {first.source.line}. Give each case its own."
+            problems.append(Problem(file, row.line, message))
+    if problems:
+        raise ScenarioError(*problems)
+    return list(cases.values())
+
+
+def _misspelt_columns(rows: list[Row], file: str) -> list[Problem]:
+    """Columns of the user's own are welcome, but one that is nearly ours would change the figures unnoticed."""
+    problems: dict[str, Problem] = {}
+    for row in rows:
+        absent = [name for name in _OPTIONAL if name not in row.cells]
+        for name in row.cells.keys() - {*_REQUIRED, *_OPTIONAL, *problems}:
+            if near := get_close_matches(name, absent, n=1, cutoff=0.85):
+                problems[name] = Problem(file, row.line, f"unknown column '{name}'. Did you mean '{near[0]}'?")
+    return list(problems.values())
+
+
+def _case(row: Row, file: str) -> Case:
+    kind = _text(row, "kind").strip().lower() or "condition"
+    if kind not in _CHECKS:
+        raise ValueError(f"unknown kind '{clipped(kind)}'. {suggestion(kind, _CHECKS)}")
+    if (label := _text(row, "label").strip()).lower() not in _LABELS:
+        raise ValueError(f"the label is '{clipped(label)}'. Write true or false, yes or no, pass or fail, 1 or 0.")
+    for name in ("reply", "criterion"):
+        if not _text(row, name).strip():
+            raise ValueError(f"the {name} is blank, so no judge would be asked. Fill it in, or delete the row.")
+    return Case(
+        id=_text(row, "id").strip() or f"line {row.line}",
+        category=_text(row, "category").strip(),
+        prompt=_text(row, "prompt"),
+        reply=_text(row, "reply"),
+        check=_CHECKS[kind](_text(row, "criterion")),
+        label=_LABELS[label.lower()],
+        source=Location(file, row.line),
+    )
+
+
+def _text(row: Row, name: str) -> str:
+    value = row.cells.get(name)
+    if isinstance(value, list | dict):
+        raise ValueError(f"'{name}' holds a list or an object. Write it as one string.")
+    return value if isinstance(value, str) else "" if value is None else json_text(value)

@@ -1,0 +1,145 @@
+"""Reads a table, from CSV, TSV or JSON Lines, as rows that remember their lines."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from cueline.core.errors import Problem, ScenarioError
+from cueline.core.secrets import clipped
+from cueline.formats.source import file_text
+from cueline.formats.steps.json_data import read_json
+from cueline.formats.yaml_data import YamlError
+
+_DELIMITERS = ",;\t"
+_EXCEL_HINT = re.compile(r'"?sep=([^\w\n" ])"?[,;\t ]*\n', re.I)
+_IF_TITLE = "If it is a title, delete it: the column names come first."
+_ONE_PER_LINE = "Each line must be one whole object, with no title above them."
+_Record = tuple[int, list[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int
+    """Where the row starts."""
+    cells: Mapping[str, Any]
+    """By `column_name`. From CSV, text as written, and "" if blank. From JSON Lines, any JSON value."""
+
+
+def column_name(written: str) -> str:
+    return " ".join(written.split()).casefold()
+
+
+def read_table(path: Path, file: str, required: Sequence[str] = ()) -> list[Row]:
+    """At least one row, each with the `required` columns. Raises `ScenarioError`, which calls the table `file`."""
+    text = file_text(path, file)
+    if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text):
+        rows = _json_rows(text, file, required)
+    else:
+        rows = _delimited_rows(text, file, required)
+    if not rows:
+        raise ScenarioError(Problem(file, 1, "this table has no rows. Add at least one."))
+    return rows
+
+
+def _json_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
+    rows, problems = [], []
+    # Not splitlines(), which also breaks at separators that JSON allows inside a string.
+    for line, written in enumerate(text.split("\n"), 1):
+        if not written.strip():
+            continue
+        try:
+            value = read_json(written)
+        except YamlError as error:
+            # The reader saw one line, and counts it as the first.
+            message = str(error).replace("on line 1.", "on this line.")
+            raise ScenarioError(Problem(file, line, f"{message} {_ONE_PER_LINE}")) from None
+        if not isinstance(value, dict):
+            raise ScenarioError(Problem(file, line, f"this line is not a JSON object. {_ONE_PER_LINE}"))
+        names = [column_name(key) for key in value]
+        if fault := _repeated(names):
+            problems.append(Problem(file, line, fault))
+        elif missing := [name for name in required if name not in names]:
+            problems.append(Problem(file, line, f"this row lacks {_listed(missing)}. Add what is missing."))
+        rows.append(Row(line, dict(zip(names, value.values(), strict=True))))
+    if problems:
+        raise ScenarioError(*problems)
+    return rows
+
+
+def _delimited_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
+    if hint := _EXCEL_HINT.match(text):
+        # The line break stays, so that lines keep their numbers.
+        text, delimiter = text[hint.end() - 1 :], hint[1]
+    else:
+        # csv.Sniffer is misled by the commas of prose.
+        delimiter = max(_DELIMITERS, key=lambda each: _widths(text, each, file))
+    if not (records := list(_records(text, delimiter, file))):
+        return []
+    (header_line, header), *body = records
+    names = [column_name(cell) for cell in header]
+    if fault := _header_fault(names, body, required):
+        raise ScenarioError(Problem(file, header_line, fault))
+    if problems := [
+        Problem(file, line, _ragged(len(cells), len(names), header_line, delimiter))
+        for line, cells in body
+        if len(cells) != len(names)
+    ]:
+        raise ScenarioError(*problems)
+    return [Row(line, {name: cell for name, cell in zip(names, cells, strict=True) if name}) for line, cells in body]
+
+
+def _records(text: str, delimiter: str, file: str) -> Iterator[_Record]:
+    """Those that are not blank."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        message = f'this row cannot be read: {error}. Close each quote, and write a quote inside a cell as "".'
+        raise ScenarioError(Problem(file, line, message)) from None
+
+
+def _widths(text: str, delimiter: str, file: str) -> list[int]:
+    """The header decides the delimiter. The next row breaks a tie, so that a title is not taken for a lone column."""
+    widths = []
+    with suppress(ScenarioError):
+        for _, cells in islice(_records(text, delimiter, file), 2):
+            widths.append(len(cells))
+    return widths
+
+
+def _header_fault(names: list[str], body: list[_Record], required: Sequence[str]) -> str | None:
+    named = [name for name in names if name]
+    read_as = f"this line is read as the header, with {clipped(_listed(named))}"
+    if missing := [name for name in required if name not in named]:
+        return f"{read_as}, so the table lacks {_listed(missing)}. {_IF_TITLE} Otherwise add or rename a column."
+    # Spreadsheets export columns that were only formatted. With no name and no content, they are left out.
+    for place, name in enumerate(names):
+        if not name and any(cell.strip() for _, cells in body for cell in cells[place : place + 1]):
+            return f"{read_as}, so column {place + 1} has no name. {_IF_TITLE} Otherwise name or delete that column."
+    if len(names) == 1 and (wide := next((line for line, cells in body if len(cells) > 1), None)):
+        return f"{read_as}, but line {wide} has more cells. {_IF_TITLE} Otherwise put that row in quotes."
+    return _repeated(named)
+
+
+def _repeated(names: list[str]) -> str | None:
+    twice = next((name for place, name in enumerate(names) if name in names[:place]), None)
+    return None if twice is None else f"the column '{twice}' is there twice. Rename or delete one."
+
+
+def _ragged(found: int, wanted: int, header_line: int, delimiter: str) -> str:
+    remedy = f"Put a cell that holds {delimiter!r} in quotes." if found > wanted else "Add the missing cells."
+    return f"the header on line {header_line} has {wanted} columns, but this row has {found}. {remedy}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(f"'{name}'" for name in names)
