@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from cueline.core.cache import cache_dir
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -14,3 +16,17 @@ def corpus():
     if "CUELINE_CORPUS" not in os.environ:
         pytest.skip("CUELINE_CORPUS is not set")
     return Path(os.environ["CUELINE_CORPUS"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def models_folder():
+    (folder := cache_dir() / "models").mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def own_verdict_cache(models_folder, tmp_path_factory, monkeypatch):
+    """No test sees another's verdicts, but all share the downloaded models."""
+    folder = tmp_path_factory.mktemp("cache")
+    (folder / "models").symlink_to(models_folder, target_is_directory=True)
+    monkeypatch.setenv("CUELINE_CACHE_DIR", str(folder))

@@ -7,10 +7,13 @@ on which it was first used.
 import asyncio
 import atexit
 import contextvars
+import signal
+import socket
+import sys
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -38,9 +41,28 @@ def _run(coroutine: Coroutine[Any, Any, T], context: contextvars.Context) -> T:
         with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
             return runner.run(coroutine, context=context)
     try:
-        return _runner.run(coroutine, context=context)
+        with _woken_by_signals(_runner.get_loop()):
+            return _runner.run(coroutine, context=context)
     finally:
         _in_use.release()
+
+
+@contextmanager
+def _woken_by_signals(loop: asyncio.AbstractEventLoop) -> Iterator[None]:
+    """Otherwise a Ctrl-C that lands just as the loop goes to sleep is noticed only at its next event."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield  # The loop on Windows does this itself, and signals reach only the main thread.
+        return
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.setblocking(False)
+        loop.add_reader(reader, reader.recv, 4096)
+        previous = signal.set_wakeup_fd(writer.fileno())
+        try:
+            yield
+        finally:
+            signal.set_wakeup_fd(previous)
+            loop.remove_reader(reader)
 
 
 def _run_on_other_thread(coroutine: Coroutine[Any, Any, T], context: contextvars.Context) -> T:

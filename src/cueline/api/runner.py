@@ -1,6 +1,6 @@
 """The one runner: it combines settings, opens targets and judges, plays scenarios and gathers the report."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from time import perf_counter
@@ -9,7 +9,7 @@ from typing import Any
 from cueline.api.config import Config
 from cueline.api.loop import block_on
 from cueline.api.pool import Pool, PooledJudge
-from cueline.api.specs import around_from, judge_from, name_of, target_from
+from cueline.api.specs import JudgeOptions, around_from, judge_from, name_of, target_from
 from cueline.api.suite import Entry, unconfigured_names
 from cueline.checks.base import uses_judge
 from cueline.core.errors import ScenarioError, UsageError
@@ -31,7 +31,7 @@ class Runner:
         self.config = config
         self._overrides = overrides
         self._pool = Pool()
-        self._made: dict[tuple[object, str | int], tuple[Any, Any]] = {}
+        self._made: dict[tuple[Hashable, ...], tuple[Any, Any]] = {}
         self._results: list[ScenarioResult | None] = []
 
     def settings_for(self, scenario: Scenario, defaults: Mapping[str, Any] | None = None) -> Settings:
@@ -49,16 +49,19 @@ class Runner:
         name = name_of(settings.around if settings.target is None else settings.target)
         if (result := result_without_playing(scenario, name)) is not None:
             return result
-        judge = PooledJudge(self._once(judge_from, settings.judge), self._pool)
+        judge = PooledJudge(self._judge(settings), self._pool)
         if settings.around is not None:
             settings = replace(settings, around=self._once(around_from, settings.around))
         target = None if settings.target is None and settings.around else self._once(target_from, settings.target)
         return Plan(scenario, settings, target, name, judge)
 
-    def _once(self, make: Callable[[Any, Config], Any], named: Any) -> Any:
-        key = (make, named if isinstance(named, str) else id(named))
+    def _judge(self, settings: Settings) -> Any:
+        return self._once(judge_from, settings.judge, JudgeOptions.of(settings))
+
+    def _once(self, make: Callable[..., Any], named: Any, *options: Hashable) -> Any:
+        key = (make, named if isinstance(named, str) else id(named), *options)
         if key not in self._made:
-            self._made[key] = (named, make(named, self.config))
+            self._made[key] = (named, make(named, self.config, *options))
         return self._made[key][1]
 
     async def open(self, plans: Sequence[Plan]) -> None:
@@ -69,15 +72,14 @@ class Runner:
         for plan in plans:
             steps = (*plan.scenario.steps, *plan.settings.always)
             if any(isinstance(step, Expect) and uses_judge(step.check) for step in steps):
-                await self._pool.open(self._once(judge_from, plan.settings.judge))
+                await self._pool.open(self._judge(plan.settings))
         # Importing or opening a target may have loaded a .env file.
         protect_environment()
 
     async def release(self, named: object) -> None:
         """Close the target or judge made from an object that is about to be torn down."""
-        for make in (target_from, judge_from):
-            if made := self._made.pop((make, id(named)), None):
-                await self._pool.close(made[1])
+        for key in [key for key in self._made if key[1] == id(named)]:
+            await self._pool.close(self._made.pop(key)[1])
 
     async def close(self) -> None:
         await self._pool.close_all()

@@ -1,15 +1,22 @@
 """Turns what the user named as the target or the judge into the object."""
 
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
 from cueline.api.config import Config, with_environment
 from cueline.core.errors import UsageError, suggestion
 from cueline.core.judging import Judge
+from cueline.core.settings import Settings
 from cueline.core.targeting import Target
 from cueline.judges.adapt import as_judge
+from cueline.judges.cache import CachedJudge
+from cueline.judges.combining import BandedJudge, Cascade
+from cueline.judges.local import LocalJudge
 from cueline.targets.adapt import as_target
 from cueline.targets.importing import import_object
 from cueline.targets.specs import make_target, names_object
+
+_CASCADE = re.compile(r"(local(?::[^+]+)?)\+(.+)")
 
 
 def name_of(named: Any) -> str:
@@ -39,17 +46,35 @@ def around_from(named: Any, config: Config) -> Any:
     return around
 
 
-def judge_from(named: Any, config: Config) -> Judge:
-    if not isinstance(named, str):
-        return as_judge(named)
-    if named not in config.targets and named.partition(":")[0] == "local":
-        from cueline.judges.local import LocalJudge
+class JudgeOptions(NamedTuple):
+    band: tuple[float, float] | None
+    votes: int
+    prompt: str | None
+    cache: bool
 
+    @classmethod
+    def of(cls, settings: Settings) -> "JudgeOptions":
+        return cls(settings.unsure_band, settings.judge_votes, settings.judge_prompt, settings.judge_cache)
+
+
+def judge_from(named: Any, config: Config, options: JudgeOptions) -> Judge:
+    if isinstance(named, str) and named not in config.targets and (cascade := _CASCADE.fullmatch(named)):
+        return Cascade(judge_from(cascade[1], config, options), judge_from(cascade[2], config, options))
+    judge = as_judge(_judging_object(named, config), votes=options.votes, prompt=options.prompt)
+    if options.cache:
+        judge = CachedJudge(judge)
+    return BandedJudge(judge, *options.band) if options.band else judge
+
+
+def _judging_object(named: Any, config: Config) -> Any:
+    if not isinstance(named, str):
+        return named
+    if named not in config.targets and named.partition(":")[0] == "local":
         return LocalJudge(named.partition(":")[2] or None)
     spec, table = _spec_and_table(named, config)
     if names_object(spec) and not table:
-        return as_judge(import_object(spec, config.root))
-    return as_judge(make_target(spec, table, config.root))
+        return import_object(spec, config.root)
+    return make_target(spec, table, config.root)
 
 
 def _spec_and_table(named: str, config: Config) -> tuple[str, dict[str, Any]]:

@@ -75,7 +75,9 @@ def is_selected(scenario: Scenario, keyword: str | None, tags: Collection[str], 
 
 def unconfigured_names(scenario: Scenario, config: Config) -> Iterator[Problem]:
     """A scenario file is data: it may choose among the config's targets, but not name a module or an endpoint."""
-    for setting, built_in in (("target", ()), ("judge", ("local",))):
+    local = ("local", "local:small")
+    judges = (*local, *(f"{first}+{second}" for first in local for second in config.targets))
+    for setting, built_in in (("target", ()), ("judge", judges)):
         known = (*config.targets, *built_in)
         if (name := scenario.settings.get(setting)) is not None and name not in known:
             message = (

@@ -15,9 +15,7 @@ from cueline.checks.semantic import SemanticCondition, SemanticSimilar
 from cueline.core.messages import Message
 from cueline.core.results import Report
 from cueline.core.scenario import Ask, Expect, Scenario
-
-# The rest of the config is about the agent, which is not called here.
-_JUDGE_SETTINGS = ("judge", "unsure", "timeout", "retries")
+from cueline.core.settings import JUDGE_SETTINGS
 
 
 def assert_similar(text: str, expected: str, *, prompt: str = "", **settings: Any) -> None:
@@ -59,7 +57,7 @@ def _judge(text: str, check: BaseCheck, prompt: str, settings: dict[str, Any]) -
     if not isinstance(text, str):
         raise TypeError(f"the text to check must be a str, not {type(text).__name__}.")
     config = find_config()
-    config = replace(config, settings={key: value for key, value in config.settings.items() if key in _JUDGE_SETTINGS})
+    config = replace(config, settings={key: value for key, value in config.settings.items() if key in JUDGE_SETTINGS})
     here, name = caller(config.root)
     steps = (Ask(Message("user", prompt), here), Expect(check, check.name, check.detail, here))
 

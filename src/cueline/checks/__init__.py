@@ -8,7 +8,7 @@ from cueline.checks.logic import Not
 from cueline.checks.numbers import GreaterThan, LessThan
 from cueline.checks.registry import register
 from cueline.checks.schemas import JsonSchema
-from cueline.checks.semantic import SemanticCondition, SemanticSimilar
+from cueline.checks.semantic import Grounded, SemanticCondition, SemanticSimilar
 from cueline.checks.structure import JsonCheck, State
 from cueline.checks.text import ContainsAll, ContainsAny, Empty, Equals, IsAnyOf, Regex, ReMatch
 from cueline.checks.tool_order import FunctionBefore, FunctionOrder
@@ -37,6 +37,7 @@ __all__ = [
     "FunctionCall",
     "FunctionOrder",
     "GreaterThan",
+    "Grounded",
     "IsAnyOf",
     "JsonCheck",
     "JsonSchema",

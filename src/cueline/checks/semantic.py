@@ -5,16 +5,17 @@ from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 from cueline.checks.base import BaseCheck
+from cueline.checks.tools import HIDDEN_CALLS
 from cueline.checks.values import described, no_text, subject, text_of
 from cueline.core.checking import Context
 from cueline.core.judging import Question
-from cueline.core.verdict import Verdict, all_of, any_of, nothing_to_check
+from cueline.core.verdict import Outcome, Verdict, all_of, any_of, nothing_to_check
 
 _BULLET = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)])(?:\s+|$)")
 
 
 class _Judged(BaseCheck):
-    kind: Literal["condition", "similar"]
+    kind: Literal["condition", "similar", "grounded"]
 
     def __init__(self, text: str) -> None:
         if not isinstance(text, str):
@@ -76,3 +77,29 @@ class SemanticSimilar(_Judged):
     names = ("SemanticSimilar", "Similar")
     example: ClassVar[str] = "Your refund is on its way."
     kind = "similar"
+
+
+class Grounded(_Judged):
+    """The judge says that the reply claims nothing that this turn's tool results do not support.
+
+    What the user said may be repeated, and courtesy needs no support. Hidden calls or results give an `error`.
+    """
+
+    names = ("Grounded",)
+    body = "none"
+    kind = "grounded"
+    example = ""
+
+    def __init__(self) -> None:
+        super().__init__("The reply claims nothing that this turn's tool results do not support.")
+        self.detail = ""
+
+    def in_part(self) -> BaseCheck:
+        return self
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        if (calls := context.reply.tool_calls) is None:
+            return HIDDEN_CALLS
+        if missing := [call.name for call in calls if not call.has_result]:
+            return Verdict(Outcome.ERROR, f"the target does not reveal the result of {missing[0]}.")
+        return await super().__call__(value, context)

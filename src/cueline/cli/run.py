@@ -36,6 +36,8 @@ from cueline.reports.transcript import Transcript
 @click.option("--around", metavar="SPEC", help="A context manager to enter for each run.")
 @click.option("--keep-going/--no-keep-going", default=None, help="Play on after a turn that did not pass.")
 @click.option("--unsure", type=click.Choice(["report", "guess"]), help="What to do when the judge cannot tell.")
+@click.option("--judge-votes", metavar="N", type=int, help="Ask a model judge N times, and take the majority.")
+@click.option("--judge-cache/--no-judge-cache", default=None, help="Reuse verdicts from earlier runs (default).")
 @config_option
 @click.option("-k", "keyword", metavar="TEXT", help="Run only scenarios whose file or name contains this text.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Run only scenarios with this tag. May be repeated.")

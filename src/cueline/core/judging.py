@@ -1,17 +1,24 @@
 """What a judge is asked."""
 
 from dataclasses import KW_ONLY, dataclass
+from hashlib import sha256
 from typing import Literal, Protocol
 
+from msgspec import Struct
+
 from cueline.core.messages import Message, ToolCall
-from cueline.core.verdict import Verdict
+from cueline.core.plain import clean_text, json_text, plain
+from cueline.core.verdict import Outcome, Verdict
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """Does `reply` meet `criterion`? For the kind `similar`: does it say what `criterion` says?"""
+    """Does `reply` meet `criterion`? For the kind `similar`: does it say what `criterion` says?
 
-    kind: Literal["condition", "similar"]
+    For the kind `grounded`: do the results in `tool_calls` support all that it claims?
+    """
+
+    kind: Literal["condition", "similar", "grounded"]
     criterion: str
     reply: str
     _: KW_ONLY
@@ -26,10 +33,36 @@ class Question:
         return next((message.text for message in reversed(self.history) if message.role == "user"), "")
 
 
+def question_key(question: Question) -> str:
+    """A hash of all that a judge is shown. The ids of tool calls are left out: they are new in every run."""
+
+    def calls(made: tuple[ToolCall, ...]) -> list[object]:
+        return [[call.name, call.arguments, *([call.result] if call.has_result else [])] for call in made]
+
+    history = [[message.role, message.content, calls(message.tool_calls)] for message in question.history]
+    shown = [question.kind, question.criterion, question.reply, question.field, history, calls(question.tool_calls)]
+    return sha256(json_text(plain(shown)).encode()).hexdigest()
+
+
+class StoredVerdict(Struct, omit_defaults=True):
+    outcome: Outcome
+    reason: str = ""
+    score: float | None = None
+    guess: bool | None = None
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "StoredVerdict":
+        return cls(verdict.outcome, clean_text(verdict.reason), verdict.score, verdict.guess)
+
+    def verdict(self, *, cached: bool = False) -> Verdict:
+        return Verdict(self.outcome, self.reason, score=self.score, guess=self.guess, cached=cached)
+
+
 class Judge(Protocol):
     """Decides checks about meaning.
 
     A judge that needs setting up is also an async context manager, which cueline enters before the first question.
+    One with a `fingerprint`, a text that changes whenever its verdicts could, has them cached.
     """
 
     async def __call__(self, question: Question) -> Verdict: ...

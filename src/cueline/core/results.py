@@ -18,6 +18,8 @@ class CheckResult(Struct, kw_only=True, omit_defaults=True):
     reason: str
     detail: str = ""
     score: float | None = None
+    guess: bool | None = None
+    """Which way the judge leans, if it is unsure."""
     file: str | None = None
     """Set if the check stands in another file than its scenario, such as the config."""
 
@@ -36,6 +38,17 @@ class TurnResult(Struct, kw_only=True, omit_defaults=True):
     outcome: Outcome
 
 
+class Judging(Struct, omit_defaults=True):
+    """What the judge did in one run. Its tokens are counted apart from the agent's."""
+
+    verdicts: int = 0
+    cached: int = 0
+    escalated: int | None = None
+    """With a cascade: the verdicts that needed the second judge."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
 class RunResult(Struct, kw_only=True, omit_defaults=True):
     number: int
     outcome: Outcome
@@ -43,6 +56,7 @@ class RunResult(Struct, kw_only=True, omit_defaults=True):
     """What went wrong outside any turn, or why the run was skipped."""
     traceback: str | None = None
     duration: float = 0.0
+    judging: Judging | None = None
     turns: list[TurnResult]
 
 

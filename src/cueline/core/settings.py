@@ -28,6 +28,10 @@ class Settings:
     initial_messages: tuple[Message, ...] = ()
     keep_going: bool = False
     unsure: Literal["report", "guess"] = "report"
+    unsure_band: tuple[float, float] | None = None
+    judge_votes: int = 1
+    judge_prompt: str | None = None
+    judge_cache: bool = True
     options: Mapping[str, Any] = field(default_factory=dict)
     context: Mapping[str, Any] = field(default_factory=dict)
     around: Any = None
@@ -55,6 +59,8 @@ class Settings:
 
 
 SETTING_NAMES = tuple(each.name for each in fields(Settings))
+JUDGE_SETTINGS = ("judge", "unsure", "unsure_band", "judge_votes", "judge_prompt", "judge_cache", "timeout", "retries")
+"""All that matters where a text is judged and no agent is called."""
 
 _Rule = tuple[Any, Callable[[Any], bool], str]
 _COUNT: _Rule = (int, lambda count: count >= 1, "a whole number, 1 or more")
@@ -70,6 +76,14 @@ _RULES: dict[str, _Rule] = {
     "keep_going": _SWITCH,
     "history": (Literal["written", "actual"], lambda _: True, "'written' or 'actual'"),
     "unsure": (Literal["report", "guess"], lambda _: True, "'report' or 'guess'"),
+    "unsure_band": (
+        tuple[float, float],
+        lambda band: 0 <= band[0] < band[1] <= 1,
+        "two probabilities, the lower one first, such as [0.1, 0.9]",
+    ),
+    "judge_votes": (int, lambda count: 1 <= count <= 99, "a whole number from 1 to 99"),
+    "judge_prompt": (str, lambda text: bool(text.strip()), "some text"),
+    "judge_cache": _SWITCH,
     "options": (dict[str, Any], lambda _: True, "a mapping, such as {temperature: 0}"),
     "context": (dict[str, Any], lambda _: True, "a mapping, such as {user: ada}"),
 }

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
 
+from cueline.core.messages import Usage
+
 
 class Outcome(StrEnum):
     """How a check, a run or a scenario ended, worst first."""
@@ -39,6 +41,11 @@ class Verdict:
     """Which way the judge leans. It matters when the outcome is unsure."""
     negatable: bool = True
     """False for a failure that comes of having nothing to look at, such as no text: `Not` leaves it failed."""
+    usage: Usage | None = None
+    """The tokens that a model judge spent on it."""
+    cached: bool = False
+    escalated: bool | None = None
+    """In a cascade: whether the second judge was needed."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "outcome", Outcome(self.outcome))
@@ -46,6 +53,11 @@ class Verdict:
     @property
     def passed(self) -> bool:
         return self.outcome is Outcome.PASSED
+
+    @property
+    def leaning(self) -> bool | None:
+        """The verdict, or else the best guess."""
+        return {Outcome.PASSED: True, Outcome.FAILED: False, Outcome.UNSURE: self.guess}.get(self.outcome)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -78,7 +90,14 @@ def all_of(verdicts: Sequence[Verdict]) -> Verdict:
     outcome = worst(verdict.outcome for verdict in verdicts)
     deciding = [verdict for verdict in verdicts if verdict.outcome is outcome]
     shown = [verdict for verdict in verdicts if not verdict.passed] or verdicts
-    return Verdict(outcome, _reasons(shown), negatable=any(verdict.negatable for verdict in deciding))
+    leanings, scores = {verdict.leaning for verdict in verdicts}, [verdict.score for verdict in verdicts]
+    return Verdict(
+        outcome,
+        _reasons(shown),
+        score=None if None in scores else min(score for score in scores if score is not None),
+        guess=False if False in leanings else None if None in leanings else True,
+        negatable=any(verdict.negatable for verdict in deciding),
+    )
 
 
 def any_of(verdicts: Sequence[Verdict]) -> Verdict:
@@ -87,7 +106,9 @@ def any_of(verdicts: Sequence[Verdict]) -> Verdict:
             return verdict
     undecided = [verdict.outcome for verdict in verdicts if verdict.outcome is not Outcome.FAILED]
     outcome = worst(undecided) if undecided else Outcome.FAILED
-    return Verdict(outcome, _reasons(verdicts), negatable=all(verdict.negatable for verdict in verdicts))
+    leanings = {verdict.leaning for verdict in verdicts}
+    guess = True if True in leanings else None if None in leanings else False
+    return Verdict(outcome, _reasons(verdicts), guess=guess, negatable=all(verdict.negatable for verdict in verdicts))
 
 
 def _reasons(verdicts: Iterable[Verdict]) -> str:

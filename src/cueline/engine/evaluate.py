@@ -1,12 +1,13 @@
 """Evaluates one check, so that whatever goes wrong on the way is an `error` and never a pass."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from cueline.checks.base import as_check
 from cueline.core.checking import Check, Context
 from cueline.core.faults import as_fault
 from cueline.core.judging import Judge, Question
 from cueline.core.plain import clean_text
+from cueline.core.results import Judging
 from cueline.core.verdict import Outcome, Verdict
 
 
@@ -27,13 +28,24 @@ class GuardedJudge:
 
     judge: Judge
     takes_guess: bool
+    tally: Judging = field(default_factory=Judging)
 
     async def __call__(self, question: Question) -> Verdict:
         try:
             verdict = await self.judge(question)
         except BaseException as error:
             return Verdict(Outcome.ERROR, f"the judge failed: {as_fault(error).message}")
+        self._count(verdict)
         if self.takes_guess and verdict.outcome is Outcome.UNSURE and verdict.guess is not None:
             outcome = Outcome.PASSED if verdict.guess else Outcome.FAILED
             return replace(verdict, outcome=outcome, reason=f"best guess: {verdict.reason}")
         return verdict
+
+    def _count(self, verdict: Verdict) -> None:
+        self.tally.verdicts += 1
+        self.tally.cached += verdict.cached
+        if verdict.escalated is not None:
+            self.tally.escalated = (self.tally.escalated or 0) + verdict.escalated
+        if verdict.usage:
+            self.tally.input_tokens += verdict.usage.input_tokens
+            self.tally.output_tokens += verdict.usage.output_tokens

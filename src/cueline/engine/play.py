@@ -69,6 +69,7 @@ class Play:
         if self._skip and result.outcome is Outcome.SKIPPED:
             result.reason = self._skip.reason
         result.duration = perf_counter() - started
+        result.judging = self._judge.tally if self._judge.tally.verdicts else None
         result = redacted(result)
         if self._narrator:
             self._narrator.run_ended(result)

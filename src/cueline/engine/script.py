@@ -51,6 +51,7 @@ class TurnScript:
             reason=verdict.reason,
             detail=expect.detail,
             score=verdict.score,
+            guess=verdict.guess if verdict.outcome is Outcome.UNSURE else None,
             file=None if expect.location.file == self.ask.location.file else expect.location.file,
         )
 

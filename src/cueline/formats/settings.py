@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cueline.formats.yaml_data import YamlList, YamlMapping
 
 _KEYS = (*(name for name in SETTING_NAMES if name != "around"), "tools", "tags", "smoke", "skip", "xfail")
-_NAME = re.compile(r"[\w.-]+")
+_NAME = re.compile(r"(?:local(?::small)?\+)?[\w.-]+|local:small")
 
 
 @dataclass(slots=True)

@@ -7,9 +7,9 @@ from cueline.judges.model import ModelJudge
 from cueline.targets.function import signature_of
 
 
-def as_judge(obj: object) -> Judge:
+def as_judge(obj: object, *, votes: int = 1, prompt: str | None = None) -> Judge:
     if isinstance(obj, LocalJudge | ModelJudge | FunctionJudge):
         return obj
     if callable(obj) and next(iter(signature_of(obj).parameters), None) == "question":
         return FunctionJudge(obj)
-    return ModelJudge(obj)
+    return ModelJudge(obj, votes=votes, prompt=prompt)

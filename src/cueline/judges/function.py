@@ -17,6 +17,10 @@ class FunctionJudge(Wrapper):
         super().__init__(function)
         self.function = function
 
+    @property
+    def fingerprint(self) -> str | None:
+        return getattr(self.function, "fingerprint", None)
+
     async def __call__(self, question: Question) -> Verdict:
         async with metered("the judge"):
             # This call holds a slot. A judge that it asks in turn must not wait for another: there may be only one.

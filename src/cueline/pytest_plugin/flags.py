@@ -18,6 +18,7 @@ SETTING_FLAGS: dict[str, dict[str, Any]] = {
     "retries": {"metavar": "N", "help": "retries after a 429 or 5xx"},
     "history": {"metavar": "written|actual", "help": "which replies later turns see"},
     "around": {"metavar": "SPEC", "help": "a context manager to enter for each run"},
+    "judge_votes": {"metavar": "N", "help": "ask a model judge N times, and take the majority"},
     "keep_going": {**_SWITCH, "help": "play on after a turn that did not pass"},
     "unsure": {"metavar": "report|guess", "help": "what an unsure verdict becomes"},
 }
@@ -36,6 +37,9 @@ def add_flags(parser: pytest.Parser) -> None:
     group = parser.getgroup("cueline", "chat scenarios")
     for name, details in (SETTING_FLAGS | REPORT_FLAGS | _OTHER_FLAGS).items():
         group.addoption(f"--cueline-{name.replace('_', '-')}", **details)
+    group.addoption(
+        "--cueline-no-judge-cache", dest="cueline_judge_cache", action="store_false", default=None, help="judge anew"
+    )
     patterns = ["*.cue.md", "*.cue.yaml", "*.cue.yml", "*.cue.json"]
     parser.addini("cueline_files", "names of the scenario files to collect", type="args", default=patterns)
 

@@ -35,7 +35,7 @@ def player_of(config: pytest.Config) -> "Player":
 
 class Player:
     def __init__(self, config: pytest.Config) -> None:
-        self._flags = {name: flag(config, name) for name in SETTING_FLAGS}
+        self._flags = {name: flag(config, name) for name in (*SETTING_FLAGS, "judge_cache")}
         folder = config.invocation_params.dir
         paths = [folder / argument.partition("::")[0] for argument in config.args]
         explicit = flag(config, "config")

@@ -6,11 +6,11 @@ The plugin imports this in every pytest run, so it imports next to nothing.
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from cueline.core.disk import replace_file
 from cueline.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def write_report(report: Report, format: str, path: str | Path) -> None:
         if _is_stream(Path(path)):
             Path(path).write_bytes(content)
         else:
-            _replace(Path(os.path.realpath(path)), content)
+            replace_file(Path(os.path.realpath(path)), content)
     except OSError as error:
         raise _unwritable(path, error.strerror) from None
 
@@ -72,18 +72,6 @@ def _obstacle(path: Path) -> str | None:
 def _is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/null, must be written to and never replaced."""
     return path.is_fifo() or path.is_char_device()
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, never half of one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".cueline-{os.urandom(6).hex()}.tmp")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def _unwritable(path: str | Path, why: str | None) -> UsageError:

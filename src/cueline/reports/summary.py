@@ -1,6 +1,7 @@
 """The counts that end a report."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from cueline.core.results import Report
 from cueline.core.verdict import Outcome
@@ -23,6 +24,21 @@ def tally(counts: Counter[Outcome]) -> Line:
 def totals_line(report: Report) -> Line:
     counts = tally(Counter(result.outcome for result in report.scenarios)) or line("Nothing ran")
     return line(*counts, f" in {report.duration:.2f} s")
+
+
+def judge_lines(report: Report) -> Iterator[Line]:
+    tallies = [run.judging for result in report.scenarios for run in result.runs if run.judging]
+    if not (verdicts := sum(each.verdicts for each in tallies)):
+        return
+    facts = [counted(verdicts, "verdict")]
+    if cached := sum(each.cached for each in tallies):
+        facts.append(f"{cached:,} from the cache")
+    if cascades := [each for each in tallies if each.escalated is not None]:
+        escalated, asked = sum(each.escalated or 0 for each in cascades), sum(each.verdicts for each in cascades)
+        facts.append(f"{escalated:,} ({escalated / asked:.0%}) needed the second judge")
+    if tokens := sum(each.input_tokens + each.output_tokens for each in tallies):
+        facts.append(counted(tokens, "token"))
+    yield line(Span(f"Judge: {', '.join(facts)}", "dim"))
 
 
 def totals(report: Report) -> str:

@@ -41,6 +41,15 @@ class Configured(Wrapper):
         self.stateful = stateful or getattr(target, "stateful", False)
         self.takes_messages = getattr(target, "takes_messages", False)
 
+    @property
+    def model_identity(self) -> object:
+        inner = getattr(self._target, "model_identity", None)
+        return None if inner is None else [inner, self._options]
+
+    def options_for_schema(self, schema: Mapping[str, Any]) -> dict[str, Any]:
+        wanted: dict[str, Any] = getattr(self._target, "options_for_schema", lambda _: {})(schema)
+        return {key: value for key, value in wanted.items() if key not in self._options}
+
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
         run.options = deepcopy(self._options) | run.options
         if self.stateful and not getattr(self._target, "stateful", False):

@@ -66,6 +66,17 @@ class ChatCompletionsTarget(Connected, ModelTarget):
             sign_in=sign_in,
         )
 
+    @property
+    def model_identity(self) -> object:
+        """All that shapes this model's answers, for the cache of verdicts."""
+        url, model, *_ = self._connection()
+        return [url, model, self._options, self._headers]
+
+    def options_for_schema(self, schema: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that ask for an answer of this shape, unless the user's own say otherwise."""
+        wanted = {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": schema}}
+        return {} if "response_format" in self._options else {"response_format": wanted}
+
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
         endpoint = self._open_endpoint()
         request = self._options | run.options

@@ -53,6 +53,10 @@ class AnthropicTarget(ModelTarget):
         self._entries = 0
         """One object may be entered twice, as the target and as the judge."""
 
+    @property
+    def model_identity(self) -> object:
+        return ["anthropic", setting(self._base_url, "ANTHROPIC_BASE_URL"), self.model, self._options, self._headers]
+
     async def __aenter__(self) -> Self:
         if self._open is None:
             self._open = _Client(self._connect(), self._options | {"model": self.model})
