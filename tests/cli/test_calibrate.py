@@ -33,7 +33,7 @@ def calibrated(project, cases, *flags, config=CONFIG, code=0, **options):
     project.write("judge.py", JUDGE)
     project.write("cueline.toml", config)
     rows = [
-        {"id": f"c{n}", "category": "ab"[n % 2], "reply": reply, "criterion": "It holds.", "label": label}
+        {"id": f"c{n}", "category": "abAB"[n % 4], "reply": reply, "criterion": "It holds.", "label": label}
         for n, (reply, label) in enumerate(cases)
     ]
     project.write("cases.jsonl", "\n".join(map(json.dumps, rows)))

@@ -80,7 +80,7 @@ def _case(row: Row, file: str) -> Case:
             raise ValueError(f"the {name} is blank, so no judge would be asked. Fill it in, or delete the row.")
     return Case(
         id=_text(row, "id").strip() or f"line {row.line}",
-        category=_text(row, "category").strip(),
+        category=_text(row, "category").strip().lower(),
         prompt=_text(row, "prompt"),
         reply=_text(row, "reply"),
         check=_CHECKS[kind](_text(row, "criterion")),
