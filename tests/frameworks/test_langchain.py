@@ -22,6 +22,7 @@ from cueline.core.errors import TargetError
 from cueline.core.messages import ToolCall, Usage
 from cueline.targets.model import ToolLoop
 from tests.frameworks.contract import AgentContract, ModelContract, Say, ask, converse, opened, refund
+from tests.support.chat_server import Response
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +58,23 @@ class TestModel(ModelContract):
         await ask(ToolLoop(model(server).bind_tools([stock, refund]).bind(seed=7), [refund]), "Hi")
         request = server.requests[0].json
         assert ([each["function"]["name"] for each in request["tools"]], request["seed"]) == (["stock", "refund"], 7)
+
+    @pytest.mark.parametrize("tools", [[], [refund]])
+    @pytest.mark.parametrize(
+        "wrap",
+        [
+            lambda model: model.with_retry(wait_exponential_jitter=False).bind(seed=7),
+            lambda model: model.bind(seed=7).with_retry(wait_exponential_jitter=False),
+            lambda model: model.bind(seed=7).with_fallbacks([model.bind(seed=7)]),
+            lambda model: model.bind(seed=1).with_fallbacks([model]).bind(seed=7).with_config(tags=["shop"]),
+        ],
+    )
+    async def test_retries_and_fallbacks_still_work(self, server, wrap, tools):
+        server.script.append(Response(status=500, body={"error": {"message": "down"}}))
+        self.script(server, "Hello")
+        reply = await ask(ToolLoop(wrap(model(server)), tools), "Hi")
+        sent = [(each.json["seed"], len(each.json.get("tools", ()))) for each in server.requests]
+        assert (reply.text, sent) == ("Hello", [(7, len(tools))] * 2)
 
 
 class TestGraph(AgentContract):

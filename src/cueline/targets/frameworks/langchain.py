@@ -7,7 +7,8 @@ from uuid import uuid4
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from langchain_core.runnables import Runnable, RunnableBinding
+from langchain_core.runnables import Runnable, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
 
 from cueline.core.errors import TargetError
 from cueline.core.messages import Message, Reply, ToolCall
@@ -24,32 +25,42 @@ _FILTERED = {"content_filter", "content_filtered", "guardrail_intervened", "safe
 
 
 def adapt(obj: object) -> Target | None:
-    if isinstance(obj, RunnableBinding) and isinstance(obj.bound, BaseChatModel):
-        return _Model(obj, obj.bound, dict(obj.kwargs))
-    return _Model(obj, obj, {}) if isinstance(obj, BaseChatModel) else None
+    return _Model(obj) if isinstance(obj, Runnable) and _is_model(obj) else None
+
+
+def _is_model(runnable: Runnable[Any, Any]) -> bool:
+    """Looks through `bind`, `with_config`, `with_retry` and `with_fallbacks`."""
+    if isinstance(runnable, RunnableBindingBase):
+        return _is_model(runnable.bound)
+    if isinstance(runnable, RunnableWithFallbacks):
+        return all(map(_is_model, runnable.runnables))
+    return isinstance(runnable, BaseChatModel)
 
 
 @dataclass(frozen=True)
 class _Model(ModelTarget):
     runnable: Runnable[Any, Any]
-    model: BaseChatModel
-    bound: dict[str, Any]
-    """What `bind` or `bind_tools` gave `runnable`."""
 
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
-        runnable, keywords = self.runnable, dict(run.options)
-        if tools:
-            names = {tool.name for tool in tools}
-            own = [each for each in self.bound.get("tools", ()) if _name(each) not in names]
-            try:
-                with_tools = self.model.bind_tools([*own, *map(tool_dict, tools)])
-            except NotImplementedError:
-                raise TargetError(
-                    f"{type(self.model).__name__} takes no tools. Use a model with 'bind_tools'."
-                ) from None
-            kept = {key: value for key, value in self.bound.items() if key != "tools"}
-            runnable, keywords = with_tools.with_config(getattr(runnable, "config", None)), kept | keywords
-        return _Exchange(runnable, to_messages(conversation), keywords)
+        runnable = _with_tools(self.runnable, tools, {}) if tools else self.runnable
+        return _Exchange(runnable, to_messages(conversation), dict(run.options))
+
+
+def _with_tools(runnable: Any, tools: Sequence[Tool], bound: dict[str, Any]) -> Any:
+    """The same wrappers around models that also have `tools`. `bound` holds the outer wrappers' keywords."""
+    if isinstance(runnable, RunnableBindingBase):
+        inner = _with_tools(runnable.bound, tools, {**runnable.kwargs, **bound})
+        return runnable.model_copy(update={"bound": inner, "kwargs": {}})
+    if isinstance(runnable, RunnableWithFallbacks):
+        first, *others = (_with_tools(each, tools, bound) for each in runnable.runnables)
+        return runnable.model_copy(update={"runnable": first, "fallbacks": others})
+    names = {tool.name for tool in tools}
+    own = [each for each in bound.get("tools", ()) if _name(each) not in names]
+    try:
+        model = runnable.bind_tools([*own, *map(tool_dict, tools)])
+    except NotImplementedError:
+        raise TargetError(f"{type(runnable).__name__} takes no tools. Use a model with 'bind_tools'.") from None
+    return model.bind(**{key: value for key, value in bound.items() if key != "tools"})
 
 
 def _name(tool: Any) -> object:
