@@ -224,3 +224,18 @@ def test_making_a_target_or_judge_does_not_import_aiohttp():
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "cueline.targets.openai" in modules
     assert "aiohttp" not in modules
+
+
+@pytest.mark.parametrize(("content", "text"), [("", None), ("\n", None), ("Hal", "Hal")])
+async def test_a_cut_off_before_the_first_word_has_no_text(server, content, text):
+    server.script = [Response(body={"choices": [{"message": {"content": content}, "finish_reason": "length"}]})]
+    reply = await ask()
+    assert (reply.text, reply.ending) == (text, "cut_off")
+
+
+async def test_a_call_that_the_server_lost_is_not_read_as_no_call(server):
+    server.script = [
+        Response(body={"choices": [{"message": {"content": "One moment"}, "finish_reason": "tool_calls"}]})
+    ]
+    with pytest.raises(TargetError, match="sent no call"):
+        await ask()

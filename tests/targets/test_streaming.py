@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import cueline
 from cueline import Reply, ToolCall, Usage, checks
-from cueline.targets import OpenAITarget, TargetError
+from cueline.targets import HttpTarget, OpenAITarget, TargetError
 from cueline.targets.events import Event, EventParser
 from tests.support.chat_server import Response, Stream, chunk, completion, tool_call
 from tests.support.posting import ask
@@ -150,3 +150,10 @@ def test_events_are_the_same_wherever_the_stream_is_cut(line_end, cuts):
     events = [event for start, end in pairwise(edges) for event in parser.feed(sent[start:end])]
     assert events == [Event("a", " 谢\n🙂"), Event("message", "b")]
     assert parser.unfinished() is None
+
+
+async def test_an_event_with_broken_json_is_not_left_out_of_an_endpoints_reply(loopback):
+    loopback.default = Stream(['{"text": "a"}', '{"text": "secr', "[DONE]"])
+    with pytest.raises(TargetError, match="not valid JSON"):
+        await ask(HttpTarget(loopback.url))
+    assert (await ask(HttpTarget(loopback.url, text="data || text"))).text == 'a{"text": "secr'

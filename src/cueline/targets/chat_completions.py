@@ -16,7 +16,7 @@ from cueline.core.tools import Tool
 from cueline.targets.chat_stream import read_completion
 from cueline.targets.connected import Connected
 from cueline.targets.model import Exchange, ModelTarget
-from cueline.targets.openai_messages import answered, from_message, read_usage, to_dicts, tool_dict
+from cueline.targets.openai_messages import answered, from_completion, to_dicts, tool_dict
 
 if TYPE_CHECKING:
     from cueline.targets.http import JsonEndpoint
@@ -111,15 +111,9 @@ class _ChatExchange:
                 case HttpError(status=400, body={"error": {"code": "content_filter"}}):
                     return Reply(None, ending="filtered")
             raise
-        match response:
-            case {"choices": [{"finish_reason": "content_filter"}, *_]}:
-                return Reply(None, usage=read_usage(response.get("usage")), ending="filtered")
-            case {"choices": [{"message": dict(message)} as choice, *_]} if choice.get("finish_reason") != "error":
-                self._message = message
-                # A model has no other way to call a tool, so a message without the key made no call.
-                reply = from_message({"tool_calls": [], **message})
-                ending = "cut_off" if choice.get("finish_reason") == "length" else reply.ending
-                return replace(reply, usage=read_usage(response.get("usage")), first_token=first_token, ending=ending)
+        if completion := from_completion(response):
+            reply, self._message = completion
+            return reply if reply.ending == "filtered" else replace(reply, first_token=first_token)
         raise TargetError(f"{self._endpoint.address} sent no chat completion, but: {clipped(json_text(response), 400)}")
 
     def answer(self, calls: Sequence[ToolCall]) -> None:

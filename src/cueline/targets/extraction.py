@@ -63,7 +63,13 @@ class Extractor:
             async for event in events:
                 if event.data == DONE and "done" not in self._expressions:
                     return
+                pieces = len(found.hits.get("text", ()))
                 self._search(_document(event), found)
+                # Where the data is raw text, a piece of the reply may look like this too, but then `text` finds it.
+                if len(found.hits.get("text", ())) == pieces and _is_broken_object(event.data):
+                    raise TargetError(
+                        f"an event is not valid JSON, so the reply may lack a part: {clipped(event.data)}"
+                    )
                 if found.first_token is None and any(found.hits.get(key, [None])[-1] for key in ("text", "tool_calls")):
                     found.first_token = elapsed()
                 if "done" in found.hits:
@@ -131,6 +137,10 @@ def _is_nothing(key: str, value: Any) -> bool:
 
 def _flat(hits: list[Any]) -> list[Any]:
     return [item for hit in hits for item in (hit if isinstance(hit, list) else [hit])]
+
+
+def _is_broken_object(data: str) -> bool:
+    return data.startswith('{"') and not isinstance(decoded(data), dict)
 
 
 def _document(event: Event) -> dict[str, Any]:

@@ -88,6 +88,9 @@ class _LoopSession:
         steps: list[Reply] = []
         while len(steps) < self.max_steps:
             reply = await exchange.ask()
+            if reply.ending == "cut_off" and not (reply.text or "").strip():
+                # Reasoning can use up the limit. As "", that would meet every `Not Contains`.
+                reply = replace(reply, text=None)
             # The arguments of a reply that was cut off may be incomplete.
             if not reply.tool_calls or reply.ending:
                 return _whole([*steps, reply])

@@ -178,3 +178,20 @@ def _attach_result(calls: list[ToolCall], message: dict[str, Any]) -> None:
 
 def _unreadable(value: Any, wanted: str) -> TargetError:
     return TargetError(f"the reply cannot be read: expected {wanted}, but got {clipped(json_text(value))}")
+
+
+def from_completion(response: Any) -> tuple[Reply, dict[str, Any]] | None:
+    """The reply and its message as it was sent, or `None` if this is no chat completion."""
+    match response:
+        case {"choices": [{"finish_reason": "content_filter"}, *_]}:
+            return Reply(None, usage=read_usage(response.get("usage")), ending="filtered"), {}
+        case {"choices": [{"message": dict(message)} as choice, *_]} if choice.get("finish_reason") != "error":
+            # A model has no other way to call a tool, so a message without the key made no call.
+            reply = from_message({"tool_calls": [], **message})
+            if choice.get("finish_reason") in ("tool_calls", "function_call") and not reply.tool_calls:
+                raise TargetError(
+                    "the model stopped to call a tool, but the server sent no call. Check its tool parser."
+                )
+            ending = "cut_off" if choice.get("finish_reason") == "length" else reply.ending
+            return replace(reply, usage=read_usage(response.get("usage")), ending=ending), message
+    return None

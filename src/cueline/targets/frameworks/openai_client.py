@@ -13,7 +13,7 @@ from cueline.core.tools import Tool
 from cueline.targets.frameworks import provider_sdks as sdks
 from cueline.targets.fuse import Fuse
 from cueline.targets.model import Exchange, ModelTarget
-from cueline.targets.openai_messages import answered, as_text, from_message, read_usage, to_dicts, tool_dict
+from cueline.targets.openai_messages import answered, as_text, from_completion, read_usage, to_dicts, tool_dict
 
 
 def adapt(obj: object) -> Target | None:
@@ -53,15 +53,9 @@ class _ChatExchange:
 
     async def _ask(self) -> Reply:
         response = await sdks.post(self._client, self._client.chat.completions.create, self._request)
-        usage = read_usage(response.get("usage")) if isinstance(response, dict) else None
-        match response:
-            case {"choices": [{"finish_reason": "content_filter"}, *_]}:
-                return Reply(None, usage=usage, ending="filtered")
-            case {"choices": [{"message": dict(message)} as choice, *_]} if choice.get("finish_reason") != "error":
-                self._message = message
-                reply = from_message({"tool_calls": [], **message})
-                ending = "cut_off" if choice.get("finish_reason") == "length" else reply.ending
-                return replace(reply, usage=usage, ending=ending)
+        if completion := from_completion(response):
+            reply, self._message = completion
+            return reply
         raise sdks.unreadable("chat completion", response)
 
     def answer(self, calls: Sequence[ToolCall]) -> None:
