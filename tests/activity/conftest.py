@@ -1,16 +1,12 @@
-import os
 from contextlib import AsyncExitStack
 
 import pytest
 
 from cueline.targets import ActivityTarget, Run
 from tests.support.activity_agents import serving
+from tests.support.authority import authority, no_ambient_credentials
 
-
-@pytest.fixture(autouse=True)
-def no_ambient_credentials(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("CONNECTIONS__")]:
-        monkeypatch.delenv(name)
+__all__ = ["authority", "no_ambient_credentials"]
 
 
 @pytest.fixture

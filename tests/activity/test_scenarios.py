@@ -59,7 +59,7 @@ async def test_200_overlapping_conversations_with_the_same_ids_keep_their_own_st
 def test_the_config_table(tmp_path):
     target = make_target("activity:http://127.0.0.1:1", {"callback_port": "9378", "env_file": ".env"}, tmp_path)
     assert (target.callback_port, target.env_file) == (9378, tmp_path / ".env")
-    with pytest.raises(UsageError, match="callback_port.*65535"):
+    with pytest.raises(UsageError, match=r"callback_port.*65535"):
         make_target("activity:http://127.0.0.1:1", {"callback_port": 70_000}, tmp_path)
 
 

@@ -1,75 +1,18 @@
 """Real MSAL against a token server on loopback."""
 
 import asyncio
-import ssl
 import sys
-from uuid import uuid4
 
 import msgspec
 import pytest
-import trustme
-from aiohttp import web
 
 import cueline
 from cueline.core.errors import UsageError
 from cueline.targets import ActivityTarget, TargetError
 from cueline.targets.activity.credentials import PREFIX, Tokens, find_credentials
 from tests.activity.agents import send
-from tests.support.activity_agents import plain_app, serving
-
-SECRET = "right-client-secret"
-
-
-class Authority:
-    def __init__(self):
-        self.url = ""
-        self.lifetime = 3600
-        self.issued = []
-        self.received = []
-
-    def settings(self, **changes):
-        return {"client_id": "app", "client_secret": SECRET, "tenant_id": "shop", "authority": self.url} | changes
-
-    async def discovery(self, request):
-        base = f"{self.url}/shop"
-        endpoints = {"authorization_endpoint": f"{base}/authorize", "token_endpoint": f"{base}/token"}
-        return web.json_response({"issuer": f"{base}/v2.0", **endpoints})
-
-    async def token(self, request):
-        form = await request.post()
-        assert (form["grant_type"], form["client_id"], form["scope"]) == ("client_credentials", "app", "app/.default")
-        if form["client_secret"] != SECRET:
-            refusal = {"error": "invalid_client", "error_description": f"{form['client_secret']} is wrong"}
-            return web.json_response(refusal, status=401)
-        self.issued.append(f"token-{uuid4()}")
-        return web.json_response({"access_token": self.issued[-1], "token_type": "Bearer", "expires_in": self.lifetime})
-
-    def agent(self):
-        """It repeats the header that it got."""
-
-        async def messages(request):
-            self.received.append(request.headers.get("Authorization"))
-            return web.Response(status=500, text=self.received[-1])
-
-        return plain_app(messages)
-
-
-@pytest.fixture
-async def authority(tmp_path, monkeypatch):
-    issuer, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    issuer.issue_cert("127.0.0.1").configure_cert(tls)
-    issuer.cert_pem.write_to_path(tmp_path / "ca.pem")
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    authority, app = Authority(), web.Application()
-    app.router.add_get("/shop/v2.0/.well-known/openid-configuration", authority.discovery)
-    app.router.add_post("/shop/token", authority.token)
-    runner = web.AppRunner(app, shutdown_timeout=0.1)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
-    authority.url = f"https://127.0.0.1:{runner.addresses[0][1]}"
-    yield authority
-    await runner.cleanup()
+from tests.support.activity_agents import serving
+from tests.support.authority import SECRET
 
 
 async def test_one_token_serves_every_run_and_is_never_written_out(authority):

@@ -1,9 +1,3 @@
-import os
+from tests.support.authority import authority, no_ambient_credentials
 
-import pytest
-
-
-@pytest.fixture(autouse=True)
-def no_ambient_credentials(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("CONNECTIONS__")]:
-        monkeypatch.delenv(name)
+__all__ = ["authority", "no_ambient_credentials"]

@@ -7,12 +7,11 @@ from aiohttp import web
 from cueline import CuelineError, UsageError
 from cueline.m365 import DataDrivenTest, Integration, SDKConfig, generate_token, generate_token_from_config
 from cueline.targets.activity.credentials import PREFIX
-from tests.activity.test_sign_in import authority  # noqa: F401
 from tests.support.activity_agents import plain_app, serving
 
 
 @pytest.fixture
-def signing(authority, tmp_path, monkeypatch):  # noqa: F811
+def signing(authority, tmp_path, monkeypatch):
     """A local token server, and a .env file in the working folder that names it."""
     lines = [f"{PREFIX}{name.replace('_', '').upper()}={value}" for name, value in authority.settings().items()]
     (tmp_path / ".env").write_text("\n".join(lines))
