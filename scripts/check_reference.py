@@ -42,6 +42,7 @@ A pattern is JSON in which any value may be a rule. In Python, a check or a func
 | `{"items[0]": 1, "items[-1]": 9}` | The first and the last item |
 | `{"items[*].id": ["NotEmpty"]}` | Every item, of a list that is not empty |
 | `{"[0].id": 7}` | An item of a list at the top level |
+| `{"$.items.0": 1}` | The same as `items[0]` |
 
 A missing field does not match, even if its rule is negated. `JsonCheck` reads a field that holds text as JSON;
 `JsonSchema`, `AnyItem` and `EveryItem` take it as text, unless you wrap them: `["JsonCheck", ["AnyItem", 7]]`.

@@ -38,3 +38,11 @@ async def test_the_first_mismatch_in_any_data_is_given_as_data():
     claim = Quantified(read_pattern({"line_items": [{"price": ["LESS_THAN", 5]}], "paid": True}))
     orders = [{"lineItems": [{"price": 1}], "paid": True}, {"lineItems": [{"price": 9}]}]
     assert (await claim.match(orders, NO_CONVERSATION)).mismatch == Mismatch("line_items[0].price", 9, 5, "LESS_THAN")
+
+
+@pytest.mark.parametrize("kind", ["Message", "mesage", "end_of_conversation"])
+async def test_a_misspelt_type_is_refused_since_none_would_always_hold(kind):
+    with pytest.raises(ValueError, match="Did you mean"):
+        Activity({"type": kind})
+    assert await outcome(Activity({"type": ["EQUALS", kind]}), reply({"type": kind})) == "passed"
+    assert await outcome(Activity({"type": "receipt"}), reply({"type": "receipt"})) == "passed"

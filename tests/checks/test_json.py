@@ -70,3 +70,12 @@ def test_repair_never_changes_the_inside_of_a_string(data):
     assert find_json(f"Here: {text[:-1]},}} Bye.") == data
     with pytest.raises(NotJson):
         find_json(text[:-1])
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("$.a", '{"a": 1}'), ("$[0].a", '[{"a": 1}]'), ("a.0.b", '{"a": [{"b": 1}]}'), ("$.a", '{"$": {"a": 1}, "a": 3}')],
+)
+def test_other_spellings_of_a_path_do_not_read_as_a_missing_field(path, text):
+    assert outcome_in_markdown("Not JsonCheck", json.dumps({path: 1}), text) == "failed"
+    assert outcome_in_markdown("JsonCheck", json.dumps({path: 2}), text) == "failed"

@@ -172,3 +172,10 @@ async def test_pairing_agrees_with_brute_force(table):
     check = FunctionCalls([ExpectedCall("f", {"n": rule_for(row)}) for row in table])
     width = len(table[0])
     assert await outcome(check, numbered_calls(width)) == best_of(table, permutations(range(width), len(table)))
+
+
+@pytest.mark.parametrize("name", ["delete_*", "**refund**", "refund.", "refund or cancel", "refund|cancel"])
+async def test_what_names_no_tool_is_refused_unless_it_is_a_rule(name):
+    with pytest.raises(cueline.ScenarioError, match="not the name of one tool"):
+        cueline.parse(turn("Not FunctionCall", name))
+    assert await outcome(checks.FunctionCall(["Equals", name]), Reply("", tool_calls=[ToolCall(name, {})])) == "passed"

@@ -76,3 +76,27 @@ def test_a_bare_check_needs_a_written_reply():
 )
 def test_a_malformed_check_is_an_error(check, words):
     assert_problem(f"{TURN}### CHECK {check}", 5, words)
+
+
+@pytest.mark.parametrize(
+    ("check", "body"),
+    [
+        ("Contains", '["a", "b"]'),
+        ("ContainsAny IgnoreCase", "1. a\n2. b"),
+        ("Regex", "/a/i"),
+        ("Regex", "a\nb"),
+        ("Regex IgnoreCase", '"a"'),
+        ("Equals", '"a"'),
+        ("Equals", "`a`"),
+    ],
+)
+async def test_a_body_that_could_hardly_fail_under_not_needs_a_fence(check, body):
+    assert_problem(f"{TURN}### CHECK Not {check}\n{body}\n", 5, "put it in a code fence")
+    [fenced] = expects(one(f"{TURN}### CHECK Not {check}\n```\n{body}\n```\n"))
+    [plain] = expects(one(f"{TURN}### CHECK {check}\n{body}\n"))
+    assert (await passes(fenced, body), await passes(plain, body)) == (False, True)
+
+
+@pytest.mark.parametrize("lost", ["### Contains", "CHECK Contains", "    ### CHECK Contains"])
+def test_a_lost_statement_cannot_become_the_text_of_a_check(lost):
+    assert_problem(f"{TURN}### CHECK Not Contains\nsecret\n\n{lost}\nrefund\n", 8, "CHECK Contains'?")

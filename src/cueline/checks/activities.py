@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
-from cueline.checks.activity_fields import TEXT_FIELDS, Operator, with_wire_names
+from cueline.checks.activity_fields import TEXT_FIELDS, Operator, misspelt_type, with_wire_names
 from cueline.checks.activity_patterns import Pattern, read_pattern
 from cueline.checks.activity_selection import Quantified
 from cueline.checks.base import BaseCheck
@@ -27,6 +27,8 @@ def activity_pattern(spec: Any) -> Pattern:
     fields = with_wire_names(spec)
     if not isinstance(fields, Mapping):
         raise ValueError(f'a pattern names fields of an activity, as in {{"type": "message"}}, not {json_text(spec)}.')
+    if isinstance(kind := fields.get("type"), str) and (meant := misspelt_type(kind)):
+        raise ValueError(f"no activity has the type '{kind}'. Did you mean '{meant}'? If not, write [EQUALS, {kind}].")
     for name, value in fields.items():
         if name not in TEXT_FIELDS or value is None or isinstance(value, str | Operator) or is_rule(value):
             continue

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from cueline.core.errors import suggestion
@@ -29,6 +30,11 @@ _CLOSED = {
     "attachments": ("contentType", "contentUrl", "content", "name", "thumbnailUrl"),
     "suggestedActions": ("to", "actions"),
 }
+_TYPES = (
+    *("message", "typing", "event", "invoke", "invokeResponse", "trace", "delay", "handoff", "suggestion", "command"),
+    *("commandResult", "endOfConversation", "conversationUpdate", "contactRelationUpdate", "installationUpdate"),
+    *("messageUpdate", "messageDelete", "messageReaction", "deleteUserData"),
+)
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])_([a-z])")
 
 
@@ -44,6 +50,13 @@ def known_field(key: str, within: str | None = None) -> str:
         owner = "an activity" if within is None else f"'{within}'"
         raise ValueError(f"{owner} has no field '{key}'. {suggestion(name, _CLOSED[within])}")
     return name
+
+
+def misspelt_type(kind: str) -> str | None:
+    """The standard type that `kind` narrowly misses. Agents may have types of their own."""
+    known = {each.lower(): each for each in _TYPES}
+    near = [] if kind in _TYPES else get_close_matches(kind.lower(), known, n=1, cutoff=0.85)
+    return known[near[0]] if near else None
 
 
 def as_rule(spec: Any) -> Any:

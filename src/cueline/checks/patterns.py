@@ -99,7 +99,9 @@ class Fields(BaseCheck):
         self.parts = list(rules.values())
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        if not isinstance(value, Mapping) and not (self.rules and all(key.startswith("[") for key in self.rules)):
+        if not isinstance(value, Mapping) and not (
+            self.rules and all(key.startswith(("[", "$[")) for key in self.rules)
+        ):
             return _mismatch(value, "an object", context)
         return all_of([await _follow(key, rule, value, context) for key, rule in self.rules.items()])
 
@@ -108,8 +110,12 @@ async def _follow(path: str, rule: BaseCheck, value: Any, context: Context) -> V
     """Applies the rule at the end of the path. At each level, a key spelt like the rest of the path wins."""
     if isinstance(value, Mapping) and path in value:
         return await match(rule, value[path], inside(context, path))
+    if path.startswith(("$.", "$[")) and not (isinstance(value, Mapping) and "$" in value):
+        return await _follow(path[1:].removeprefix("."), rule, value, context)
     step = _FIRST_STEP.match(path) if _PATH.fullmatch(path) else None
     key, index, rest = (step["key"], step["index"], path[step.end() :]) if step else (path, None, "")
+    if index is None and isinstance(value, list) and re.fullmatch(_INDEX, key):
+        index = key
     found: list[tuple[str | int, Any]]
     if index is None:
         if not isinstance(value, Mapping):

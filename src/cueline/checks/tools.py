@@ -1,5 +1,6 @@
 """Checks on the tools that the agent called."""
 
+import re
 from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any, ClassVar
@@ -20,6 +21,7 @@ from cueline.core.verdict import Outcome, Verdict, all_of, any_of
 STRATEGIES = ("LastCall", "AnyCall", "ExactSingleCall")
 SCOPES = ("turn", "conversation")
 CALL_KEYS = ("function_name", "arguments", "exact", "result")
+_NO_NAME = re.compile(r"""[\s,;(`"'“*?|]|[.:!]$""")
 
 HIDDEN_CALLS = Verdict(
     Outcome.ERROR,
@@ -235,6 +237,9 @@ def _name_rule(name: Any) -> BaseCheck:
     if not isinstance(name, str) or not name.strip():
         raise ValueError(f"a tool check needs the name of a tool, or a rule for it, not {json_text(name)}.")
     # No tool has such a name, so under `Not` the check could never fail.
-    if any(sign in name.strip() for sign in "\n,(`\"'") or name.strip().startswith(("- ", "* ", "+ ")):
-        raise ValueError(f"{json_text(name)} is not the name of one tool. Write the bare name, and one check for each.")
+    if _NO_NAME.search(name.strip()):
+        raise ValueError(
+            f"{json_text(name)} is not the name of one tool. Write the bare name, and one check for each. "
+            'For a pattern or an unusual name, write a rule: {"function_name": ["Regex", "^delete_"]}.'
+        )
     return SameValue(name.strip())

@@ -19,6 +19,20 @@ _FENCED = re.compile(r"(`{3,}+|~{3,}+)[^\n]*\n((?:(?! {0,3}\1)[^\n]*\n)*+) {0,3}
 _CODE_SPAN = re.compile(r"(`++)((?:(?!\1).)+)\1")
 _LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.M)
 _LONGEST_NAME_IN_WORDS = 8
+_IN_QUOTES = (r'\A"[^"]*"\Z', "a text in quotes. Leave them out")
+_LOOKALIKES = {
+    "items": (
+        (r"""(?s)\A\[\s*["'].*["'],?\s*\]\Z""", "a JSON list. Write the items without the brackets"),
+        (r"(?m)^ *1[.)] ", "a numbered list. Start each item with '- '"),
+    ),
+    "Regex": (
+        (r"\A/.+/[gimsu]*\Z", "a pattern between slashes. Leave them out, and use IgnoreCase for 'i'"),
+        (r"\n", "several patterns. Join them with '|'"),
+        _IN_QUOTES,
+    ),
+    "Equals": (_IN_QUOTES, (r"\A`[^`]*`\Z", "a text in backticks. Leave them out")),
+}
+"""Taken as written, these match hardly any reply, so under `Not` they could not fail."""
 
 
 def read_expect(statement: Statement, written: Message | None, source: Source) -> Expect | None:
@@ -67,6 +81,8 @@ def _operands(kind: CheckType, body: str) -> list[Any]:
     if not body:
         raise ValueError(f"{kind.name} has nothing to check. Write what it should look for below the heading.")
     text = fenced[2].removesuffix("\n") if (fenced := _FENCED.fullmatch(body)) else body
+    if not fenced:
+        _refuse_lookalike(kind, text)
     if kind.body == "items":
         return split_items(text)
     if kind.body == "tools":
@@ -83,6 +99,17 @@ def _operands(kind: CheckType, body: str) -> list[Any]:
         return [find_json(body)]
     except NotJson as error:
         raise ValueError(f"{kind.name} needs JSON below its heading, but {error}. Write one JSON object.") from None
+
+
+def _refuse_lookalike(kind: CheckType, text: str) -> None:
+    first, *rest = kind.name.split()
+    if first != "Not":
+        return
+    for shape, advice in _LOOKALIKES.get(kind.body) or _LOOKALIKES.get(rest[0], ()):
+        if re.search(shape, text):
+            raise ValueError(
+                f"the text of {kind.name} looks like {advice}. If it is meant as written, put it in a code fence."
+            )
 
 
 def _without_code_span(text: str) -> str:

@@ -120,13 +120,15 @@ def _statement_on(line: Line, prefix: str, draft: Draft, source: Source) -> tupl
         source.error(line.number, f"'{line.text}' is not a statement. Did you mean '{corrected(title)}'? {AS_TEXT}")
         return statement_in(title)
 
+    # As part of a check's text, a lost statement would go unchecked and might loosen that check too.
+    in_check = bool(draft.statements) and draft.statements[-1].keyword == "CHECK"
     if not line.level:
         if not line.text or not (parts := _ALMOST_HEADING.fullmatch(line.text)):
             return None
         indent, hashes, title = parts[1], parts[2], _without(prefix, parts[3])
         if not (hashes or title.startswith(("CHECK", "ASSERT"))) or not is_unmistakable(title):
             return None
-        if hashes and len(indent.expandtabs(4)) < 4:
+        if in_check or (hashes and len(indent.expandtabs(4)) < 4):
             return refuse(title)
         warn(f"To make it a statement, start the line with '{corrected(title)}'.")
         return None
@@ -141,6 +143,8 @@ def _statement_on(line: Line, prefix: str, draft: Draft, source: Source) -> tupl
     if prefix and statement_in(line.title):
         warn(f"It lacks the prefix '{prefix}'. To make it a statement, write '{corrected(line.title)}'.")
     elif meant := perhaps_meant_by(title) or _after_stray_prefix(line.title):
+        if in_check:
+            return refuse(meant)
         warn(f"To make it a statement, write '{corrected(meant)}'.")
     elif line.level == 3 and title.upper() in ("TEXT", "IMAGE") and _in_message(draft):
         return title.upper(), ""
