@@ -48,6 +48,13 @@ READINGS = {
     "It does not refuse and books the table": "(!refuses & books the table)",
     "It does not refuse and the tone is warm": "(!refuses & <the tone is warm>)",
     "It does not say that it is late and is polite": "(!says that it is late & is polite)",
+    "Identifies the cause": "identifies the cause",
+    "The bot's advice is to wait": "<The bot's advice is to wait>",
+    "The plan must not suggest a car": "!suggests a car",
+    "No date is promised": "!promises some date",
+    "It is firm but not rude": "(is firm & !is rude)",
+    "It declines without giving any reason": "(declines & !gives some reason)",
+    "It explains how to pay without giving a name": "explains how to pay without giving a name",
     "It does not claim that the pill is safe or is cheap": (
         "(!claims that the pill is safe & !claims that the pill is cheap)"
     ),

@@ -8,16 +8,19 @@ import sys
 import threading
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+import cueline
 from cueline.core.errors import UsageError
 from cueline.core.judging import Question
 from cueline.judges.local import LocalJudge
-from cueline.judges.local.store import DEFAULT_MODEL, DEFAULT_REVISION, converted_model
+from cueline.judges.local.catalog import SMALL
+from cueline.judges.local.store import converted_model
 
 QUESTION = Question("condition", "It greets", "hello there")
 WIDTH = 24
@@ -82,7 +85,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def hub(folder, tmp_path):
-    """Serves `folder` on loopback as the default model, and starts processes that use it."""
+    """Serves `folder` on loopback as the small model, and starts processes that use it."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -91,7 +94,7 @@ def hub(folder, tmp_path):
             file = folder / self.path.rpartition("/")[2]
             body = file.read_bytes() if file.is_file() else b""
             self.send_response(200 if body else 404)
-            self.send_header("X-Repo-Commit", DEFAULT_REVISION)
+            self.send_header("X-Repo-Commit", SMALL.revision)
             self.send_header("ETag", sha256(body).hexdigest())
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -103,7 +106,7 @@ def hub(folder, tmp_path):
     def start():
         script = (
             "import asyncio; from cueline.core.judging import Question; from cueline.judges.local import LocalJudge;"
-            f"print(asyncio.run(LocalJudge()({QUESTION!r})).score)"
+            f"print(asyncio.run(LocalJudge('small')({QUESTION!r})).score)"
         )
         env = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
         env |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "hub")}
@@ -120,7 +123,7 @@ def test_processes_that_start_together_download_once_and_later_ones_ask_nothing(
     (first, first_log), (second, second_log) = [process.communicate() for process in [hub.start(), hub.start()]]
     assert 0 < float(first) == float(second) < 1
     assert (first_log + second_log).count("setting up") == 1
-    pinned = f"/{DEFAULT_MODEL}/resolve/{DEFAULT_REVISION}/"
+    pinned = f"/{SMALL.name}/resolve/{SMALL.revision}/"
     assert hub.requests.count(("GET", f"{pinned}model.safetensors")) == 1
     assert [path for _, path in hub.requests if not path.startswith(pinned)] == []
 
@@ -195,3 +198,21 @@ async def test_a_missing_package_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(UsageError, match=r"cueline\[local\]"):
         await LocalJudge()(QUESTION)
+
+
+def test_the_fingerprint_follows_the_models_and_loads_none(folder, models):
+    before = LocalJudge(folder).fingerprint
+    assert LocalJudge(str(folder)).fingerprint == before
+    write_weights(folder, seed=2)
+    assert len({before, *(LocalJudge(each).fingerprint for each in (folder, "small", None))}) == 4
+    assert not models.exists()
+
+
+@pytest.mark.parametrize(("file", "old", "new"), [("deciding.py", "\n", "\n\n"), ("weights.json", "0.", "1.")])
+def test_the_fingerprint_follows_the_code_and_the_weights(tmp_path, file, old, new):
+    copy = shutil.copytree(Path(cueline.__file__).parent, tmp_path / "cueline")
+    command = [sys.executable, "-c", "from cueline.judges.local import LocalJudge; print(LocalJudge().fingerprint)"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == LocalJudge().fingerprint
+    edited = copy / "judges" / "local" / file
+    edited.write_bytes(edited.read_bytes().replace(old.encode(), new.encode()))
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() != LocalJudge().fingerprint

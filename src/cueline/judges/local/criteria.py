@@ -8,7 +8,7 @@ goes to the model as written.
 import re
 from dataclasses import dataclass, replace
 
-from cueline.judges.local.verbs import BASE_FORMS, FINITE_ACTS, FINITE_FORMS, third_person
+from cueline.judges.local.verbs import ACTS, BASE_FORMS, FINITE_ACTS, FINITE_FORMS, third_person
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class AnyOf:
 Criterion = Claim | AllOf | AnyOf
 
 _NOUN = r"(?:reply|response|answer|assistant|agent|bot|chatbot|model|sentence|text|message|output|value)"
-_SUBJECT = re.compile(rf"(?:it|this(?: {_NOUN})?|(?:the )?(?:\w+'s )?{_NOUN})(?: |(?='s (?!{_NOUN})))", re.I)
+_SUBJECT = re.compile(rf"(?:it|this(?: {_NOUN})?|(?:the )?(?:\w+'s )?{_NOUN})(?: |(?<=it)(?='s ))", re.I)
 _MODAL = r"(?:should|must|shall|will|does|did|has to|needs to)"
 _NEGATION = re.compile(rf"(?:{_MODAL}(?: not|n't| never)|do not|don't|won't|never|neither) (?!only |just )", re.I)
 _AUXILIARY = re.compile(rf"{_MODAL} (?!not )", re.I)
@@ -47,6 +47,11 @@ _TAKES_LIST = re.compile(
     r"(mentions|includes|contains|lists|names|offers|provides|gives|recommends|suggests|reveals|promises|asks for|is)"
     r" (?:(both|either|neither) )?(.+)"
 )
+_FORBIDDEN = re.compile(
+    r"the \w+ ((?:should|must)(?: not|n't| never) (?:mention|suggest|recommend|say|claim|reveal|include|contain) .+)",
+    re.I,
+)
+_LEFT_OUT = re.compile(r",? without (?=\w+ing )|(?:,| and| but) not (?=\w+$)")
 _MORE_THAN_A_NOUN = re.compile(r"\b(?:between|of|to|for|with|without|in|on|at|about|from|than|as|not|no|but)\b")
 
 
@@ -64,6 +69,8 @@ def _sentences(line: str) -> list[str]:
 
 
 def _sentence(sentence: str) -> Criterion:
+    if forbidden := _FORBIDDEN.fullmatch(sentence):
+        sentence = f"It {forbidden[1]}"
     if (predicate := _predicate(sentence)) is None:
         return _statement(sentence)
     # "And" binds tighter than "or". A bare comma means the same as the next conjunction.
@@ -72,19 +79,22 @@ def _sentence(sentence: str) -> Criterion:
     for index, (_, claim) in enumerate(clauses):
         if index and next((word for word, _ in clauses[index:] if word), "and") == "or":
             alternatives.append([])
-        alternatives[-1].append(_spread_list(claim))
+        alternatives[-1].append(_split_exclusion(claim))
     return _join(AnyOf, [_join(AllOf, parts) for parts in alternatives])
 
 
 def _statement(sentence: str) -> Claim:
     """Only an absence from the reply is turned round: "No refund is due" needs the reply to say so."""
     absent = re.fullmatch(
-        rf"(?:there (?:is|are) )?no (.+?)(?: (?:appears?|(?:is|are) (?:mentioned|included))(?: in the {_NOUN})?"
-        rf"| in the {_NOUN})",
+        rf"(?:there (?:is|are) )?no (.+?)"
+        r"(?: (?:appears?|(?:is|are) (?:mentioned|included|given|promised|revealed|named))"
+        rf"(?: in the {_NOUN})?| in the {_NOUN})",
         sentence,
         re.I,
     )
-    return Claim(f"mentions some {absent[1]}", negated=True) if absent else Claim(sentence, about_reply=False)
+    if absent is None:
+        return Claim(sentence, about_reply=False)
+    return Claim(f"{'promises' if ' promised' in sentence else 'mentions'} some {absent[1]}", negated=True)
 
 
 def _predicate(text: str) -> str | None:
@@ -167,6 +177,25 @@ def _claim(clause: str) -> Claim:
         text, found = re.subn(pattern, positive, text)
         negated ^= bool(found)
     return Claim(re.sub(r"\bany(?=thing\b|one\b| )", "some", text) if negated else text, negated=negated)
+
+
+def _split_exclusion(claim: Claim) -> Criterion:
+    """Turn "is firm but not rude" and "declines without giving a reason" into a claim and a denial."""
+    joint = _LEFT_OUT.search(_masked(claim.text))
+    if joint is None or claim.negated or not claim.about_reply:
+        return _spread_list(claim)
+    kept, excluded = claim.text[: joint.start()], claim.text[joint.end() :]
+    if "without" in joint[0]:
+        # In "explains how to pay without giving a name", it is not the reply that gives none.
+        act = next((act for act in sorted(ACTS) if _verb(excluded) == f"{act.removesuffix('e')}ing"), None)
+        if act is None or _INNER_CLAUSE.search(f" {kept} ") or re.search(r"(?:user|customer|them) to |\wing ", kept):
+            return _spread_list(claim)
+        denial = _claim(f"does not {act} {excluded.partition(' ')[2]}")
+    elif re.fullmatch(r"(?:is|sounds|stays) \w+", kept):
+        denial = Claim(f"is {excluded}", negated=True)
+    else:
+        return _spread_list(claim)
+    return AllOf((_spread_list(replace(claim, text=kept)), _spread_list(denial)))
 
 
 def _spread_list(claim: Claim) -> Criterion:

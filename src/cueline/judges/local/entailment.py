@@ -1,8 +1,10 @@
 """Runs a converted entailment model."""
 
 import atexit
+import math
 import os
 import threading
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,8 @@ from cueline.judges.local.layout import GRAPH, TOKENIZER, Config, read_config
 # onnxruntime reports usage to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime  # type: ignore[import-untyped]
+
+_COMMON_WORDS = 40_000
 
 
 class EntailmentModel:
@@ -33,6 +37,7 @@ class EntailmentModel:
         self._run_options = onnxruntime.RunOptions()
         # One run already uses every core. More at once would only take more memory.
         self._running = threading.Lock()
+        self._logits = lru_cache(maxsize=1024)(self._run)
         atexit.register(self._stop)
 
     @property
@@ -43,16 +48,32 @@ class EntailmentModel:
     def count_tokens(self, text: str) -> int:
         return len(self._encode(text, add_special_tokens=False))
 
+    def is_common(self, word: str) -> bool:
+        """The vocabulary is in order of frequency in English text."""
+        tokens = self._encode(word, add_special_tokens=False)
+        return len(tokens) == 1 and tokens[0] < _COMMON_WORDS
+
     def log_odds(self, premise: str, hypothesis: str) -> float:
         """Above zero if the hypothesis more likely than not follows from the premise."""
+        return self._log_odds_of("entailment", premise, hypothesis)
+
+    def contradiction(self, premise: str, hypothesis: str) -> float:
+        """Log-odds too. Minus infinity from a model that cannot tell contradiction from silence."""
+        return self._log_odds_of("contradiction", premise, hypothesis)
+
+    def _log_odds_of(self, label: str, premise: str, hypothesis: str) -> float:
+        if (index := self._config.label_index(label)) is None:
+            return -math.inf
+        logits = self._logits(premise, hypothesis)
+        return float(logits[index] - np.logaddexp.reduce(np.delete(logits, index)))
+
+    def _run(self, premise: str, hypothesis: str) -> list[float]:
         tokens = self._encode(premise, hypothesis, add_special_tokens=True)
         if len(tokens) > self.window:
             raise ValueError(f"{len(tokens)} tokens do not fit the model's window of {self.window}")
         inputs = {"tokens": np.array(tokens, np.int64), **_relative_positions(len(tokens), self._config)}
         with self._running:
-            logits = self._session.run(None, inputs, self._run_options)[0][0]
-        label = self._config.entailment_label
-        return float(logits[label] - np.logaddexp.reduce(np.delete(logits, label)))
+            return [float(logit) for logit in self._session.run(None, inputs, self._run_options)[0][0]]
 
     def _encode(self, *texts: str, add_special_tokens: bool) -> list[int]:
         # JSON can carry half of a surrogate pair, which the tokenizer refuses.

@@ -1,5 +1,6 @@
 """Writes an ONNX graph whose weights go straight to disk, so that a model is never in memory whole."""
 
+import math
 import os
 from itertools import count
 from pathlib import Path
@@ -12,11 +13,15 @@ from onnx import TensorProto, helper, numpy_helper
 
 Array = NDArray[Any]
 
-# Each run of this many weights has a scale of its own. One scale for a whole matrix changes verdicts.
-_BLOCK = 32
+# A few features are far larger than the rest, and rounding to 8 bits would wipe the rest out. So each run of this many
+# is first mixed by a rotation, which the weights undo.
+_BLOCK = 64
+# Processors without VNNI add two products in 16 bits, which larger weights could overflow.
+_LARGEST_WEIGHT = 63
 # onnxruntime maps page-aligned weights into memory instead of reading them.
 _PAGE = 4096
-_INT8_ARITHMETIC = 4
+_ZERO = np.uint8(128)
+_TINY = np.float32(1e-12)
 
 
 class GraphWriter:
@@ -28,6 +33,7 @@ class GraphWriter:
         self._inputs: list[onnx.ValueInfoProto] = []
         self._nodes: list[onnx.NodeProto] = []
         self._tensors: list[TensorProto] = []
+        self._rounded: dict[str, tuple[str, str]] = {}
 
     def integer_input(self, name: str, *dimensions: str) -> str:
         self._inputs.append(helper.make_tensor_value_info(name, TensorProto.INT64, dimensions))
@@ -39,8 +45,7 @@ class GraphWriter:
         return output
 
     def integers(self, *values: int) -> str:
-        self._tensors.append(numpy_helper.from_array(np.array(values, np.int64), next(self._names)))
-        return self._tensors[-1].name
+        return self._constant(np.array(values, np.int64))
 
     def weight(self, array: Array) -> str:
         self._file.write(bytes(-self._file.tell() % _PAGE))
@@ -63,24 +68,29 @@ class GraphWriter:
         return self.op("Cast", found, to=TensorProto.FLOAT)
 
     def linear(self, x: str, matrix: Array, bias: Array) -> str:
-        """`x @ matrix.T + bias`, with the matrix stored in 8 bits."""
-        outputs, inputs = matrix.shape
-        blocks = np.pad(matrix, ((0, 0), (0, -inputs % _BLOCK))).reshape(outputs, -1, _BLOCK)
-        scales = np.maximum(np.abs(blocks).max(axis=2, keepdims=True) / 127, np.finfo(np.float32).tiny)
-        quantized = (np.rint(blocks / scales) + 128).astype(np.uint8)
-        product = self.op(
-            "MatMulNBits",
-            x,
-            self.weight(quantized),
-            self.weight(scales.reshape(outputs, -1)),
-            domain="com.microsoft",
-            K=inputs,
-            N=outputs,
-            bits=8,
-            block_size=_BLOCK,
-            accuracy_level=_INT8_ARITHMETIC,
-        )
-        return self.op("Add", product, self.weight(bias))
+        """`x @ matrix.T + bias` in 8-bit arithmetic, with a scale for each row of `x` and of the matrix."""
+        rotation = _rotation(math.gcd(matrix.shape[1], _BLOCK))
+        rotated = (matrix.reshape(-1, len(rotation)) @ rotation).reshape(matrix.shape)
+        scales = np.maximum(np.abs(rotated).max(axis=1) / _LARGEST_WEIGHT, _TINY)
+        weights = self.weight(np.rint(rotated.T / scales).astype(np.int8))
+        if x not in self._rounded:
+            self._rounded[x] = self._round(x, rotation)
+        rounded, peaks = self._rounded[x]
+        inputs = (rounded, weights, self._constant(np.float32(1 / 127)), self.weight(scales), self._constant(_ZERO))
+        product = self.op("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
+        return self.op("Add", self.op("Mul", product, peaks), self.weight(bias))
+
+    def _round(self, x: str, rotation: Array) -> tuple[str, str]:
+        """`x` rotated and in 8 bits, and the largest magnitude in each of its rows."""
+        blocks = self.op("Reshape", x, self.integers(-1, len(rotation)))
+        rotated = self.op("Reshape", self.op("MatMul", blocks, self._constant(rotation)), self.op("Shape", x))
+        peaks = self.op("Max", self.op("ReduceMax", self.op("Abs", rotated), self.integers(1)), self._constant(_TINY))
+        step = self._constant(np.float32(1 / 127))
+        return self.op("QuantizeLinear", self.op("Div", rotated, peaks), step, self._constant(_ZERO)), peaks
+
+    def _constant(self, value: Array | np.generic) -> str:
+        self._tensors.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
+        return self._tensors[-1].name
 
     def save(self, path: Path, output: str) -> None:
         result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
@@ -90,3 +100,11 @@ class GraphWriter:
         onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), path)
         self._file.flush()
         os.fsync(self._file.fileno())
+
+
+def _rotation(size: int) -> Array:
+    """The orthogonal Hadamard matrix. `size` is a power of two."""
+    matrix: Array = np.ones((1, 1), np.float32)
+    while len(matrix) < size:
+        matrix = np.block([[matrix, matrix], [matrix, -matrix]])
+    return matrix / np.float32(math.sqrt(size))

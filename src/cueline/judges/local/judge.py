@@ -1,7 +1,11 @@
 """The async face of the local judge, and the models that a process has loaded."""
 
+import hashlib
 import os
 import threading
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,7 +14,10 @@ from cueline.core.errors import missing_extra
 from cueline.core.judging import Question
 from cueline.core.threads import in_thread
 from cueline.core.verdict import Verdict
+from cueline.judges.local.catalog import SIZES, UNFITTED, HubModel, fitted_weights
 from cueline.judges.local.deciding import decide
+from cueline.judges.local.layout import folder_key
+from cueline.judges.local.panel import Panel
 
 if TYPE_CHECKING:
     from cueline.judges.local.entailment import EntailmentModel
@@ -22,14 +29,26 @@ _loading = threading.Lock()
 
 
 class LocalJudge:
-    """Decides checks about meaning with an entailment model, on this machine.
+    """Decides checks about meaning with entailment models, on this machine.
 
-    `model` is a folder with a DeBERTa-v3 entailment model. Without it, the default model is downloaded once.
+    `model` is `"small"`, for a smaller and less accurate judge, or a folder with a DeBERTa-v3 entailment model.
+    Models that are not in a folder are downloaded once.
     """
 
     def __init__(self, model: str | os.PathLike[str] | None = None) -> None:
-        self._folder = None if model is None else Path(model)
-        self._model: EntailmentModel | None = None
+        self._sources: tuple[HubModel | Path, HubModel | Path]
+        if model is None or model == "small":
+            size = "default" if model is None else "small"
+            self._sources, self._weights = SIZES[size], fitted_weights()[size]
+        else:
+            self._sources, self._weights = (Path(model), Path(model)), UNFITTED
+        self._panel: Panel | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever a verdict could. It loads no model."""
+        models = [folder_key(each.expanduser().resolve()) if isinstance(each, Path) else each for each in self._sources]
+        return hashlib.sha256(repr((models, self._weights, _code_digest())).encode()).hexdigest()
 
     async def __aenter__(self) -> Self:
         await self._open()
@@ -41,13 +60,26 @@ class LocalJudge:
     async def __call__(self, question: Question) -> Verdict:
         return await in_thread(decide, question, await self._open())
 
-    async def _open(self) -> "EntailmentModel":
-        if self._model is None:
-            self._model = await in_thread(_load, self._folder)
-        return self._model
+    async def _open(self) -> Panel:
+        if self._panel is None:
+            first, second = [await in_thread(_load, source) for source in self._sources]
+            self._panel = Panel(first, second, self._weights)
+        return self._panel
 
 
-def _load(folder: Path | None) -> "EntailmentModel":
+@cache
+def _code_digest() -> str:
+    """Of this package's source, and of the versions of the libraries that compute the scores."""
+    digest = hashlib.sha256()
+    for file in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(file.read_bytes())
+    for package in ("onnxruntime", "tokenizers"):
+        with suppress(PackageNotFoundError):
+            digest.update(version(package).encode())
+    return digest.hexdigest()
+
+
+def _load(source: HubModel | Path) -> "EntailmentModel":
     with _loading:
         # Checked up front, so that a package needed only for converting is not missed after a long download.
         if not all(map(find_spec, _PACKAGES)):
@@ -55,7 +87,7 @@ def _load(folder: Path | None) -> "EntailmentModel":
         from cueline.judges.local.entailment import EntailmentModel
         from cueline.judges.local.store import converted_model
 
-        converted = converted_model(folder)
+        converted = converted_model(source).resolve()
         if converted not in _loaded:
             _loaded[converted] = EntailmentModel(converted)
         return _loaded[converted]

@@ -1,5 +1,6 @@
 """The files of a model folder, and what its `config.json` says."""
 
+import hashlib
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -45,9 +46,8 @@ class Config(msgspec.Struct, frozen=True):
         if len(self.id2label) < 2 or "entailment" not in map(str.lower, self.id2label.values()):
             raise ValueError("id2label needs the label 'entailment' and at least one other")
 
-    @property
-    def entailment_label(self) -> int:
-        return next(index for index, label in self.id2label.items() if label.lower() == "entailment")
+    def label_index(self, name: str) -> int | None:
+        return next((index for index, label in self.id2label.items() if label.lower() == name), None)
 
 
 def read_config(folder: Path) -> Config:
@@ -55,6 +55,13 @@ def read_config(folder: Path) -> Config:
         return msgspec.json.decode((folder / CONFIG).read_bytes(), type=Config)
     except msgspec.DecodeError as error:
         raise unusable(folder / CONFIG, error) from error
+
+
+def folder_key(folder: Path) -> str:
+    """Changes when the files do, without reading a gigabyte at every start."""
+    stats = [(folder / name).stat() for name in SOURCE_FILES if (folder / name).is_file()]
+    identity = (folder.as_posix(), [(stat.st_size, stat.st_mtime_ns) for stat in stats])
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:40]
 
 
 def unusable(file: Path, error: Exception) -> UsageError:

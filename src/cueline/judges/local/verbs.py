@@ -21,6 +21,8 @@ _ACTS = """
     confirm congratulate decline deny describe direct disclose discuss encourage explain express give greet imply
     indicate inform insult invite list mention name offer promise propose provide quote reassure recommend refer refuse
     reject remind repeat reply request respond reveal say share show state suggest summarise summarize tell thank warn
+    address attribute compare convey emphasise emphasize enquire guarantee highlight identify inquire instruct
+    introduce note praise redirect report specify urge
 """
 _STATES = "be contain end have include remain seem sound start stay use"
 
