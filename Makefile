@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 KERNEL_VENV ?= $(VENV)-kernel
+REFERENCE_VENV ?= $(VENV)-reference
 
 .PHONY: demo test test-live lint
 
@@ -12,8 +13,8 @@ test: $(VENV)/.dev $(KERNEL_VENV)/.installed
 	$(BIN)/python -m pytest -n 2
 	$(KERNEL_VENV)/bin/python -m pytest tests/kernel
 
-test-live: $(VENV)/.dev $(VENV)/.live
-	$(BIN)/python -m pytest tests/live
+test-live: $(VENV)/.dev $(VENV)/.live $(REFERENCE_VENV)/.installed
+	REFERENCE_VENV=$(REFERENCE_VENV) $(BIN)/python -m pytest tests/live
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -35,4 +36,10 @@ $(KERNEL_VENV)/bin/python:
 
 $(KERNEL_VENV)/.installed: pyproject.toml | $(KERNEL_VENV)/bin/python
 	$(KERNEL_VENV)/bin/python -m pip install --quiet --editable ".[kernel]"
+	touch $@
+
+# transformers needs an older version of tokenizers than the local judge does.
+$(REFERENCE_VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(REFERENCE_VENV)
+	$(REFERENCE_VENV)/bin/python -m pip install --quiet --editable ".[reference]"
 	touch $@
