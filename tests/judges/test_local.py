@@ -36,7 +36,7 @@ async def ask(criterion, reply, kind="condition", prompt=None, model=None, **det
 async def test_conditions(criterion, good, bad):
     passed, failed = await ask(criterion, good), await ask(criterion, bad)
     assert (passed.outcome, passed.guess, failed.outcome, failed.guess) == ("passed", True, "failed", False)
-    assert failed.score < 0.2 < 0.8 < passed.score
+    assert failed.score < 0.2 < 0.9 < passed.score
     assert passed.reason
 
 

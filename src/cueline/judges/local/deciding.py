@@ -14,10 +14,11 @@ from cueline.judges.local.passages import passages
 from cueline.judges.local.prose import nearest, plain, quote, sentences
 from cueline.judges.local.values import missing_values, with_clock_times
 
-UNSURE_BAND = math.log(0.8 / 0.2)
-"""Log-odds nearer to zero than this are unsure."""
+# Log-odds. A pass takes more than a failure does, since a false one ships a bug.
+_PASSING = math.log(0.9 / 0.1)
+_CLEAR = math.log(0.8 / 0.2)
 
-_DOUBT = -UNSURE_BAND / 2
+_DOUBT = -_CLEAR / 2
 _NOTHING_SAID = -6.0
 _LONG_SENTENCES = 6
 
@@ -55,14 +56,14 @@ def decide(question: Question, panel: Panel) -> Verdict:
         return Verdict(Outcome.ERROR, "The criterion is too long for the local judge. Write one short claim a line.")
     guess = finding.worst > 0
     outcome = Outcome.PASSED if guess else Outcome.FAILED
-    if abs(finding.worst) < UNSURE_BAND:
+    if -_CLEAR < finding.worst < _PASSING:
         outcome = Outcome.UNSURE
     verdict = Verdict(
         outcome,
         " ".join(_reason(reading, question, panel) for reading in finding.deciding),
         score=(1 + math.tanh(finding.worst / 2)) / 2,
         guess=guess,
-        negatable=guess or finding.best <= max(finding.worst, -UNSURE_BAND),
+        negatable=guess or finding.best <= max(finding.worst, -_CLEAR),
     )
     return _within_limits(verdict, question, panel)
 
@@ -90,7 +91,7 @@ def _weigh(criterion: Criterion, question: Question, panel: Panel) -> _Finding:
     pick = min if isinstance(criterion, AllOf) else max
     chosen = pick(findings, key=lambda finding: finding.worst)
     # One claim is enough to fail an "and" or to pass an "or". The other way round, it takes them all.
-    took_all = (chosen.worst if pick is min else -chosen.worst) >= UNSURE_BAND
+    took_all = (chosen.worst if pick is min else -chosen.worst) >= _CLEAR
     deciding = tuple(reading for each in findings for reading in each.deciding) if took_all else chosen.deciding
     return _Finding(chosen.worst, pick(finding.best for finding in findings), deciding)
 
@@ -118,7 +119,7 @@ def _read_whole(text: str, claim: Claim, question: Question, panel: Panel) -> _R
     if _is_quality(claim):
         if min(scores) < 0 < support:
             support = -_DOUBT if claim.negated else _DOUBT
-    elif support < UNSURE_BAND and (excerpt := _excerpt(text, claim, question, panel)):
+    elif support < _CLEAR and (excerpt := _excerpt(text, claim, question, panel)):
         # A model overlooks one sentence among many. But that sentence may be taken back later, so it counts for half.
         closely = panel.support(excerpt, claim, question)
         if closely > max(support, 0):
@@ -143,7 +144,7 @@ def _is_quality(claim: Claim) -> bool:
 def _reason(reading: _Reading, question: Question, panel: Panel) -> str:
     subject = "the reply" if question.field is None else f"the value of {question.field}"
     clause, found = f'"{reading.claim.text}"', reading.support > 0
-    if abs(reading.support) < UNSURE_BAND:
+    if -_CLEAR < (-reading.support if reading.claim.negated else reading.support) < _PASSING:
         finding = f"The local judge cannot tell whether {clause} is true of {subject}"
     elif question.kind == "similar":
         finding = f"{clause} {'follows' if found else 'does not follow'} from {subject}"
