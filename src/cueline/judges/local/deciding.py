@@ -14,8 +14,6 @@ from cueline.judges.local.passages import passages
 from cueline.judges.local.prose import nearest, plain, quote, sentences
 from cueline.judges.local.values import missing_values, with_clock_times
 
-# Log-odds. A pass takes more than a failure does, since a false one ships a bug.
-_PASSING = math.log(0.9 / 0.1)
 _CLEAR = math.log(0.8 / 0.2)
 
 _DOUBT = -_CLEAR / 2
@@ -56,7 +54,7 @@ def decide(question: Question, panel: Panel) -> Verdict:
         return Verdict(Outcome.ERROR, "The criterion is too long for the local judge. Write one short claim a line.")
     guess = finding.worst > 0
     outcome = Outcome.PASSED if guess else Outcome.FAILED
-    if -_CLEAR < finding.worst < _PASSING:
+    if -_CLEAR < finding.worst < panel.passing:
         outcome = Outcome.UNSURE
     verdict = Verdict(
         outcome,
@@ -144,7 +142,7 @@ def _is_quality(claim: Claim) -> bool:
 def _reason(reading: _Reading, question: Question, panel: Panel) -> str:
     subject = "the reply" if question.field is None else f"the value of {question.field}"
     clause, found = f'"{reading.claim.text}"', reading.support > 0
-    if -_CLEAR < (-reading.support if reading.claim.negated else reading.support) < _PASSING:
+    if -_CLEAR < (-reading.support if reading.claim.negated else reading.support) < panel.passing:
         finding = f"The local judge cannot tell whether {clause} is true of {subject}"
     elif question.kind == "similar":
         finding = f"{clause} {'follows' if found else 'does not follow'} from {subject}"

@@ -4,6 +4,7 @@ With the user's message in view, a model knows what "it" and "yes" stand for, bu
 user said. With the reply alone, it can do neither.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Protocol
@@ -49,6 +50,11 @@ class Panel:
     first: Model
     second: Model
     weights: Weights
+
+    @property
+    def passing(self) -> float:
+        """The log-odds for a pass. A false one ships a bug, but one model alone seldom reaches the higher bar."""
+        return math.log(0.8 / 0.2 if self.first is self.second else 0.9 / 0.1)
 
     def room(self, claim: Claim, question: Question) -> int:
         return min(room_for(self.first, *wording("", claim, question)) for wording in (in_context, quoted))
