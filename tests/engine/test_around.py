@@ -132,3 +132,8 @@ def test_one_cause_is_shown_once():
     report = cueline.run(cueline.parse(turn()) * 3, lambda messages: {}["bad key"])
     text = plain_text(report_lines(report))
     assert text.count("ERROR") == 1 and "2 other scenarios" in text and "3 errors" in text
+
+
+def test_a_pass_does_not_hide_that_a_reply_was_cut_off():
+    report = cueline.run(cueline.parse(turn()), lambda messages: Reply("ok", ending="cut_off"))
+    assert "1 cut off at the token limit" in plain_text(report_lines(report))

@@ -1,5 +1,6 @@
 import pytest
 
+import cueline
 from cueline.core.errors import UsageError
 from cueline.core.scenario import Location
 from cueline.formats.files import parse
@@ -74,3 +75,8 @@ def test_a_bad_always_entry_is_a_usage_error(entry):
 async def test_a_number_in_always_is_looked_for_as_written(entry):
     [expect] = one(f"---\nalways:\n- {entry}\n---\n{TURN}{CHECK}").settings["always"]
     assert (await passes(expect, "v1.10"), await passes(expect, "v1.1")) == (True, False)
+
+
+def test_a_setting_may_be_in_camel_case():
+    [scenario] = cueline.parse("---\npassRate: 0.5\n---\n## [USER]\nHi\n## [AGENT]\n### CHECK NotEmpty")
+    assert scenario.settings == {"pass_rate": 0.5}

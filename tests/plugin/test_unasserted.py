@@ -29,6 +29,9 @@ async def test_bad_never_awaited():
 def test_bad_stand_alone_never_awaited():
     cueline.assert_satisfies_async("text", "It is kind.")
 
+def test_bad_file_never_awaited():
+    cueline.assert_passes_async([], agent)
+
 def test_bad_reply():
     cueline.chat(wrong).with_prompt("Hi").should_contain("ok").assert_all()
 
@@ -48,7 +51,7 @@ def test_good_no_checks():
 def test_checks_that_never_ran_fail_the_test(project):
     project.makepyfile(test_it=TESTS)
     result = project.runpytest_subprocess("-v")
-    result.assert_outcomes(failed=7, passed=3)
+    result.assert_outcomes(failed=8, passed=3)
     result.stdout.no_fnmatch_line("*test_good*FAILED*")
     result.stdout.fnmatch_lines(["test_it.py:8: this builder has checks that never ran*", "*never awaited*"])
     result.stdout.no_fnmatch_line("*cueline/builder/chat.py:*: in *")

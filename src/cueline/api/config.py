@@ -12,7 +12,7 @@ from typing import Any
 from cueline.checks.registry import register_lazily
 from cueline.core.errors import UsageError
 from cueline.core.scenario import Location
-from cueline.core.settings import require_one_threshold, valid_setting
+from cueline.core.settings import TAPE_SETTINGS, refuse_conflicts, valid_setting
 from cueline.formats.project import project_root
 from cueline.formats.settings import read_always
 from cueline.targets.importing import import_object
@@ -34,7 +34,7 @@ class Config:
 def valid_settings(values: Mapping[str, Any], location: Location = _GIVEN) -> dict[str, Any]:
     """One layer of settings. `None` means not set."""
     layer = {name: valid_setting(name, value) for name, value in values.items() if value is not None}
-    require_one_threshold(layer)
+    refuse_conflicts(layer)
     if "always" in layer:
         layer["always"] = read_always(layer["always"], location)
     return layer
@@ -119,7 +119,9 @@ def _config_of(table: Any, file: Path, text: str) -> Config:
     _register_checks(table.pop("checks", {}), file.parent)
     always = re.search(r"^[ \t]*always\b", text, re.M)
     location = Location(file.name, text.count("\n", 0, always.start()) + 1 if always else 1)
-    return Config(file.parent, file.name, valid_settings(with_environment(table, "it"), location), targets)
+    values = with_environment(table, "it")
+    values |= {name: file.parent / values[name] for name in TAPE_SETTINGS if isinstance(values.get(name), str)}
+    return Config(file.parent, file.name, valid_settings(values, location), targets)
 
 
 def _register_checks(checks: Any, root: Path) -> None:

@@ -1,17 +1,22 @@
 """`cueline.run` and `cueline.assert_passes`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from cueline.api import unasserted
 from cueline.api.config import Config, find_config, valid_settings
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
+from cueline.core import running_test
 from cueline.core.errors import CheckFailed, NotChecked
+from cueline.core.plain import json_text, plain
 from cueline.core.results import Report
-from cueline.core.scenario import Scenario
+from cueline.core.scenario import Ask, Say, Scenario
+from cueline.core.settings import SETTING_NAMES
 from cueline.core.verdict import Outcome
+from cueline.formats.project import name_in_project
 from cueline.reports.failures import explain
 from cueline.reports.transcript import Transcript
 
@@ -30,9 +35,36 @@ async def run_async(scenarios: Scenarios, target: Any = None, *, log: Log | None
 
 
 async def run_with(
-    config: Config, scenarios: Sequence[Scenario], layers: Sequence[Mapping[str, Any]], log: Log | None = None
+    config: Config,
+    scenarios: Sequence[Scenario],
+    layers: Sequence[Mapping[str, Any]],
+    log: Log | None = None,
+    borrow: Container[str] = SETTING_NAMES,
 ) -> Report:
-    return await Runner(config, *layers).run(scenarios, narrator=None if log is None else Transcript(log))
+    """`borrow` names the settings to take from pytest's flags."""
+    test = running_test.current
+    flags = {name: value for name, value in test.settings.items() if name in borrow}
+    runner = Runner(config, valid_settings(flags), *layers)
+    entries = [_with_lasting_id(scenario, runner) for scenario in scenarios]
+    report = await runner.run(entries, narrator=None if log is None else Transcript(log))
+    if test.file:
+        test.results += report.scenarios
+    return report
+
+
+def _with_lasting_id(scenario: Scenario, runner: Runner) -> Scenario:
+    """One that is written in Python is named by its test, and each further conversation there gets a number."""
+    if not scenario.source.file.startswith("<") and not scenario.source.file.endswith(".py"):
+        return scenario
+    test, settings = running_test.current, runner.settings_for(scenario)
+    id = f"{name_in_project(test.file, runner.config.root)}::{test.name}" if test.file else scenario.id
+    said = [
+        step.input if isinstance(step, Ask) else step.message for step in scenario.steps if isinstance(step, Ask | Say)
+    ]
+    key = json_text(plain([scenario.id, said, settings.context, settings.options]))
+    numbers = test.conversations.setdefault(id, {})
+    number = numbers.setdefault(key, len(numbers) + 1)
+    return replace(scenario, id=id if number == 1 else f"{id} ~{number}")
 
 
 def run(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any) -> Report:
@@ -41,12 +73,16 @@ def run(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **s
     return block_on(run_async(scenarios, target, log=log, **settings))
 
 
-async def assert_passes_async(
+def assert_passes_async(
     scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any
-) -> Report:
+) -> Coroutine[Any, Any, Report]:
     """Like `run_async`, but raises `CheckFailed` if the agent was wrong, and `NotChecked` if that is not known."""
-    __tracebackhide__ = True
-    return require_pass(await run_async(scenarios, target, log=log, **settings))
+
+    async def play() -> Report:
+        __tracebackhide__ = True
+        return require_pass(await run_async(scenarios, target, log=log, **settings))
+
+    return unasserted.until_awaited(play, "assert_passes_async")
 
 
 def assert_passes(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any) -> Report:

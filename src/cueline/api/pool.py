@@ -1,6 +1,7 @@
 """Keeps targets and judges open across runs."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -66,11 +67,11 @@ class Pool:
 
 @dataclass(frozen=True, slots=True)
 class PooledJudge:
-    """Opens the judge on the first question, for a user's check whose need of it could not be seen beforehand."""
+    """Opens the judge on the first question, where the need of it could not be seen beforehand."""
 
-    judge: Judge
+    make: Callable[[], Judge]
     pool: Pool
 
     async def __call__(self, question: Question) -> Verdict:
-        await self.pool.open(self.judge)
-        return await self.judge(question)
+        await self.pool.open(judge := self.make())
+        return await judge(question)

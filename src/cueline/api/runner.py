@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -11,13 +12,16 @@ from cueline.api.loop import block_on
 from cueline.api.pool import Pool, PooledJudge
 from cueline.api.specs import JudgeOptions, around_from, judge_from, name_of, target_from
 from cueline.api.suite import Entry, unconfigured_names
+from cueline.api.tapes import tape_for
 from cueline.checks.base import uses_judge
+from cueline.core.disk import require_writable_folder
 from cueline.core.errors import ScenarioError, UsageError
 from cueline.core.narration import Narrator, narrate
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.scenario import Expect, Scenario
 from cueline.core.secrets import protect_environment
 from cueline.core.settings import Settings
+from cueline.core.targeting import Target
 from cueline.core.verdict import Outcome
 from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
@@ -41,7 +45,9 @@ class Runner:
         except UsageError as error:
             raise UsageError(f"{scenario.source}: {error}") from None
 
-    def plan(self, scenario: Scenario, defaults: Mapping[str, Any] | None = None) -> Plan | ScenarioResult:
+    def plan(
+        self, scenario: Scenario, defaults: Mapping[str, Any] | None = None, variant: str = ""
+    ) -> Plan | ScenarioResult:
         """A scenario that needs no playing gets its result at once."""
         if problems := list(unconfigured_names(scenario, self.config)):
             raise ScenarioError(*problems)
@@ -49,11 +55,15 @@ class Runner:
         name = name_of(settings.around if settings.target is None else settings.target)
         if (result := result_without_playing(scenario, name)) is not None:
             return result
-        judge = PooledJudge(self._judge(settings), self._pool)
-        if settings.around is not None:
-            settings = replace(settings, around=self._once(around_from, settings.around))
-        target = None if settings.target is None and settings.around else self._once(target_from, settings.target)
-        return Plan(scenario, settings, target, name, judge)
+        judge = PooledJudge(partial(self._judge, settings), self._pool)
+        tape = tape_for(scenario, settings, self.config, name, variant)
+        return Plan(scenario, settings, partial(self._connect, settings), name, judge, tape)
+
+    async def _connect(self, settings: Settings) -> tuple[Target | None, Any]:
+        around = None if settings.around is None else self._once(around_from, settings.around)
+        target = None if settings.target is None and around else self._once(target_from, settings.target)
+        await self._pool.open(target)
+        return target, around
 
     def _judge(self, settings: Settings) -> Any:
         return self._once(judge_from, settings.judge, JudgeOptions.of(settings))
@@ -67,8 +77,11 @@ class Runner:
     async def open(self, plans: Sequence[Plan]) -> None:
         """Targets go first, so that a missing key is named before a judge's model is downloaded."""
         protect_environment()
+        for folder in {each for plan in plans if (each := plan.settings.record or plan.settings.record_missing)}:
+            require_writable_folder(Path(folder))
+        plans = [plan for plan in plans if not plan.tape or plan.tape.mode == "record"]
         for plan in plans:
-            await self._pool.open(plan.target)
+            await plan.connect()
         for plan in plans:
             steps = (*plan.scenario.steps, *plan.settings.always)
             if any(isinstance(step, Expect) and uses_judge(step.check) for step in steps):
@@ -93,6 +106,7 @@ class Runner:
         narrator: Narrator | None = None,
     ) -> Report:
         started = perf_counter()
+        protect_environment()
         self._results = [None] * len(entries)
         planned = [self.plan(entry) if isinstance(entry, Scenario) else entry for entry in entries]
         plans = [each for each in planned if isinstance(each, Plan)]

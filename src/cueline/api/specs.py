@@ -87,5 +87,5 @@ def _spec_and_table(named: str, config: Config) -> tuple[str, dict[str, Any]]:
         return named, {}
     table = with_environment(config.targets[named], f"{config.name}: the target '{named}'")
     if not isinstance(spec := table.pop("spec", None) or table.pop("url", None), str):
-        raise UsageError(f"{config.name}: the target '{named}' has no spec. Add one, such as spec = \"openai:MODEL\".")
+        raise UsageError(f"{config.name}: the target '{named}' has no spec in quotes. Write spec = \"openai:MODEL\".")
     return spec, table

@@ -8,10 +8,10 @@ from typing import Any, Self, TypeVar, cast
 
 from msgspec import UNSET
 
+from cueline.api import unasserted
 from cueline.api.config import find_config, valid_settings
 from cueline.api.functions import Log, require_pass, run_with
 from cueline.api.loop import block_on
-from cueline.builder import unasserted
 from cueline.builder.arguments import caller, some_text, some_texts, text_in
 from cueline.builder.reliability import Reliability, reliability_of
 from cueline.builder.section import Section

@@ -4,10 +4,10 @@ from collections.abc import Coroutine
 from dataclasses import replace
 from typing import Any
 
+from cueline.api import unasserted
 from cueline.api.config import find_config, valid_settings
 from cueline.api.functions import require_pass, run_with
 from cueline.api.loop import block_on
-from cueline.builder import unasserted
 from cueline.builder.arguments import caller
 from cueline.checks.base import BaseCheck
 from cueline.checks.logic import Not
@@ -15,7 +15,9 @@ from cueline.checks.semantic import SemanticCondition, SemanticSimilar
 from cueline.core.messages import Message
 from cueline.core.results import Report
 from cueline.core.scenario import Ask, Expect, Scenario
-from cueline.core.settings import JUDGE_SETTINGS
+from cueline.core.settings import JUDGE_SETTINGS, TAPE_SETTINGS
+
+_SETTINGS = (*JUDGE_SETTINGS, *TAPE_SETTINGS)
 
 
 def assert_similar(text: str, expected: str, *, prompt: str = "", **settings: Any) -> None:
@@ -57,14 +59,15 @@ def _judge(text: str, check: BaseCheck, prompt: str, settings: dict[str, Any]) -
     if not isinstance(text, str):
         raise TypeError(f"the text to check must be a str, not {type(text).__name__}.")
     config = find_config()
-    config = replace(config, settings={key: value for key, value in config.settings.items() if key in JUDGE_SETTINGS})
+    config = replace(config, settings={key: value for key, value in config.settings.items() if key in _SETTINGS})
     here, name = caller(config.root)
     steps = (Ask(Message("user", prompt), here), Expect(check, check.name, check.detail, here))
 
     async def given_text(messages: object) -> str:
         return text
 
-    layer = valid_settings({**settings, "target": given_text}, here)
+    # As context too, so that a replay of another text is a miss.
+    layer = valid_settings({**settings, "target": given_text, "context": {"text": text}}, here)
     return unasserted.until_awaited(
-        lambda: run_with(config, [Scenario(f"{here.file}::{name}", name, steps, here)], [layer]), here
+        lambda: run_with(config, [Scenario(f"{here.file}::{name}", name, steps, here)], [layer], borrow=_SETTINGS), here
     )

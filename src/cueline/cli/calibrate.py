@@ -12,8 +12,9 @@ from cueline.api.config import find_config, valid_settings
 from cueline.cli.selection import config_option
 from cueline.core.errors import UsageError
 from cueline.formats.cases import read_cases
+from cueline.reports import json_report
 from cueline.reports.calibration import calibration_lines
-from cueline.reports.files import require_writable, write_report
+from cueline.reports.files import require_writable, write_file
 from cueline.reports.progress import Progress
 from cueline.reports.screen import Screen
 
@@ -56,5 +57,5 @@ def command(
         )
     screen.show(calibration_lines(calibration))
     if json_file is not None:
-        write_report(calibration, "json", json_file)  # type: ignore[arg-type]  # The JSON format takes any struct.
+        write_file(json_report.render(calibration), json_file)
     sys.exit(calibration.exit_code)

@@ -38,6 +38,9 @@ from cueline.reports.transcript import Transcript
 @click.option("--unsure", type=click.Choice(["report", "guess"]), help="What to do when the judge cannot tell.")
 @click.option("--judge-votes", metavar="N", type=int, help="Ask a model judge N times, and take the majority.")
 @click.option("--judge-cache/--no-judge-cache", default=None, help="Reuse verdicts from earlier runs (default).")
+@click.option("--record", metavar="DIR", help="Record replies and verdicts in this folder.")
+@click.option("--replay", metavar="DIR", help="Play from the recordings in this folder, and call nothing.")
+@click.option("--record-missing", metavar="DIR", help="Replay what is recorded there, and record the rest.")
 @config_option
 @click.option("-k", "keyword", metavar="TEXT", help="Run only scenarios whose file or name contains this text.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Run only scenarios with this tag. May be repeated.")

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from cueline.core.messages import Message, ToolCall
 from cueline.core.plain import clean_text, json_text, plain
+from cueline.core.secrets import redact
 from cueline.core.verdict import Outcome, Verdict
 
 
@@ -41,7 +42,7 @@ def question_key(question: Question) -> str:
 
     history = [[message.role, message.content, calls(message.tool_calls)] for message in question.history]
     shown = [question.kind, question.criterion, question.reply, question.field, history, calls(question.tool_calls)]
-    return sha256(json_text(plain(shown)).encode()).hexdigest()
+    return sha256(redact(json_text(plain(shown))).encode()).hexdigest()
 
 
 class StoredVerdict(Struct, omit_defaults=True):

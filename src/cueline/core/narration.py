@@ -28,13 +28,17 @@ def narrate(result: ScenarioResult, narrator: Narrator) -> None:
     """Tell a finished scenario through the same events as a live one."""
     narrator.scenario_started(result.name)
     for run in result.runs:
-        narrator.run_started(run.number)
-        for turn in run.turns:
-            if turn.reply is None and turn.error is None:
-                continue
-            narrator.asked(turn)
-            narrator.answered(turn)
-            for check in turn.checks:
-                narrator.checked(check)
-        narrator.run_ended(run)
+        narrate_run(run, narrator)
     narrator.scenario_ended(result)
+
+
+def narrate_run(run: RunResult, narrator: Narrator) -> None:
+    narrator.run_started(run.number)
+    for turn in run.turns:
+        if turn.reply is None and turn.error is None:
+            continue
+        narrator.asked(turn)
+        narrator.answered(turn)
+        for check in turn.checks:
+            narrator.checked(check)
+    narrator.run_ended(run)

@@ -56,6 +56,8 @@ class RunResult(Struct, kw_only=True, omit_defaults=True):
     """What went wrong outside any turn, or why the run was skipped."""
     traceback: str | None = None
     duration: float = 0.0
+    replayed: bool = False
+    """The replies came from a recording, so this says nothing of today's agent."""
     judging: Judging | None = None
     turns: list[TurnResult]
 
@@ -85,6 +87,10 @@ class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
     repeats: Repeats | None = None
     """Set if more than one run was asked for."""
     runs: list[RunResult]
+
+    @property
+    def replayed(self) -> bool:
+        return any(run.replayed for run in self.runs)
 
     @property
     def duration(self) -> float:

@@ -52,6 +52,20 @@ def redacted(value: T) -> T:
     return msgspec.convert(_masked(msgspec.json.decode(encoded)), type(value))
 
 
+def without_secrets(data: Any) -> Any:
+    """Plain data with each known secret masked, and each text under a key such as "password"."""
+    if isinstance(data, dict):
+        return {
+            redact(key): MASK if is_secret_name(key) and _is_long_text(item) else without_secrets(item)
+            for key, item in data.items()
+        }
+    return list(map(without_secrets, data)) if isinstance(data, list) else _masked(data)
+
+
+def _is_long_text(value: Any) -> bool:
+    return isinstance(value, str) and len(value) >= _SHORTEST
+
+
 def _masked(data: Any) -> Any:
     if isinstance(data, dict):
         return {redact(key): _masked(item) for key, item in data.items()}

@@ -1,8 +1,10 @@
 """The settings, their defaults, and how the values from flags, files and the config combine."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from math import isfinite
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -11,6 +13,10 @@ from cueline.core.errors import UsageError, suggestion
 from cueline.core.messages import Message, Role
 from cueline.core.plain import plain
 from cueline.core.scenario import Expect
+
+TAPE_SETTINGS = ("record", "replay", "record_missing")
+# A layer sets one of a group at most, and that replaces what weaker layers set of it.
+_ALTERNATIVES = (("pass_rate", "required"), TAPE_SETTINGS)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,6 +41,9 @@ class Settings:
     options: Mapping[str, Any] = field(default_factory=dict)
     context: Mapping[str, Any] = field(default_factory=dict)
     around: Any = None
+    record: str | None = None
+    replay: str | None = None
+    record_missing: str | None = None
     always: tuple[Expect, ...] = ()
 
     @classmethod
@@ -42,10 +51,9 @@ class Settings:
         """Combine validated settings, weakest first."""
         merged: dict[str, Any] = {}
         for layer in layers:
-            # These are two ways to say one thing, so the stronger layer's way replaces both.
-            if "pass_rate" in layer or "required" in layer:
-                merged.pop("pass_rate", None)
-                merged.pop("required", None)
+            for group in _ALTERNATIVES:
+                if not layer.keys().isdisjoint(group):
+                    merged = {name: value for name, value in merged.items() if name not in group}
             for name, value in layer.items():
                 if name == "always":
                     value = (*merged.get(name, ()), *value)
@@ -100,6 +108,11 @@ def valid_setting(name: str, value: Any) -> Any:
         raise UsageError(f"unknown setting '{name}'. {suggestion(name, SETTING_NAMES)}")
     if name == "initial_messages":
         return _messages(value)
+    if name in TAPE_SETTINGS:
+        if not isinstance(value, str | os.PathLike) or not str(value).strip():
+            raise UsageError(f"'{name}' must be the path of a folder, not {value!r}.")
+        # Absolute, since an agent may change the working folder.
+        return str(Path(value).absolute())
     if name not in _RULES:
         return value
     kind, in_range, wanted = _RULES[name]
@@ -113,9 +126,10 @@ def valid_setting(name: str, value: Any) -> Any:
     raise UsageError(f"'{name}' must be {wanted}, not {value!r}.")
 
 
-def require_one_threshold(layer: Mapping[str, Any]) -> None:
-    if "pass_rate" in layer and "required" in layer:
-        raise UsageError("'pass_rate' and 'required' say the same thing. Keep one.")
+def refuse_conflicts(layer: Mapping[str, Any]) -> None:
+    for group in _ALTERNATIVES:
+        if len(given := [name for name in group if name in layer]) > 1:
+            raise UsageError(f"'{given[0]}' and '{given[1]}' cannot both be set. Keep one.")
 
 
 def _messages(value: Any) -> tuple[Message, ...]:

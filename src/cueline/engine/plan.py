@@ -1,6 +1,8 @@
 """A scenario with everything that it needs to be played."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Any
 
 from cueline.core.judging import Judge
 from cueline.core.results import RunResult, ScenarioResult
@@ -8,16 +10,18 @@ from cueline.core.scenario import Scenario
 from cueline.core.settings import Settings
 from cueline.core.targeting import Target
 from cueline.core.verdict import Outcome
+from cueline.engine.tape import Tape
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
     scenario: Scenario
     settings: Settings
-    target: Target | None
-    """`None` if `around` is to yield it."""
+    connect: Callable[[], Awaitable[tuple[Target | None, Any]]]
+    """Gives the open target and `around`. A replay never calls it, so it needs neither their code nor a key."""
     target_name: str
     judge: Judge
+    tape: Tape | None = None
 
 
 def result_of(

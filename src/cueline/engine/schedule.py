@@ -9,11 +9,14 @@ from cueline.core.calls import CallLimits, call_limits
 from cueline.core.narration import Narrator, narrate
 from cueline.core.results import RunResult, ScenarioResult
 from cueline.core.secrets import redacted
-from cueline.core.verdict import Outcome
+from cueline.core.verdict import Outcome, worst
+from cueline.engine.line import LiveLine
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
+from cueline.engine.recording import play_with
 from cueline.engine.repeats import conclude, is_decided
 from cueline.engine.surroundings import SECONDS_TO_TEAR_DOWN
+from cueline.engine.tape import Tape
 
 OnResult = Callable[[Plan, ScenarioResult], None]
 
@@ -33,6 +36,16 @@ async def play_all(plans: Sequence[Plan], on_result: OnResult, narrator: Narrato
     finally:
         for schedule in schedules:
             await schedule.stop()
+
+
+def _put_away(tape: Tape, result: ScenarioResult) -> None:
+    result.target = result.target or tape.recorded_name
+    try:
+        tape.save()
+    except OSError as error:
+        result.outcome = worst([result.outcome, Outcome.ERROR])
+        result.reason = f"the recording could not be written: {error}. Name a folder with room for it."
+    tape.release()
 
 
 @dataclass(slots=True, eq=False)
@@ -105,7 +118,9 @@ class _Schedule:
 
     async def _play(self, plan: Plan, number: int) -> RunResult:
         call_limits.set(CallLimits(self._slots, plan.settings.timeout, plan.settings.retries))
-        return await Play(plan, number, self._live_narrator).run()
+        if plan.tape:
+            return await play_with(plan.tape, plan, number, self._live_narrator)
+        return await Play(plan, number, LiveLine(plan, number), plan.judge, self._live_narrator).run()
 
     def _take(self, task: "asyncio.Task[RunResult]") -> None:
         progress = self._tasks.pop(task)
@@ -117,6 +132,8 @@ class _Schedule:
             return
         self._begun.remove(progress)
         result = conclude(progress.plan, progress.runs)
+        if progress.plan.tape:
+            _put_away(progress.plan.tape, result)
         if result.reason:
             result = redacted(result)
         self._on_result(progress.plan, result)

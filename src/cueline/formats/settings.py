@@ -11,7 +11,7 @@ from cueline.checks.registry import find_check
 from cueline.core.errors import UsageError, suggestion
 from cueline.core.plain import plain
 from cueline.core.scenario import Expect, Location
-from cueline.core.settings import SETTING_NAMES, require_one_threshold, valid_setting
+from cueline.core.settings import SETTING_NAMES, TAPE_SETTINGS, refuse_conflicts, valid_setting
 from cueline.core.tools import CannedTool
 from cueline.formats.canned import read_tools
 from cueline.formats.source import Source
@@ -19,7 +19,15 @@ from cueline.formats.source import Source
 if TYPE_CHECKING:
     from cueline.formats.yaml_data import YamlList, YamlMapping
 
-_KEYS = (*(name for name in SETTING_NAMES if name != "around"), "tools", "tags", "smoke", "skip", "xfail")
+_KEYS = (
+    *(name for name in SETTING_NAMES if name not in ("around", *TAPE_SETTINGS)),
+    "tools",
+    "tags",
+    "smoke",
+    "skip",
+    "xfail",
+)
+_CAMEL_CASE = {re.sub(r"_(.)", lambda found: found[1].upper(), key): key for key in _KEYS}
 _NAME = re.compile(r"(?:local(?::small)?\+)?[\w.-]+|local:small")
 
 
@@ -40,16 +48,16 @@ def read_file_settings(mapping: "YamlMapping", source: Source, other_keys: Seque
     found = FileSettings()
     for key, line in mapping.lines.items():
         try:
-            if key not in (known := (*other_keys, *_KEYS)) and key != "around":
+            if key not in (known := (*other_keys, *_KEYS)) and key not in ("around", *TAPE_SETTINGS, *_CAMEL_CASE):
                 raise UsageError(f"unknown key '{key}'. {suggestion(key, known)}")
             if key not in other_keys:
                 _read_entry(mapping, key, found, source)
         except UsageError as error:
             source.error(line, str(error))
     try:
-        require_one_threshold(mapping)
+        refuse_conflicts(found.settings)
     except UsageError as error:
-        source.error(mapping.lines["required"], str(error))
+        source.error(mapping.lines.get("required", mapping.line), str(error))
     return found
 
 
@@ -84,7 +92,9 @@ def _as_rule(entry: Any) -> Any:
 
 def _read_entry(mapping: "YamlMapping", key: str, found: FileSettings, source: Source) -> None:
     value = mapping[key]
-    match key:
+    if (spelt := _CAMEL_CASE.get(key, key)) != key and spelt in mapping:
+        raise UsageError(f"'{key}' and '{spelt}' are one setting. Keep one.")
+    match key := spelt:
         case "tools":
             found.tools = read_tools(value)
         case "tags":
@@ -106,6 +116,8 @@ def _read_entry(mapping: "YamlMapping", key: str, found: FileSettings, source: S
             found.settings[key] = value
         case "around":
             raise UsageError("a scenario file cannot name code to run. Set 'around' in the config.")
+        case _ if key in TAPE_SETTINGS:
+            raise UsageError(f"a scenario file cannot set '{key}'. Pass it as a flag or a keyword.")
         case "always":
             found.settings[key] = _always_by_line(mapping, source)
         case _:

@@ -1,6 +1,5 @@
 """The pytest plugin's entry. Every pytest run pays for this file, so the rest loads only when it is needed."""
 
-import sys
 from collections.abc import Generator
 from fnmatch import fnmatch
 from pathlib import Path
@@ -8,12 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from cueline.pytest_plugin.flags import REPORT_FLAGS, add_flags, flag
+from cueline.core import running_test
+from cueline.pytest_plugin.flags import REPORT_FLAGS, SETTINGS, add_flags, flag, given_settings
 
 if TYPE_CHECKING:
     from cueline.pytest_plugin.playing import Player
 
 __all__: list[str] = []
+
+PYTHON_RESULTS = pytest.StashKey[list[Any]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -22,6 +24,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "cueline: a scenario from a cueline file")
+    config.stash[SETTINGS] = given_settings(config)
     # Under xdist, only the controller sees every result.
     if any(flag(config, name) for name in REPORT_FLAGS) and not hasattr(config, "workerinput"):
         from cueline.pytest_plugin.reporting import ReportWriter
@@ -38,18 +41,38 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call() -> Generator[None, object, object]:
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
     __tracebackhide__ = True
-    _unasserted()
-    result = yield
-    if reasons := _unasserted():
-        pytest.fail("\n".join(reasons), pytrace=False)
+    test = running_test.RunningTest(item.path, item.nodeid.partition("::")[2], item.config.stash[SETTINGS])
+    outer, running_test.current = running_test.current, test
+    try:
+        result = yield
+    finally:
+        running_test.current = outer
+        if test.results:
+            item.stash[PYTHON_RESULTS] = test.results
+    if test.unasserted:
+        pytest.fail("\n".join(test.unasserted.values()), pytrace=False)
     return result
 
 
-def _unasserted() -> list[str]:
-    module = sys.modules.get("cueline.builder.unasserted")
-    return module.take() if module else []
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if PYTHON_RESULTS in item.stash:
+        from cueline.pytest_plugin.results import attach
+
+        attach(report, *item.stash[PYTHON_RESULTS])
+        del item.stash[PYTHON_RESULTS]
+    return report
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    reports = (report for group in terminalreporter.stats.values() for report in group)
+    if replayed := sum(getattr(report, "cueline_replayed", 0) for report in reports):
+        from cueline.reports.summary import replay_notice
+
+        terminalreporter.write_line(f"cueline: {replay_notice(replayed)}", yellow=True)
 
 
 def _player(config: pytest.Config) -> "Player":

@@ -4,6 +4,8 @@ from typing import Any
 
 import pytest
 
+SETTINGS = pytest.StashKey[dict[str, Any]]()
+
 _SWITCH = {"action": "store_true", "default": None}
 
 SETTING_FLAGS: dict[str, dict[str, Any]] = {
@@ -19,6 +21,9 @@ SETTING_FLAGS: dict[str, dict[str, Any]] = {
     "history": {"metavar": "written|actual", "help": "which replies later turns see"},
     "around": {"metavar": "SPEC", "help": "a context manager to enter for each run"},
     "judge_votes": {"metavar": "N", "help": "ask a model judge N times, and take the majority"},
+    "record": {"metavar": "DIR", "help": "record replies and verdicts"},
+    "replay": {"metavar": "DIR", "help": "play from recordings, and call nothing"},
+    "record_missing": {"metavar": "DIR", "help": "replay what is recorded, and record the rest"},
     "keep_going": {**_SWITCH, "help": "play on after a turn that did not pass"},
     "unsure": {"metavar": "report|guess", "help": "what an unsure verdict becomes"},
 }
@@ -46,3 +51,10 @@ def add_flags(parser: pytest.Parser) -> None:
 
 def flag(config: pytest.Config, name: str) -> Any:
     return config.getoption(f"cueline_{name}")
+
+
+def given_settings(config: pytest.Config) -> dict[str, Any]:
+    given = {name: value for name in (*SETTING_FLAGS, "judge_cache") if (value := flag(config, name)) is not None}
+    # A test may change the working folder.
+    folders = {name for name in given if SETTING_FLAGS.get(name, {}).get("metavar") == "DIR"}
+    return given | {name: config.invocation_params.dir / given[name] for name in folders}

@@ -4,7 +4,6 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import pytest
 
 from cueline.api.config import find_config, valid_settings
@@ -15,11 +14,12 @@ from cueline.api.suite import is_selected
 from cueline.core.errors import CuelineError
 from cueline.core.results import ScenarioResult
 from cueline.core.scenario import Scenario
-from cueline.core.secrets import redact
+from cueline.core.secrets import protect_environment, redact
 from cueline.core.verdict import Outcome
 from cueline.engine.plan import Plan, result_of
 from cueline.engine.schedule import play_all
-from cueline.pytest_plugin.flags import SETTING_FLAGS, flag
+from cueline.pytest_plugin.flags import SETTINGS, flag
+from cueline.pytest_plugin.results import attach
 from cueline.reports.failures import explain
 
 SCENARIO = pytest.StashKey[Scenario]()
@@ -35,35 +35,38 @@ def player_of(config: pytest.Config) -> "Player":
 
 class Player:
     def __init__(self, config: pytest.Config) -> None:
-        self._flags = {name: flag(config, name) for name in (*SETTING_FLAGS, "judge_cache")}
+        self._flags = config.stash[SETTINGS]
         folder = config.invocation_params.dir
         paths = [folder / argument.partition("::")[0] for argument in config.args]
         explicit = flag(config, "config")
         self.runner = Runner(find_config(paths, explicit and Path(folder, explicit)), valid_settings(self._flags))
 
     def configured(self, setting: str) -> Any:
-        return self._flags[setting] or self.runner.config.settings.get(setting)
+        return self._flags.get(setting) or self.runner.config.settings.get(setting)
 
     def play(self, item: pytest.Item, target: Any, judge: Any) -> None:
         scenario = item.stash[SCENARIO]
         defaults = {"target": target, "judge": judge, "jobs": self.runner.config.settings.get("jobs", 1)}
+        defaults = {name: each for name, each in defaults.items() if each is not None}
+        variant = callspec.id if (callspec := getattr(item, "callspec", None)) else ""
         try:
-            result = block_on(self._play(scenario, {name: each for name, each in defaults.items() if each is not None}))
+            result = block_on(self._play(scenario, defaults, variant))
         except CuelineError as error:
             result = result_of(scenario, name_of(target), Outcome.ERROR, redact(str(error)))
-        if callspec := getattr(item, "callspec", None):
+        if variant:
             # Results are known by id and target, and two parameters may well give functions of one name.
-            result.target = f"{result.target}[{callspec.id}]"
+            result.target = f"{result.target}[{variant}]"
         item.stash[RESULT] = result
         if result.outcome is Outcome.SKIPPED:
             (pytest.skip if scenario.xfail is None else pytest.xfail)(result.reason)
         if result.outcome is not Outcome.PASSED:
             pytest.fail(explain(result), pytrace=False)
 
-    async def _play(self, scenario: Scenario, defaults: dict[str, Any]) -> ScenarioResult:
+    async def _play(self, scenario: Scenario, defaults: dict[str, Any], variant: str) -> ScenarioResult:
         results: list[ScenarioResult] = []
+        protect_environment()
         try:
-            plan = self.runner.plan(scenario, defaults)
+            plan = self.runner.plan(scenario, defaults, variant)
             if not isinstance(plan, Plan):
                 return plan
             await self.runner.open([plan])
@@ -86,7 +89,7 @@ class Player:
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         report = yield
         if RESULT in collector.stash:
-            _attach(report, collector.stash[RESULT])
+            attach(report, collector.stash[RESULT])
         return report
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -108,16 +111,11 @@ class Player:
             result = result_of(scenario, name_of(self.configured("target")), outcome, reason)
         if isinstance(report.longrepr, tuple):
             report.longrepr = (str(item.path), scenario.source.line, report.longrepr[2])
-        _attach(report, result)
+        attach(report, result)
         return report
 
     def pytest_sessionfinish(self) -> None:
         block_on(self.runner.close())
-
-
-def _attach(report: pytest.TestReport | pytest.CollectReport, result: ScenarioResult) -> None:
-    # As text, which xdist carries from a worker to the controller.
-    vars(report)["cueline_result"] = msgspec.json.encode(result).decode()
 
 
 def _point_at_scenario(report: pytest.TestReport, path: Path, result: ScenarioResult) -> None:

@@ -1,14 +1,15 @@
 """Gathers the results of scenario items into the same report files that the command writes."""
 
+from itertools import chain
 from time import perf_counter
 
-import msgspec
 import pytest
 
 from cueline.core.errors import UsageError
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.verdict import worst
 from cueline.pytest_plugin.flags import REPORT_FLAGS, flag
+from cueline.pytest_plugin.results import attached
 from cueline.reports.files import require_writable, write_report
 
 
@@ -16,7 +17,7 @@ class ReportWriter:
     def __init__(self, config: pytest.Config) -> None:
         folder = config.invocation_params.dir
         self._paths = {name: folder / flag(config, name) for name in REPORT_FLAGS if flag(config, name)}
-        self._results: dict[str, ScenarioResult] = {}
+        self._results: dict[str, list[ScenarioResult]] = {}
         self._started = perf_counter()
         try:
             for path in self._paths.values():
@@ -25,18 +26,17 @@ class ReportWriter:
             raise pytest.UsageError(str(error)) from None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
-        if (text := getattr(report, "cueline_result", None)) is None:
-            return
-        result = msgspec.json.decode(text, type=ScenarioResult)
-        if report.when == "teardown" and (played := self._results.get(report.nodeid)):
-            played.outcome, played.reason = worst([played.outcome, result.outcome]), result.reason
-        else:
-            self._results[report.nodeid] = result
+        results = attached(report)
+        if results and report.when == "teardown" and (played := self._results.get(report.nodeid)):
+            played[0].outcome, played[0].reason = worst([played[0].outcome, results[0].outcome]), results[0].reason
+        elif results:
+            # A conversation that a test asserted twice is one scenario, with its last result.
+            self._results[report.nodeid] = list({(each.id, each.target): each for each in results}.values())
 
     pytest_collectreport = pytest_runtest_logreport
 
     def pytest_sessionfinish(self) -> None:
-        results = sorted(self._results.values(), key=lambda result: (result.file.split("/"), result.line))
+        results = sorted(chain(*self._results.values()), key=lambda result: (result.file.split("/"), result.line))
         report = Report.of(results, perf_counter() - self._started)
         for name, path in self._paths.items():
             write_report(report, name, path)

@@ -44,7 +44,11 @@ def require_writable(path: str | Path) -> None:
 
 
 def write_report(report: Report, format: str, path: str | Path) -> None:
-    content = FORMATS[format].render(report).encode("utf-8")
+    write_file(FORMATS[format].render(report), path)
+
+
+def write_file(text: str, path: str | Path) -> None:
+    content = text.encode("utf-8")
     try:
         if _is_stream(Path(path)):
             Path(path).write_bytes(content)

@@ -1,9 +1,8 @@
-"""The JSON report, which is the `Report` as it stands."""
+"""The JSON report, which is a `Report`, or any other struct, as it stands."""
 
 import msgspec
+from msgspec import Struct
 
-from cueline.core.results import Report
 
-
-def render(report: Report) -> str:
+def render(report: Struct) -> str:
     return msgspec.json.format(msgspec.json.encode(report), indent=2).decode() + "\n"

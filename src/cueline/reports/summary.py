@@ -26,6 +26,26 @@ def totals_line(report: Report) -> Line:
     return line(*counts, f" in {report.duration:.2f} s")
 
 
+def replay_notice(count: int) -> str:
+    return f"Replies were replayed from recordings in {counted(count, 'scenario')}. That does not test today's agent."
+
+
+def replay_lines(report: Report) -> Iterator[Line]:
+    if count := sum(result.replayed for result in report.scenarios):
+        yield line(Span(replay_notice(count), "yellow"))
+
+
+def ending_lines(report: Report) -> Iterator[Line]:
+    """Such a reply is checked as the user would see it, so a pass would otherwise hide that it was not whole."""
+    turns = (turn for result in report.scenarios for run in result.runs for turn in run.turns)
+    endings = Counter(turn.reply.ending for turn in turns if turn.reply and turn.reply.ending)
+    words = {"cut_off": "cut off at the token limit", "refused": "refused", "filtered": "filtered"}
+    if endings:
+        yield line(
+            Span(f"Replies: {', '.join(f'{count:,} {words[each]}' for each, count in endings.items())}", "yellow")
+        )
+
+
 def judge_lines(report: Report) -> Iterator[Line]:
     tallies = [run.judging for result in report.scenarios for run in result.runs if run.judging]
     if not (verdicts := sum(each.verdicts for each in tallies)):
@@ -42,4 +62,4 @@ def judge_lines(report: Report) -> Iterator[Line]:
 
 
 def totals(report: Report) -> str:
-    return plain_text([totals_line(report)])
+    return plain_text([*replay_lines(report), *ending_lines(report), *judge_lines(report), totals_line(report)])

@@ -8,7 +8,7 @@ from cueline.core.results import Report, ScenarioResult
 from cueline.core.verdict import Outcome
 from cueline.reports.failures import explanation, headline, repeat_lines
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line
-from cueline.reports.summary import judge_lines, totals_line
+from cueline.reports.summary import ending_lines, judge_lines, replay_lines, totals_line
 from cueline.reports.text import counted, shown_path
 
 
@@ -31,6 +31,8 @@ def report_lines(report: Report, root: Path | None = None) -> Iterator[Line]:
     if unfinished := sum(result.interrupted for result in report.scenarios):
         label = Span("Interrupted", OUTCOME_STYLES[Outcome.ERROR])
         yield line(label, f": {counted(unfinished, 'scenario')} did not finish.")
+    yield from replay_lines(report)
+    yield from ending_lines(report)
     yield from judge_lines(report)
     yield totals_line(report)
 

@@ -1,0 +1,25 @@
+"""What the pytest plugin knows of the running test. Every pytest run imports this, so it imports nothing."""
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from pathlib import Path
+    from typing import Any
+
+
+class RunningTest:
+    def __init__(self, file: "Path | None" = None, name: str = "", settings: "dict[str, Any] | None" = None) -> None:
+        self.file = file
+        self.name = name
+        self.settings = settings or {}
+        """The `--cueline-` flags. Keywords beat them."""
+        self.results: list[Any] = []
+        """Of the scenarios that the test played from Python."""
+        self.unasserted: dict[object, str] = {}
+        """For each builder or call whose checks have not run, what to tell the user."""
+        self.conversations: dict[str, dict[str, int]] = {}
+        """By id, the number of each different conversation that had it."""
+
+
+current = RunningTest()
+"""Outside a test, it has no file."""

@@ -1,0 +1,92 @@
+"""The line between a run and its agent. A live one calls the target; a recording can stand in for it."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from copy import deepcopy
+from time import perf_counter
+from typing import Protocol, cast
+
+from cueline.core.calls import metered, timed
+from cueline.core.errors import TargetError
+from cueline.core.messages import Input, Message, Reply
+from cueline.core.plain import plain_reply
+from cueline.core.targeting import Listener, Run, Session
+from cueline.core.tools import CannedFunctions
+from cueline.engine.plan import Plan
+from cueline.engine.surroundings import Observers, enter_around, require_tools_taken
+
+
+class Line(Protocol):
+    stateful: bool
+    waited: float
+    """The seconds spent waiting for more since the latest reply."""
+
+    async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None: ...
+
+    async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
+        """The reply as plain data, with its latency and what the observers saw."""
+
+    async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
+        """The latest reply anew, if more of it came."""
+
+
+class LiveLine:
+    _session: Session
+
+    def __init__(self, plan: Plan, number: int) -> None:
+        self._plan = plan
+        self._run = Run(
+            scenario=plan.scenario.name,
+            number=number,
+            context=deepcopy(dict(plan.settings.context)),
+            options=deepcopy(dict(plan.settings.options)),
+            retries=plan.settings.retries,
+            _canned=CannedFunctions(plan.scenario.tools),
+        )
+        self._observers = Observers(self._run)
+        self._latency: float | None = None
+        self._last_look = 0.0
+        self.stateful = False
+        self.listens = False
+        self.waited = 0.0
+
+    async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None:
+        target, around = await self._plan.connect()
+        if around is not None:
+            target = await enter_around(around, self._run, stack) or target
+        if target is None:
+            raise TargetError("there is no target to test. Yield one from 'around', or set 'target'.")
+        self.stateful = bool(getattr(target, "stateful", False))
+        if scripted and self.stateful and not getattr(target, "takes_messages", False):
+            raise TargetError(
+                f"this target keeps its own conversation, so a scripted {scripted[0].role} message cannot be "
+                "delivered. Remove that message, or test a target that takes a history."
+            )
+        async with timed("the target"):
+            self._session = await stack.enter_async_context(target.session(self._run))
+        self.listens = hasattr(self._session, "listen")
+        require_tools_taken(self._run)
+
+    async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
+        async with metered("the target") as stopwatch:
+            reply = await self._session.send(input, history)
+            self._latency = stopwatch.elapsed
+        self.waited, self._last_look = 0.0, perf_counter()
+        if not isinstance(reply, Reply):
+            raise TargetError(f"the target's session returned {type(reply).__name__}. Return a cueline.Reply.")
+        self._observers.start_turn()
+        return await self._observers.completed(plain_reply(reply, self._latency))
+
+    async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
+        reply = None
+        if self.listens:
+            # The time that a check took since the last look is part of a deadline, but not of a sleep.
+            spent = perf_counter() - self._last_look if until_more else 0
+            reply = await cast(Listener, self._session).listen(max(seconds - spent, 0), until_more=until_more)
+        elif seconds and not until_more:
+            await asyncio.sleep(seconds)
+        if reply is not None and until_more:
+            seconds = min(seconds, perf_counter() - self._last_look)
+        self.waited, self._last_look = round(self.waited + seconds, 6), perf_counter()
+        return None if reply is None else await self._observers.completed(plain_reply(reply, self._latency))

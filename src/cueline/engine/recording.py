@@ -1,0 +1,229 @@
+"""Plays a run live while recording it, or from its recording."""
+
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from hashlib import sha256
+from math import ceil
+from typing import Any
+
+import msgspec
+
+from cueline.core.errors import TargetError
+from cueline.core.faults import as_fault
+from cueline.core.judging import Judge, Question, StoredVerdict, question_key
+from cueline.core.messages import Image, Input, Message, Reply
+from cueline.core.narration import Narrator, narrate_run
+from cueline.core.plain import plain
+from cueline.core.results import RunResult
+from cueline.core.secrets import clipped, redacted, without_secrets
+from cueline.core.verdict import Outcome, Verdict
+from cueline.engine.line import LiveLine
+from cueline.engine.plan import Plan
+from cueline.engine.play import Play
+from cueline.engine.tape import Judged, Late, Miss, RecordedRun, RecordedTurn, Tape, difference, differs
+
+
+async def play_with(tape: Tape, plan: Plan, number: int, narrator: Narrator | None) -> RunResult:
+    if tape.mode != "record":
+        line = _ReplayLine(tape, number)
+        judge = _TapedJudge(plan.judge if tape.mode == "record_missing" else None, line)
+        result = await Play(plan, number, line, judge).run()
+        if tape.mode == "replay" or not line.needs_agent:
+            result.replayed = line.run is not None
+            if line.run and (judge.asked_live or tape.judge_change) and tape.mode == "record_missing":
+                tape.keep(redacted(msgspec.structs.replace(line.run, verdicts=judge.given)))
+            if narrator:
+                narrate_run(result, narrator)
+            return result
+    recorder, judge = _RecordingLine(LiveLine(plan, number)), _TapedJudge(plan.judge)
+    result = await Play(plan, number, recorder, judge, narrator).run()
+    error = result.reason if result.reason and result.outcome is not Outcome.SKIPPED else None
+    run = RecordedRun(
+        number=number, stateful=recorder.stateful, error=error, turns=recorder.turns, verdicts=judge.given
+    )
+    if (masked := redacted(run)) is not run:
+        masked.masked = result.outcome
+    tape.keep(masked)
+    return result
+
+
+def _stored(sent: Input) -> Any:
+    """An input or a message of the history, as a reviewer wants to read it."""
+    if not isinstance(sent, Message):
+        return without_secrets(plain(sent))
+    content = sent.content if isinstance(sent.content, str) else [_stored_part(part) for part in sent.content]
+    return without_secrets(
+        plain({sent.role: content} | ({"calls": [each.name for each in sent.tool_calls]} if sent.tool_calls else {}))
+    )
+
+
+def _stored_part(part: str | Image) -> Any:
+    if isinstance(part, str):
+        return part
+    return {"image": sha256(part.url.encode()).hexdigest() if part.url.startswith("data:") else part.url}
+
+
+class _Position:
+    """Where a run is in its conversation."""
+
+    def __init__(self) -> None:
+        self._known = 0
+        self.looks = 0
+
+    def new_history(self, history: Sequence[Message], stateful: bool) -> list[Any]:
+        new = history[0 if stateful else self._known :]
+        self._known, self.looks = len(history) + 1, 0
+        return [_stored(message) for message in new]
+
+    def listened(self, seconds: float) -> None:
+        self.looks = 0 if seconds else self.looks + 1
+
+
+def _to_milliseconds(reply: Reply) -> Reply:
+    """So that recording a quick agent again changes nothing. The live checks see the same values."""
+    times = {name: getattr(reply, name) for name in ("latency", "first_token")}
+    rounded: dict[str, Any] = {name: ceil(value * 1000) / 1000 for name, value in times.items() if value is not None}
+    return replace(reply, **rounded)
+
+
+class _RecordingLine:
+    def __init__(self, live: LiveLine) -> None:
+        self._live = live
+        self._position = _Position()
+        self.stateful = False
+        self.waited = 0.0
+        self.turns: list[RecordedTurn] = []
+
+    async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None:
+        await self._live.open(stack, scripted)
+        self.stateful = self._live.stateful
+
+    async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
+        turn = RecordedTurn(history=self._position.new_history(history, self.stateful), input=_stored(input))
+        self.turns.append(turn)
+        try:
+            turn.reply = _to_milliseconds(await self._live.ask(input, history))
+        except BaseException as error:
+            turn.error = as_fault(error).message
+            raise
+        self.waited = 0.0
+        return turn.reply
+
+    async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
+        try:
+            reply = await self._live.listen(seconds, until_more=until_more)
+        except TargetError as error:
+            if self.turns:
+                self.turns[-1].error = str(error)
+            raise
+        self.waited = self._live.waited
+        self._position.listened(seconds)
+        if self.turns and self._live.listens:
+            self.turns[-1].waited = self.waited
+            if reply is not None:
+                self.turns[-1].late.append(Late(self.waited, self._position.looks, reply := _to_milliseconds(reply)))
+        return reply
+
+
+class _ReplayLine:
+    """It never waits: it moves a clock of its own past the recorded late replies."""
+
+    def __init__(self, tape: Tape, number: int) -> None:
+        self.tape = tape
+        self._number = number
+        self._position = _Position()
+        self._turns: list[RecordedTurn] = []
+        self._turn: RecordedTurn | None = None
+        self._late: list[Late] = []
+        self.run: RecordedRun | None = None
+        self.needs_agent = False
+        """Something was missing, or the recording holds an error, which a new call may well not repeat."""
+        self.stateful = False
+        self.waited = 0.0
+
+    def _lack(self, error: TargetError) -> TargetError:
+        self.needs_agent = True
+        return error
+
+    async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None:
+        try:
+            self.run = run = self.tape.run(self._number)
+        except Miss as miss:
+            raise self._lack(miss) from None
+        if run.masked not in (None, Outcome.PASSED):
+            cause = f"the recorded run was {run.masked}, and a secret is masked in it, so it cannot be checked again."
+            raise self._lack(TargetError(cause))
+        self.stateful, self._turns = run.stateful, list(run.turns)
+        if run.error is not None:
+            if not run.turns:
+                self._raise_recorded(run.error)
+            stack.callback(self._raise_recorded, run.error)
+
+    def _raise_recorded(self, error: str) -> None:
+        raise self._lack(TargetError(error))
+
+    async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
+        if not self._turns:
+            raise self._lack(Miss("the recording ends before this turn"))
+        turn = self._turn = self._turns.pop(0)
+        if differs(turn.history, new := self._position.new_history(history, self.stateful)):
+            raise self._lack(Miss(difference("the history before this input", turn.history, new)))
+        if differs(turn.input, _stored(input)):
+            raise self._lack(Miss(difference("the input", turn.input, _stored(input))))
+        if turn.reply is None:
+            raise self._lack(TargetError(turn.error or "the recording has no reply"))
+        self.waited, self._late = 0.0, list(turn.late)
+        return turn.reply
+
+    async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
+        if (turn := self._turn) is None:
+            return None
+        self._position.listened(seconds)
+        self.waited = round(self.waited + seconds, 6)
+        if until_more and self._late and self._late[0].waited <= self.waited:
+            self.waited = self._late[0].waited
+        reply = None
+        while self._late and (self._late[0].waited, self._late[0].looks) <= (self.waited, self._position.looks):
+            reply = self._late.pop(0).reply
+        if turn.error is not None:
+            self._raise_recorded(turn.error)
+        if turn.waited is not None and self.waited > turn.waited + 1e-5:
+            raise self._lack(Miss(f"the recording listened for only {turn.waited:g} s after this reply"))
+        return reply
+
+
+class _TapedJudge:
+    """Gives the verdicts that `line` recorded, asks `live` for any other, and remembers all that it gave."""
+
+    def __init__(self, live: Judge | None, line: _ReplayLine | None = None) -> None:
+        self._live = live
+        self._line = line
+        self.given: list[Judged] = []
+        self.asked_live = False
+
+    async def __call__(self, question: Question) -> Verdict:
+        key = question_key(question)
+        if (recorded := self._recorded(key)) and not (self._live and recorded.outcome is Outcome.ERROR):
+            verdict = recorded.verdict()
+        elif self._live is None:
+            change = self._line.tape.judge_change if self._line else None
+            return Verdict(
+                Outcome.ERROR, str(Miss(change or f'no verdict on "{clipped(question.criterion)}" for this reply'))
+            )
+        else:
+            self.asked_live = True
+            try:
+                verdict = await self._live(question)
+            except BaseException as error:
+                verdict = Verdict(Outcome.ERROR, f"the judge failed: {as_fault(error).message}")
+        self.given.append(Judged(key, question.criterion, StoredVerdict.of(verdict)))
+        return verdict
+
+    def _recorded(self, key: str) -> StoredVerdict | None:
+        if self._line is None or self._line.run is None or self._line.tape.judge_change:
+            return None
+        recorded = [each.verdict for each in self._line.run.verdicts if each.key == key]
+        # A model that was asked one question twice may have answered differently.
+        asked_before = sum(each.key == key for each in self.given)
+        return recorded[min(asked_before, len(recorded) - 1)] if recorded else None

@@ -1,0 +1,17 @@
+"""Carries results on pytest's reports. They go as text, which xdist passes from a worker to the controller."""
+
+import msgspec
+import pytest
+
+from cueline.core.results import ScenarioResult
+
+AnyReport = pytest.TestReport | pytest.CollectReport
+
+
+def attach(report: AnyReport, *results: ScenarioResult) -> None:
+    replayed = sum(result.replayed for result in results)
+    vars(report).update(cueline_results=msgspec.json.encode(results).decode(), cueline_replayed=replayed)
+
+
+def attached(report: AnyReport) -> list[ScenarioResult]:
+    return msgspec.json.decode(getattr(report, "cueline_results", "[]"), type=list[ScenarioResult])
