@@ -160,3 +160,11 @@ def test_grounded_shows_the_judge_the_results_and_needs_them():
     assert "supported by the results" in instructions and json.loads(case)["tool_calls"][0]["result"] == {"euros": 7}
     for hidden in ("It costs 9.", Reply("It costs 9.", tool_calls=[ToolCall("price")])):
         assert outcome_in_markdown("Grounded", "", hidden, judge=ScriptedJudge(True)) == "error"
+
+
+def test_a_stored_failure_that_not_must_leave_alone_stays_so():
+    def judge(question):
+        return Verdict("failed", negatable=False)
+
+    judge.fingerprint = "1"
+    assert [outcome_in_markdown("Not SemanticCondition", "A.", "text", judge=judge) for _ in "12"] == ["failed"] * 2

@@ -5,11 +5,11 @@ from collections.abc import Callable, Container, Coroutine, Iterable, Mapping, S
 from dataclasses import replace
 from typing import Any
 
+from cueline import running_test
 from cueline.api import unasserted
 from cueline.api.config import Config, find_config, valid_settings
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
-from cueline.core import running_test
 from cueline.core.errors import CheckFailed, NotChecked
 from cueline.core.plain import json_text, plain
 from cueline.core.results import Report

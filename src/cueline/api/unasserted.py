@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
-from cueline.core import running_test
+from cueline import running_test
 
 T = TypeVar("T")
 

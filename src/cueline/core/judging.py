@@ -50,13 +50,16 @@ class StoredVerdict(Struct, omit_defaults=True):
     reason: str = ""
     score: float | None = None
     guess: bool | None = None
+    negatable: bool = True
 
     @classmethod
     def of(cls, verdict: Verdict) -> "StoredVerdict":
-        return cls(verdict.outcome, clean_text(verdict.reason), verdict.score, verdict.guess)
+        return cls(verdict.outcome, clean_text(verdict.reason), verdict.score, verdict.guess, verdict.negatable)
 
     def verdict(self, *, cached: bool = False) -> Verdict:
-        return Verdict(self.outcome, self.reason, score=self.score, guess=self.guess, cached=cached)
+        return Verdict(
+            self.outcome, self.reason, score=self.score, guess=self.guess, negatable=self.negatable, cached=cached
+        )
 
 
 class Judge(Protocol):

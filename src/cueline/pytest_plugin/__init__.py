@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from cueline.core import running_test
+from cueline import running_test
 from cueline.pytest_plugin.flags import REPORT_FLAGS, SETTINGS, add_flags, flag, given_settings
 
 if TYPE_CHECKING:
