@@ -174,10 +174,19 @@ class Tape:
                     earlier, recording.judge = self._found.runs, self._found.judge | recording.judge
                 made = {run.number: run for run in earlier} | made
             recording.runs = [made[number] for number in sorted(made)]
-            replace_file(self._path, msgspec.json.format(msgspec.json.encode(recording), indent=2) + b"\n")
+            replace_file(self._path, _encoded(recording))
 
     def release(self) -> None:
         self._found = None
+
+
+def _encoded(recording: Recording) -> bytes:
+    data = msgspec.to_builtins(recording)
+    for turn in (turn for run in data["runs"] for turn in run.get("turns", ())):
+        for holder in (turn, *turn.get("late", ())):
+            if reply := holder.get("reply"):
+                holder["reply"] = {key: value for key, value in reply.items() if value is not None or key == "text"}
+    return msgspec.json.format(msgspec.json.encode(data), indent=2) + b"\n"
 
 
 def _named_change(what: str, recorded: Mapping[str, Any], named: Mapping[str, Any]) -> str | None:

@@ -42,7 +42,9 @@ def _candidates(top: Path) -> Iterator[Path]:
         folders[:] = [each for each in folders if not _is_foreign(folder / each)]
         for file in files:
             # Editors and macOS keep hidden copies and lock files beside the real ones.
-            if not file.startswith(".") and (path := folder / file).suffix.lower() in READERS:
+            if file.startswith(".") or file.endswith(".recording.json"):
+                continue
+            if (path := folder / file).suffix.lower() in READERS:
                 yield path
 
 
