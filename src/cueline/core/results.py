@@ -68,6 +68,7 @@ class Repeats(Struct, frozen=True):
     needed: int
     interval: tuple[float, float]
     """The 95% Wilson interval of the pass rate."""
+    stop_early: bool = False
 
 
 class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
@@ -105,12 +106,21 @@ class Summary(Struct, frozen=True):
     skipped: int
 
 
+class Shard(Struct, frozen=True):
+    index: int
+    """From 1."""
+    count: int
+    suite: str
+    """A hash of the ids in all the shards, which shows whether two parts belong together."""
+
+
 class Report(Struct, kw_only=True):
     """The results of a suite, in file order."""
 
     format: int = FORMAT
     summary: Summary
     duration: float = 0.0
+    shard: Shard | None = None
     scenarios: list[ScenarioResult]
 
     @classmethod

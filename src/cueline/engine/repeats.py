@@ -53,7 +53,9 @@ def conclude(plan: Plan, runs: Sequence[RunResult]) -> ScenarioResult:
     result = result_of(plan.scenario, plan.target_name, outcome, reason, ordered)
     if plan.settings.runs > 1:
         passed = sum(run.outcome is Outcome.PASSED for run in runs)
-        result.repeats = Repeats(passed, len(runs), passes_needed(plan.settings), wilson(passed, len(runs)))
+        result.repeats = Repeats(
+            passed, len(runs), passes_needed(plan.settings), wilson(passed, len(runs)), plan.settings.stop_early
+        )
     return result
 
 

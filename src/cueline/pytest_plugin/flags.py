@@ -29,6 +29,8 @@ SETTING_FLAGS: dict[str, dict[str, Any]] = {
 }
 REPORT_FLAGS: dict[str, dict[str, Any]] = {
     "json": {"metavar": "FILE", "help": "write the results as JSON"},
+    "junit": {"metavar": "FILE", "help": "write the results as JUnit XML"},
+    "html": {"metavar": "FILE", "help": "write a page with the conversations"},
     "markdown": {"metavar": "FILE", "help": "write the transcript as Markdown"},
 }
 _OTHER_FLAGS: dict[str, dict[str, Any]] = {

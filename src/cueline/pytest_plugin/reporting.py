@@ -1,5 +1,6 @@
 """Gathers the results of scenario items into the same report files that the command writes."""
 
+from collections import Counter
 from itertools import chain
 from time import perf_counter
 
@@ -30,13 +31,17 @@ class ReportWriter:
         if results and report.when == "teardown" and (played := self._results.get(report.nodeid)):
             played[0].outcome, played[0].reason = worst([played[0].outcome, results[0].outcome]), results[0].reason
         elif results:
-            # A conversation that a test asserted twice is one scenario, with its last result.
-            self._results[report.nodeid] = list({(each.id, each.target): each for each in results}.values())
+            self._results[report.nodeid] = results
 
     pytest_collectreport = pytest_runtest_logreport
 
     def pytest_sessionfinish(self) -> None:
         results = sorted(chain(*self._results.values()), key=lambda result: (result.file.split("/"), result.line))
+        # Python tests can play one scenario several times, but a report knows each result by its id and target.
+        seen: Counter[tuple[str, str]] = Counter()
+        for result in results:
+            seen[key := (result.id, result.target)] += 1
+            result.id += f" #{seen[key]}" if seen[key] > 1 else ""
         report = Report.of(results, perf_counter() - self._started)
         for name, path in self._paths.items():
             write_report(report, name, path)

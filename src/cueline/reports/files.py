@@ -29,6 +29,8 @@ class Format(NamedTuple):
 
 FORMATS = {
     "json": Format("Write the results to this file as JSON.", "cueline.reports.json_report"),
+    "junit": Format("Write the results to this file as JUnit XML.", "cueline.reports.junit"),
+    "html": Format("Write a page with the conversations to this file.", "cueline.reports.html"),
     "markdown": Format("Write the transcript to this file as Markdown.", "cueline.reports.transcript"),
 }
 
