@@ -1,0 +1,91 @@
+"""What an audit found. `--json` writes an `Audit` as it stands, so these fields are a stored format."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from cueline.core.messages import Reply
+from cueline.core.results import ScenarioResult
+
+Kind = Literal["broken_scenario", "broken_turn", "no_check", "cannot_fail", "rejects_written", "missed"]
+Source = Literal["written", "target", "replay"]
+
+
+class Finding(Struct, kw_only=True):
+    kind: Kind
+    file: str
+    line: int
+    message: str
+    damage: list[str]
+    reply: Reply
+    """The damaged reply that got through, or the written one that did not."""
+    suggestion: str
+
+
+class NotProbed(Struct, frozen=True):
+    file: str
+    line: int
+    what: str
+    reason: str
+
+
+class ScenarioAudit(Struct, kw_only=True):
+    id: str
+    name: str
+    file: str
+    line: int
+    caught: int = 0
+    probed: int = 0
+    error: str | None = None
+    """Set if the agent, the recording or the judge broke, so that the audit is incomplete."""
+    findings: list[Finding] = []
+    missed: list[Finding] = []
+    """Finer damage that got through. It lowers the score, and is no finding: no test pins down a whole reply."""
+    not_probed: list[NotProbed] = []
+
+    @property
+    def passes_when_broken(self) -> bool:
+        return any(finding.kind == "broken_scenario" for finding in self.findings)
+
+
+class Audit(Struct, kw_only=True):
+    format: int = 1
+    replies: Source
+    score: float | None
+    min_score: float | None
+    caught: int
+    probed: int
+    scenarios: list[ScenarioAudit]
+    unreadable: list[ScenarioResult]
+
+    @classmethod
+    def of(
+        cls,
+        scenarios: Sequence[ScenarioAudit],
+        unreadable: Sequence[ScenarioResult],
+        replies: Source,
+        min_score: float | None,
+    ) -> "Audit":
+        caught, probed = sum(each.caught for each in scenarios), sum(each.probed for each in scenarios)
+        return cls(
+            replies=replies,
+            score=caught / probed if probed else None,
+            min_score=min_score,
+            caught=caught,
+            probed=probed,
+            scenarios=list(scenarios),
+            unreadable=list(unreadable),
+        )
+
+    @property
+    def below_min_score(self) -> bool:
+        return self.score is not None and self.min_score is not None and self.score < self.min_score
+
+    @property
+    def exit_code(self) -> int:
+        if self.unreadable or not self.scenarios:
+            return 2
+        if self.below_min_score or any(each.passes_when_broken for each in self.scenarios):
+            return 1
+        return 3 if not self.probed or any(each.error for each in self.scenarios) else 0

@@ -1,0 +1,79 @@
+"""What can be told of a check without evaluating it."""
+
+import re
+from collections.abc import Iterator
+
+from cueline.analysis.audit.examples import denied_by
+from cueline.checks.activities import Activity, Assertion, InvokeResponse
+from cueline.checks.base import BaseCheck
+from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
+from cueline.checks.groups import AllOfChecks, AnyOfChecks
+from cueline.checks.logic import Not
+from cueline.checks.semantic import SemanticCondition, SemanticSimilar
+from cueline.checks.structure import State
+from cueline.checks.text import Empty, Regex
+from cueline.checks.tool_order import FunctionBefore, FunctionOrder
+from cueline.checks.tools import FunctionCall, FunctionCalls
+
+_ON_TOOLS = (FunctionCall, FunctionCalls, FunctionOrder, FunctionBefore)
+_BESIDE_TEXT = (*_ON_TOOLS, State, InvokeResponse, Latency, FirstToken, Tokens, CompletionTokens)
+_MAY_EXCLUDE = re.compile(r"\(\?<?[!=]|\[\^|\{")
+
+
+def _leaves(check: BaseCheck) -> Iterator[BaseCheck]:
+    if isinstance(check, Not | AllOfChecks | AnyOfChecks):
+        for part in check.parts:
+            yield from _leaves(part)
+    else:
+        yield check
+
+
+def ignores_text(check: BaseCheck) -> bool:
+    return all(isinstance(leaf, _BESIDE_TEXT) for leaf in _leaves(check))
+
+
+def needs_more_than_text(check: BaseCheck) -> bool:
+    return any(isinstance(leaf, (*_BESIDE_TEXT, Activity, Assertion)) for leaf in _leaves(check))
+
+
+def may_look_back(check: BaseCheck) -> bool:
+    """Whether damage to an earlier turn could fail it."""
+    return any(isinstance(leaf, (*_ON_TOOLS, Assertion)) for leaf in _leaves(check))
+
+
+def only_forbids_a_meaning(check: BaseCheck) -> bool:
+    """Silence fails every judged check, which shows nothing about one of these."""
+    if isinstance(check, Not):
+        return isinstance(check.inner, SemanticCondition | SemanticSimilar) and not only_forbids_a_meaning(check.inner)
+    return isinstance(check, SemanticCondition) and all(map(denied_by, check.criteria))
+
+
+def forbids_nothing(check: BaseCheck) -> bool:
+    """It asks for something to be there, so the ordinary damage is what probes it."""
+    if isinstance(check, Assertion):
+        return check.claim.quantifier != "none"
+    if isinstance(check, Not):
+        return isinstance(check.inner, Empty)
+    return not check.uses_judge and is_fully_probed(check)
+
+
+def is_fully_probed(check: BaseCheck) -> bool:
+    """Whether passing all damage shows that it cannot fail. Any other check may forbid what no probe has."""
+    if isinstance(check, Regex):
+        return not (_MAY_EXCLUDE.search(check.detail) and re.search(r"\$|\\[Zz]|\(\?<?[!=]", check.detail))
+    if isinstance(check, AnyOfChecks):
+        return any(map(_holds_anyway, check.parts)) or any(_are_opposites(check, part) for part in check.parts)
+    return isinstance(check, AllOfChecks) and all(map(is_fully_probed, check.parts))
+
+
+def _holds_anyway(check: BaseCheck) -> bool:
+    import regex
+
+    # With no anchor, a pattern that matches the empty text matches in every text.
+    unanchored = isinstance(check, Regex) and not re.search(r"[$^]|\\[AZzBb]|\(\?<?[!=]", check.detail)
+    return unanchored and regex.match(check.detail, "") is not None
+
+
+def _are_opposites(group: BaseCheck, part: BaseCheck) -> bool:
+    # With several items, "none of them" and "all of them" leave a gap.
+    return isinstance(part, Not) and "," not in part.detail and repr(part.inner) in map(repr, group.parts)

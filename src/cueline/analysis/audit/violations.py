@@ -1,0 +1,115 @@
+"""Replies aimed at one check: they have what it forbids, or exceed what it allows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from cueline.analysis.audit.damage import field_changes, with_text
+from cueline.analysis.audit.examples import (
+    LONGEST,
+    NoExample,
+    denied_by,
+    example,
+    example_call,
+    example_of_pattern,
+    statement_for,
+)
+from cueline.checks.activities import Activity, Assertion, InvokeResponse
+from cueline.checks.activity_selection import Quantified
+from cueline.checks.base import BaseCheck
+from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
+from cueline.checks.groups import AllOfChecks, AnyOfChecks
+from cueline.checks.length import MaxLength
+from cueline.checks.logic import Not
+from cueline.checks.semantic import SemanticCondition
+from cueline.checks.structure import State
+from cueline.checks.text import Regex
+from cueline.checks.tool_order import FunctionBefore, FunctionOrder
+from cueline.checks.tools import ExpectedCall, FunctionCall, FunctionCalls
+from cueline.checks.values import text_of
+from cueline.core.messages import Reply, Usage
+
+_NOISE = "Aa 09 \u00e9\u4e2d\U0001f600 \t\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\n" * 200
+
+
+def violations(check: BaseCheck, good: Reply) -> list[Reply]:
+    """Candidates, best first. None need fail the check."""
+    found: list[Reply] = []
+    with suppress(NoExample):
+        found.extend(_against(check, good))
+    return [reply for reply in found if reply != good]
+
+
+def _against(check: BaseCheck, good: Reply) -> Iterator[Reply]:
+    match check:
+        case Not():
+            yield from _meeting(check.inner, good)
+        case Latency():
+            yield replace(good, latency=2 * check.limit)
+        case FirstToken():
+            yield replace(good, first_token=2 * check.limit)
+        case Tokens() | CompletionTokens():
+            yield replace(good, usage=Usage(0, 2 * int(check.limit)))
+        case MaxLength() if check.bound < LONGEST:
+            yield with_text(good, lambda text: text.ljust(check.bound + 1, "x"))
+        case Regex():
+            # It may forbid by its form, as `^[^!]*$` and `^(?!.*password)` do.
+            yield from _saying(_NOISE, good)
+            yield from _saying(re.sub(r"\\.|\W", " ", check.detail), good)
+        case SemanticCondition():
+            for denied in filter(None, map(denied_by, check.criteria)):
+                yield from _saying(statement_for(denied), good)
+        case FunctionBefore():
+            yield replace(good, tool_calls=[example_call(check._later)])
+        case State():
+            yield from (replace(good, state=changed) for *_, changed in field_changes(good.state))
+            yield replace(good, state={})
+        case InvokeResponse():
+            yield replace(good, response={"status": 500, "body": None})
+        case Assertion() if check.claim.quantifier == "none":
+            yield from _sending(check.claim, good)
+        case Assertion():
+            # An empty text still counts as one message.
+            yield replace(good, text=None, activities=[], carried=None)
+        case AllOfChecks() | AnyOfChecks():
+            yield from (reply for part in check.parts for reply in violations(part, good))
+
+
+def _meeting(check: BaseCheck, good: Reply) -> Iterator[Reply]:
+    match check:
+        case Not():
+            yield from _against(check.inner, good)
+        case FunctionCall():
+            yield _calling([check._expected], good)
+        case FunctionCalls():
+            yield _calling(check._expected, good)
+        case FunctionOrder():
+            yield _calling(check._steps, replace(good, tool_calls=()))
+        case State():
+            yield replace(good, state=example(check))
+        case Activity():
+            yield from _sending(check._claim, good)
+        case AnyOfChecks():
+            yield from (reply for part in check.parts for reply in violations(Not(part), good))
+        case _:
+            yield from _saying(text_of(example(check)) or "", good)
+
+
+def _saying(said: str, good: Reply) -> Iterator[Reply]:
+    yield with_text(good, lambda text: f"{text} {said}".strip())
+    yield with_text(good, lambda _: said)
+
+
+def _calling(expected: Sequence[ExpectedCall], good: Reply) -> Reply:
+    return replace(good, tool_calls=[*(good.tool_calls or ()), *map(example_call, expected)])
+
+
+def _sending(claim: Quantified, good: Reply) -> Iterator[Reply]:
+    activity: dict[str, Any] = {"type": "message"}
+    for pattern in filter(None, (claim.selector.pattern, claim.pattern)):
+        activity |= example_of_pattern(pattern.operand)
+    sent = [{"type": "message", "text": good.text}] if good.activities is None else good.activities
+    yield replace(good, activities=[*sent, activity])
+    yield replace(good, activities=[activity], carried=None)

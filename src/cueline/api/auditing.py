@@ -1,0 +1,88 @@
+"""Gets passing replies for a suite, and audits each scenario with them."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from cueline.analysis.audit.auditor import Auditor, blank_audit, good_replies, why_exempt
+from cueline.analysis.audit.results import Audit, NotProbed, ScenarioAudit, Source
+from cueline.api.config import Config
+from cueline.api.loop import block_on
+from cueline.api.runner import Runner
+from cueline.api.suite import Suite
+from cueline.core.calls import CallLimits, call_limits
+from cueline.core.results import RunResult
+from cueline.core.scenario import Scenario
+from cueline.core.secrets import redacted
+from cueline.core.verdict import Outcome
+from cueline.engine.plan import Plan
+
+_MOST_OTHERS = 50
+
+
+def audit(suite: Suite, config: Config, settings: Mapping[str, Any], *, min_score: float | None = None) -> Audit:
+    """`settings` are validated flags. The agent is called only if they name a target or `around`."""
+    # An audit must not write over a suite's recordings.
+    kept = {key: value for key, value in config.settings.items() if key not in ("record", "record_missing")}
+    config = replace(config, settings=kept)
+    source: Source = "written"
+    if "replay" in settings or "replay" in kept:
+        source = "replay"
+    elif "target" in settings or "around" in settings:
+        source = "target"
+    audits = block_on(_audit_all(suite.scenarios, config, settings, source))
+    return redacted(Audit.of(audits, suite.unreadable, source, min_score))
+
+
+async def _audit_all(
+    scenarios: Sequence[Scenario], config: Config, settings: Mapping[str, Any], source: Source
+) -> list[ScenarioAudit]:
+    wanted = [each for each in scenarios if why_exempt(each) is None]
+    runs = {} if source == "written" else await _best_runs(wanted, config, settings)
+    texts = [(each.source, reply.text) for each in wanted for reply in good_replies(each, runs.get(each.id)) if reply]
+    runner = Runner(config, settings)
+    jobs = min((runner.settings_for(each).jobs for each in wanted), default=1)
+    slots, under_way = asyncio.Semaphore(jobs), asyncio.Semaphore(jobs)
+
+    async def audit_one(scenario: Scenario) -> ScenarioAudit:
+        if reason := why_exempt(scenario):
+            return _left_out(scenario, reason)
+        # As a smoke test, one with no check gets a plan too.
+        plan = runner.plan(replace(scenario, smoke=True))
+        if not isinstance(plan, Plan):
+            result = _left_out(scenario, "it sends nothing to the agent")
+            result.error = scenario.why_untestable()
+            return result
+        call_limits.set(CallLimits(slots, plan.settings.timeout, plan.settings.retries))
+        # The rows of one table share a source, and their replies may well suit each other.
+        others = list(islice((text for place, text in texts if text and place != scenario.source), _MOST_OTHERS))
+        run = runs.get(scenario.id)
+        async with under_way:
+            result = await Auditor(replace(plan, scenario=scenario), run, others).audit()
+        if run is not None and run.outcome is not Outcome.PASSED:
+            result.error = result.error or f"the scenario does not pass as it is ({run.outcome})"
+        return result
+
+    try:
+        return await asyncio.gather(*map(audit_one, scenarios))
+    finally:
+        await runner.close()
+
+
+async def _best_runs(
+    scenarios: Sequence[Scenario], config: Config, settings: Mapping[str, Any]
+) -> dict[str, RunResult]:
+    report = await Runner(config, settings, {"required": 1, "stop_early": True}).run(scenarios)
+    return {each.id: max(each.runs, key=_turns_passed) for each in report.scenarios if each.runs}
+
+
+def _turns_passed(run: RunResult) -> tuple[bool, int]:
+    return run.outcome is Outcome.PASSED, sum(turn.outcome is Outcome.PASSED for turn in run.turns)
+
+
+def _left_out(scenario: Scenario, reason: str) -> ScenarioAudit:
+    result = blank_audit(scenario)
+    result.not_probed.append(NotProbed(result.file, result.line, "this scenario", reason))
+    return result

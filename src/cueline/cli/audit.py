@@ -1,0 +1,71 @@
+"""`cueline audit`."""
+
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cueline.api.auditing import audit
+from cueline.api.config import find_config, valid_settings
+from cueline.api.suite import collect
+from cueline.cli.outputs import report_files
+from cueline.cli.selection import config_option, notes, paths_argument, why_empty
+from cueline.core.errors import UsageError
+from cueline.reports import json_report
+from cueline.reports.audit import audit_lines
+from cueline.reports.files import write_file
+from cueline.reports.screen import Screen
+
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.command("audit")
+@paths_argument
+@click.option("--target", metavar="SPEC", help="Start from this agent's replies, not from the written ones.")
+@click.option("--around", metavar="SPEC", help="A context manager to enter for each run. It may give the agent.")
+@click.option("--replay", metavar="DIR", help="Start from the replies recorded in this folder.")
+@click.option("--judge", metavar="SPEC", help="What decides checks about meaning: local (default), SPEC or local+SPEC.")
+@click.option("-j", "--jobs", metavar="N", type=int, help="Calls in flight at once (default 8).")
+@click.option("--min-score", metavar="R", type=float, help="Exit 1 if less of the damage is caught, such as 0.8.")
+@config_option
+@click.option("-k", "keyword", metavar="TEXT", help="Audit only scenarios whose file or name contains this text.")
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Audit only scenarios with this tag.")
+@click.option("--exclude-tag", "exclude_tags", metavar="TAG", multiple=True, help="Leave out scenarios with this tag.")
+@click.option("-v", "--verbose", is_flag=True, help="Show all the damage that got through.")
+@click.option("--json", "json_file", metavar="FILE", type=_PATH, help="Write the score and findings to this file.")
+def command(
+    paths: list[Path],
+    min_score: float | None,
+    config_file: Path | None,
+    keyword: str | None,
+    tags: tuple[str, ...],
+    exclude_tags: tuple[str, ...],
+    verbose: bool,
+    json_file: Path | None,
+    **flags: Any,
+) -> None:
+    """Find checks that would not notice a broken agent.
+
+    Each PATH is a scenario file or a folder to search. The default is the working folder.
+    """
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise UsageError(f"--min-score must be from 0 to 1, such as 0.8 for 80%, not {min_score:g}.")
+    config = find_config(paths, config_file)
+    settings = valid_settings(flags)
+    suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags)
+    sources = {config.root / scenario.source.file for scenario in suite.scenarios}
+    files = report_files(defaultdict(lambda: None, json=json_file), sources)
+
+    screen = Screen(sys.stdout)
+    screen.show(notes(suite, config.root))
+    result = audit(suite, config, settings, min_score=min_score)
+    if suite.entries:
+        screen.show(audit_lines(result, config.root, verbose=verbose))
+    # Written even when empty, so that the file of an earlier audit is not taken for this one's.
+    if files:
+        write_file(json_report.render(result), files["json"])
+    if not suite.entries:
+        raise UsageError(f"nothing to audit: {why_empty(suite, paths)}")
+    sys.exit(result.exit_code)
