@@ -222,7 +222,8 @@ def test_a_suite_that_cannot_be_audited_is_not_green(audit):
     assert audit().exit_code == 2
     assert audit(a_md=turn("FunctionCall\nrefund")).exit_code == 3
     assert audit(*LIVE, a_md=turn(STRONG), b_md=turn("Contains\nvoucher")).exit_code == 3
-    assert audit(b_md=turn()).places == {("b.cue.md", 1, "no_check")}
+    unchecked = audit("b.cue.md", b_md=turn())
+    assert (unchecked.exit_code, "this scenario has no check" in unchecked.output) == (2, True)
     assert audit(b_md=turn("Contians\nx")).exit_code == 2
 
 
