@@ -1,0 +1,46 @@
+"""The few kinds of content that the page's script can draw. None of them holds markup."""
+
+import json
+import re
+from typing import Any
+
+from cueline.core.plain import json_text
+
+Block = dict[str, Any]
+
+# An SVG in an <img> runs no script and loads nothing.
+_EMBEDDED = re.compile(r"data:image/(png|jpe?g|gif|webp|avif|bmp|svg\+xml)[;,]", re.IGNORECASE)
+_LONGEST_LINE = 72
+
+
+def pretty(value: Any) -> str:
+    """JSON is laid out here, since a browser would round long numbers and reorder numeric keys."""
+    short = json_text(value)
+    return short if len(short) <= _LONGEST_LINE else json.dumps(value, ensure_ascii=False, default=repr, indent=2)
+
+
+def wording(value: Any) -> str:
+    return value if isinstance(value, str) else "" if value is None else json_text(value)
+
+
+def text(value: Any, style: str = "text") -> Block:
+    return {"kind": "text", "style": style, "text": wording(value)}
+
+
+def note(words: str) -> Block:
+    return text(words, "note")
+
+
+def group(style: str, blocks: list[Block]) -> Block:
+    return {"kind": "group", "style": style, "blocks": blocks}
+
+
+def data(label: str, value: Any) -> Block:
+    return {"kind": "data", "label": label, "text": pretty(value)}
+
+
+def image(url: Any, alt: Any = None) -> Block:
+    address, description = wording(url), wording(alt)
+    if _EMBEDDED.match(address):
+        return {"kind": "image", "source": address, "alt": description or "Image"}
+    return note(f"Image not loaded: {address} ({description})" if description else f"Image not loaded: {address}")

@@ -1,0 +1,148 @@
+"""A scenario's result as the data from which the page's script draws it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cueline.core.messages import Activity, Arguments, Input, Reply, ToolCall
+from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnResult
+from cueline.core.verdict import Outcome
+from cueline.reports.html.activities import extras, reply_extras
+from cueline.reports.html.blocks import Block, data, image, note, pretty, text
+from cueline.reports.html.plots import seconds
+from cueline.reports.repeats import first_problem, rate_text, trouble_counts
+from cueline.reports.text import counted
+
+View = dict[str, Any]
+
+_SPEAKERS = {"user": "User", "assistant": "Agent, scripted", "system": "System", "tool": "Tool"}
+_ENDINGS = {"refused": "Refused", "filtered": "Filtered", "cut_off": "Cut off at the token limit"}
+_LONGEST_GIST = 240
+
+
+def scenario_view(result: ScenarioResult) -> View:
+    telling = _telling_run(result)
+    gist = result.reason
+    if not gist and result.runs and result.outcome is not Outcome.PASSED:
+        gist = first_problem(result.runs[telling])
+    flags = {"replayed": result.replayed, "interrupted": result.interrupted, "unreadable": result.unreadable}
+    repeats = result.repeats
+    return {
+        "id": result.id,
+        "name": result.name,
+        "place": f"{result.file}:{result.line}",
+        "target": result.target,
+        "outcome": result.outcome.value,
+        "tags": result.tags,
+        "flags": [flag for flag, holds in flags.items() if holds],
+        "gist": gist[:_LONGEST_GIST],
+        "reason": result.reason,
+        "duration": seconds(result.duration) if result.runs else "",
+        "repeats": repeats
+        and {
+            "passed": repeats.passed,
+            "played": repeats.played,
+            "interval": repeats.interval,
+            "text": rate_text(repeats) + (", stopping once decided" if repeats.stop_early else ""),
+            "troubles": list(trouble_counts(result)),
+        },
+        "telling": telling,
+        "runs": [_run(run, result.file) for run in result.runs],
+    }
+
+
+def _telling_run(result: ScenarioResult) -> int:
+    """The position of the run that best explains the outcome."""
+    outcomes = [run.outcome for run in result.runs]
+    return outcomes.index(result.outcome) if result.outcome in outcomes else 0
+
+
+def _run(run: RunResult, file: str) -> View:
+    facts = ["Replayed from a recording"] if run.replayed else []
+    if (judging := run.judging) and judging.verdicts:
+        tally = [counted(judging.verdicts, "verdict")]
+        if judging.cached:
+            tally.append(f"{judging.cached:,} from the cache")
+        if judging.escalated:
+            tally.append(f"{judging.escalated:,} needed the second judge")
+        if tokens := judging.input_tokens + judging.output_tokens:
+            tally.append(counted(tokens, "token"))
+        facts.append(f"Judge: {', '.join(tally)}")
+    return {
+        "number": run.number,
+        "outcome": run.outcome.value,
+        "reason": run.reason,
+        "traceback": run.traceback,
+        "facts": facts,
+        "turns": [_turn(turn, file) for turn in run.turns],
+    }
+
+
+def _turn(turn: TurnResult, file: str) -> View:
+    return {
+        "inputs": [_input(each) for each in (*turn.before, turn.input)],
+        "written": turn.written,
+        "reply": None if turn.reply is None else _reply(turn.reply),
+        "error": None if turn.error is None else f"{file}:{turn.line}: {turn.error}",
+        "traceback": turn.traceback,
+        "checks": [_check(check, file) for check in turn.checks],
+    }
+
+
+def _input(sent: Input) -> View:
+    if isinstance(sent, Arguments):
+        return {"role": "user", "speaker": "Arguments", "blocks": [text(sent.text)]}
+    if isinstance(sent, Activity):
+        blocks = [text(sent.text), *extras(sent.fields)]
+        if set(sent.fields) - {"type", "text"}:
+            blocks.append(data("Activity", dict(sent.fields)))
+        return {"role": "user", "speaker": "User", "blocks": blocks}
+    parts = [sent.content] if isinstance(sent.content, str) else sent.content
+    blocks = [text(part) if isinstance(part, str) else image(part.url, part.alt) for part in parts]
+    return {"role": sent.role, "speaker": _SPEAKERS[sent.role], "blocks": [*map(_call, sent.tool_calls), *blocks]}
+
+
+def _reply(reply: Reply) -> View:
+    facts = []
+    if reply.latency is not None:
+        facts.append(seconds(reply.latency))
+    if reply.first_token is not None:
+        facts.append(f"first token {seconds(reply.first_token)}")
+    if reply.usage:
+        facts.append(f"{reply.usage.input_tokens:,} tokens in, {reply.usage.output_tokens:,} out")
+    return {"facts": facts, "blocks": list(_reply_blocks(reply))}
+
+
+def _reply_blocks(reply: Reply) -> Iterator[Block]:
+    yield from map(_call, reply.tool_calls or ())
+    if reply.text is None:
+        yield note("No text")
+    else:
+        yield text(reply.text) if reply.text.strip() else note("Empty reply")
+    if reply.ending:
+        yield text(_ENDINGS[reply.ending], "ending")
+    if reply.activities:
+        activities = list(reply.activities)
+        yield from reply_extras(activities, set(reply.carried or ()))
+        yield data(f"Activities ({len(activities):,})", activities)
+    if reply.response is not None:
+        yield data(f"Response ({reply.response.get('status')})", reply.response)
+    if reply.state is not None:
+        yield data("State", reply.state)
+
+
+def _call(call: ToolCall) -> Block:
+    result = pretty(call.result) if call.has_result else None
+    return {"kind": "call", "name": call.name, "arguments": pretty(call.arguments), "result": result}
+
+
+def _check(check: CheckResult, file: str) -> View:
+    facts = [] if check.score is None else [f"score {check.score:.2f}"]
+    if check.outcome is Outcome.UNSURE and check.guess is not None:
+        facts.append(f"leans to {'pass' if check.guess else 'fail'}")
+    return {
+        "name": check.name,
+        "outcome": check.outcome.value,
+        "detail": check.detail,
+        "reason": check.reason,
+        "facts": [*facts, f"{check.file or file}:{check.line}"],
+    }

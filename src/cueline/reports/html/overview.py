@@ -1,0 +1,110 @@
+"""The top of the page: the verdict, the counts, the pass rates and the plots."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from cueline.core.intervals import wilson
+from cueline.core.results import Report, ScenarioResult
+from cueline.core.verdict import Outcome
+from cueline.reports.html.plots import Histogram, histogram, seconds
+from cueline.reports.lines import plain_text
+from cueline.reports.summary import ending_lines, judge_lines, replay_lines
+from cueline.reports.text import counted, visible
+
+_MOST_RATES = 4
+
+
+@dataclass(frozen=True)
+class Rate:
+    label: str
+    passed: int
+    tested: int
+
+    @property
+    def share(self) -> float:
+        return self.passed / self.tested
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson(self.passed, self.tested)
+
+    @property
+    def percent(self) -> str:
+        """Rounded down, so that 100% means all."""
+        return f"{self.passed * 100 // self.tested}%"
+
+
+@dataclass(frozen=True)
+class Overview:
+    outcome: str
+    headline: str
+    facts: list[str]
+    notices: list[str]
+    counts: dict[str, int]
+    rate: Rate | None
+    rates: list[Rate]
+    latency: Histogram | None
+    tokens: Histogram | None
+
+
+def overview(report: Report) -> Overview:
+    counts = Counter(result.outcome for result in report.scenarios)
+    tested = [result for result in report.scenarios if result.outcome is not Outcome.SKIPPED]
+    live = (run for result in report.scenarios for run in result.runs if not run.replayed)
+    replies = [turn.reply for run in live for turn in run.turns if turn.reply]
+    outcome, headline = _verdict(report, counts)
+    return Overview(
+        outcome=outcome.value,
+        headline=headline,
+        facts=_facts(report),
+        notices=_notices(report),
+        counts={each.value: counts[each] for each in Outcome},
+        rate=_rate("All", tested) if tested else None,
+        rates=_lowest_rates(tested),
+        latency=histogram([reply.latency for reply in replies if reply.latency is not None], seconds),
+        tokens=histogram([reply.usage.total_tokens for reply in replies if reply.usage], "{:,.0f}".format),
+    )
+
+
+def _verdict(report: Report, counts: Counter[Outcome]) -> tuple[Outcome, str]:
+    whole = counted(len(report.scenarios), "scenario")
+    for outcome, words in (
+        (Outcome.FAILED, "failed"),
+        (Outcome.ERROR, "could not be tested"),
+        (Outcome.UNSURE, "left the judge unsure"),
+        (Outcome.PASSED, "passed"),
+    ):
+        if counts[outcome]:
+            return outcome, f"{counts[outcome]:,} of {whole} {words}"
+    return Outcome.SKIPPED, "Nothing was tested"
+
+
+def _facts(report: Report) -> list[str]:
+    targets = list(dict.fromkeys(visible(result.target) for result in report.scenarios if result.target))
+    facts = [f"Target: {targets[0]}" if len(targets) == 1 else counted(len(targets), "target")] if targets else []
+    facts.append(f"Took {seconds(report.duration)}")
+    return facts + [plain_text([each]).strip() for each in judge_lines(report)]
+
+
+def _notices(report: Report) -> list[str]:
+    notices = [plain_text([each]).strip() for each in (*replay_lines(report), *ending_lines(report))]
+    if count := sum(result.interrupted for result in report.scenarios):
+        notices.append(f"The run was stopped before {counted(count, 'scenario')} finished.")
+    if report.shard:
+        notices.append(f"This is shard {report.shard.index} of {report.shard.count}, not the whole suite.")
+    return notices
+
+
+def _lowest_rates(tested: list[ScenarioResult]) -> list[Rate]:
+    """By target if there are several, and otherwise by tag."""
+    by_target = len({result.target for result in tested if result.target}) > 1
+    groups: defaultdict[str, list[ScenarioResult]] = defaultdict(list)
+    for result in tested:
+        for label in filter(None, {result.target} if by_target else set(result.tags)):
+            groups[label].append(result)
+    rates = [_rate(visible(label), results) for label, results in groups.items()]
+    return sorted(rates, key=lambda rate: (rate.share, rate.label))[:_MOST_RATES]
+
+
+def _rate(label: str, results: list[ScenarioResult]) -> Rate:
+    return Rate(label, sum(result.outcome is Outcome.PASSED for result in results), len(results))

@@ -1,0 +1,259 @@
+"""The HTML report, opened from disk in real Chromium."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from cueline.core.intervals import wilson
+from cueline.core.messages import Activity, Image, Message, Reply, ToolCall, Usage
+from cueline.core.results import Judging, Repeats, Report, Shard
+from cueline.reports.files import write_report
+from tests.reports.samples import check, result, run, turn
+
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+PIXEL = "data:image/gif;base64,R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
+MARKUP = '</script><!--<script><b class="said">{{ 7*7 }}</b><img src="x.png">&amp;'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    assert path, "These tests need Chromium on PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report. Any request or console message during the test fails it."""
+    page, file, noise = browser.new_page(), tmp_path / "report.html", []
+    page.on("request", lambda request: request.url == file.as_uri() or noise.append(request.url))
+    page.on("console", lambda message: noise.append(message.text))
+    page.on("pageerror", lambda error: noise.append(str(error)))
+
+    def show(*results, shard=None):
+        report = Report.of(results)
+        report.shard = shard
+        write_report(report, "html", file)
+        page.goto(file.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert noise == []
+
+
+def simple(name, outcome, reply="Hello", **more):
+    return result(run(turn(reply, check(outcome))), name=name, **more)
+
+
+def mixed():
+    return [
+        simple("Greets", "passed", tags=("chat",)),
+        result(name="Later", outcome="skipped", reason="not built yet"),
+        simple("Polite", "unsure", tags=("chat",)),
+        simple("Price", "passed", Reply("Un CAFÉ", tool_calls=[ToolCall("find", {"sku": "M-9"})]), tags=("shop",)),
+        result(run(turn(None, error="KeyError: 'id'", traceback="in agent")), name="Crash"),
+        simple("Refund", "failed", tags=("shop",)),
+    ]
+
+
+def names(page):
+    return page.locator(".name").all_inner_texts()
+
+
+def test_failures_come_first_and_are_open(show):
+    page = show(*mixed())
+    assert names(page) == ["Refund", "Crash", "Polite", "Later", "Greets", "Price"]
+    expect(page.locator(".conversation")).to_have_count(3)
+    for part in ("ContainsAll", "'price' is missing", "a/b.cue.md:9"):
+        expect(page.locator(".check.failed")).to_contain_text(part)
+    expect(page.locator(".problem.error")).to_contain_text("a/b.cue.md:3: KeyError: 'id'")
+
+
+def test_filters_combine_and_clear(show):
+    page = show(*mixed())
+    page.click("#outcomes .passed")
+    assert names(page) == ["Greets", "Price"]
+    page.click("#outcomes .failed")
+    page.select_option("#tag", "shop")
+    assert names(page) == ["Refund", "Price"]
+    page.fill("#search", "greets")
+    assert (names(page), page.inner_text("#count")) == ([], "No scenario matches.")
+    page.click("#clear")
+    assert len(names(page)) == 6
+
+
+def test_search_reaches_into_closed_conversations(show):
+    page = show(*mixed())
+    for query, found in {"m-9 cafe\u0301": ["Price"], "keyerror": ["Crash"], ".*": [], "text": []}.items():
+        page.fill("#search", query)
+        assert names(page) == found
+
+
+def test_markup_and_control_characters_are_text_everywhere(show):
+    said = MARKUP + "\x00\x1b\u202e\ud800"
+    card = {"contentType": "application/vnd.microsoft.card.hero", "content": {"title": said}}
+    reply = Reply(said, tool_calls=[ToolCall(said, {said: 1})], state=said, activities=[{"attachments": [card]}])
+    failing = result(run(turn(reply, check(name=said, reason=said), said=said, written=said)), name=said, tags=(said,))
+    failing.target = said
+    page = show(failing)
+    for place in (".name", ".user .text", ".agent .text", ".written .text", ".call b", ".title", ".reason", ".tag"):
+        expect(page.locator(place)).to_have_text(MARKUP + r"\x00\x1b\u202e\ud800")
+    expect(page.locator("header")).to_contain_text(MARKUP)
+    assert page.locator(".said, img").count() == 0
+
+
+def test_the_policy_stops_a_script_that_is_not_ours(browser, tmp_path):
+    write_report(Report.of(mixed()), "html", file := tmp_path / "report.html")
+    file.write_bytes(file.read_bytes().replace(b"</body>", b"<script>document.title = 'ran'</script></body>"))
+    with browser.new_page() as page:
+        page.goto(file.as_uri())
+        assert page.title() == "1 of 6 scenarios failed · cueline"
+
+
+def test_embedded_images_show_and_others_are_only_named(show, tmp_path):
+    asked = turn("Nice", check())
+    asked.input = Message("user", (Image(PIXEL, "lamp"), Image("photos/mug.png")))
+    page = show(result(run(asked), run(asked, number=2)))
+    expect(page.get_by_alt_text("lamp")).to_have_js_property("naturalWidth", 1)
+    expect(page.locator(".user")).to_contain_text("Image not loaded: photos/mug.png")
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count(PIXEL) == 1
+
+
+def test_a_reply_shows_its_calls_ending_and_state_exactly(show):
+    calls = [ToolCall("pay", {"id": 2**63 + 1}, result=None), ToolCall("wait")]
+    reply = Reply("", tool_calls=calls, ending="cut_off", state=0, usage=Usage(1200, 5), latency=1.5, first_token=0.2)
+    page = show(result(run(turn(reply, check()), turn(None, check("skipped"), said="Bye"))))
+    expect(page.locator(".call pre")).to_have_text(['{"id": 9223372036854775809}', "null", "{}"])
+    for part in ("Empty reply", "Cut off", "State0", "1.50 s · first token 200 ms · 1,200 tokens in, 5 out"):
+        expect(page.locator(".agent")).to_contain_text(part)
+    expect(page.locator(".not-run .user")).to_contain_text("not run")
+
+
+def test_cards_and_suggested_actions(show):
+    body = [
+        {"type": "TextBlock", "text": "Order", "weight": "Bolder"},
+        {"type": "ColumnSet", "columns": [{"items": [{"type": "Image", "url": "lamp.png"}]}]},
+        {"type": "FactSet", "facts": [{"title": "Items", "value": 0}, None]},
+        {"type": "Input.Text", "label": "Why?", "placeholder": "Reason"},
+        {"type": "Container", "items": 7},
+        {"type": "Rating"},
+    ]
+    attachments = [
+        {"contentType": "application/vnd.microsoft.card.adaptive", "content": {"body": body}},
+        {
+            "contentType": "application/vnd.microsoft.card.hero",
+            "content": {"title": "Mug", "buttons": [{"title": "Buy"}]},
+        },
+        {"contentType": "application/vnd.microsoft.card.hero", "content": "broken"},
+    ]
+    sent = {"type": "message", "attachments": attachments, "suggestedActions": {"actions": [{"title": "Help"}]}}
+    asked = turn(Reply(None, activities=[{"text": "Slow"}, sent], carried=[0]), check())
+    asked.input = Activity({"type": "invoke", "name": "order/open"})
+    page = show(result(run(asked)))
+    expect(page.locator(".card .title")).to_have_text(["Order", "Mug"])
+    expect(page.locator(".facts p, .field, .action")).to_have_text(["Items", "0", "Reason", "Buy", "Help"])
+    for part in ("Image not loaded: lamp.png", "Rating", "Attachment: ", "earlier input: Slow"):
+        expect(page.locator(".agent")).to_contain_text(part)
+    expect(page.locator(".user")).to_contain_text("order/open")
+
+
+def test_repeats_open_on_the_run_that_explains_the_outcome(show):
+    runs = [run(turn("Good", check("passed"))), run(turn("Bad", check()), number=2)]
+    runs[0].judging = Judging(verdicts=2, cached=1)
+    page = show(result(*runs, repeats=Repeats(1, 2, 2, wilson(1, 2))))
+    expect(page.locator(".repeats")).to_contain_text("1/2 passed (95% interval 9% to 91%), 2 needed")
+    expect(page.locator(".agent .text")).to_have_text("Bad")
+    page.click(".runs .passed")
+    expect(page.locator(".agent .text")).to_have_text("Good")
+    expect(page.locator(".run")).to_contain_text("Judge: 2 verdicts, 1 from the cache")
+
+
+def test_plots_leave_out_replayed_replies_and_a_partial_report_says_so(show):
+    results = [simple(str(n), "passed", Reply("Hi", latency=n, usage=Usage(n * 100, 0))) for n in (1, 2, 3, 50)]
+    results[-1].runs[0].replayed = True
+    page = show(*results, shard=Shard(1, 3, "suite"))
+    expect(page.locator(".figure")).to_contain_text(["51.0% to 100.0%", "2.00 s median · 3.00 s", "200 median · 300"])
+    expect(page.locator(".plot rect")).to_have_count(6)
+    expect(page.locator(".notice")).to_contain_text(["replayed from recordings in 1 scenario", "shard 1 of 3"])
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "headline"),
+    [
+        ([], "Nothing was tested"),
+        (["skipped"], "Nothing was tested"),
+        (["passed", "unsure"], "1 of 2 scenarios left the judge unsure"),
+        (["passed", "error"], "1 of 2 scenarios could not be tested"),
+        (["passed", "skipped"], "1 of 2 scenarios passed"),
+    ],
+)
+def test_the_headline_is_green_only_if_the_suite_passed(show, outcomes, headline):
+    page = show(*(simple(outcome, outcome) for outcome in outcomes))
+    assert page.inner_text("h1") == headline
+    assert page.locator("h1.passed").count() == headline.endswith("passed")
+
+
+def test_a_large_suite_is_drawn_a_page_at_a_time_and_searched_whole(show):
+    page = show(*(simple(f"Case {n}.", "passed" if n else "failed") for n in range(5000)))
+    assert (len(names(page)), page.inner_text(".figure b")) == (100, "99%")
+    page.click("#more")
+    assert page.inner_text("#count") == "Showing 200 of 5,000"
+    page.fill("#search", "4999.")
+    assert names(page) == ["Case 4999."]
+
+
+def test_the_keyboard_is_enough(show):
+    page = show(*mixed())
+    page.keyboard.type("/greets")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator(".agent .text")).to_have_text("Hello")
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(show):
+    page = show(*mixed())
+    background = "getComputedStyle(document.body).backgroundColor"
+    light = page.evaluate(background)
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(background) != light
+    page.click("#theme")
+    assert page.evaluate(background) == light
+
+
+def test_replies_are_side_by_side_and_stack_on_a_phone(show):
+    page = show(result(run(turn("x" * 500, check(), written="Hello")), name="y" * 200))
+    real, written = page.locator(".agent"), page.locator(".written")
+    assert real.bounding_box()["y"] == written.bounding_box()["y"]
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert real.bounding_box()["y"] < written.bounding_box()["y"]
+    assert real.bounding_box()["width"] < page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@pytest.mark.parametrize(
+    "door",
+    [
+        ["cueline", "run", "--target", "agent.py:agent", "--html", "out.html"],
+        ["pytest", "--cueline-target=agent.py:agent", "--cueline-html=out.html"],
+    ],
+    ids=["command", "pytest"],
+)
+def test_both_doors_write_it(browser, tmp_path, door):
+    (tmp_path / "agent.py").write_text("def agent(messages):\n    return 'No.'\n")
+    (tmp_path / "a.cue.md").write_text("## [USER]\nHi\n\n## [AGENT]\n\n### CHECK Contains\nHello\n")
+    done = subprocess.run([sys.executable, "-m", *door, "a.cue.md"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1, done.stdout + done.stderr
+    with browser.new_page() as page:
+        page.goto((tmp_path / "out.html").as_uri())
+        expect(page.locator(".check.failed")).to_contain_text("a.cue.md:6")
