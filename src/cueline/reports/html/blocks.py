@@ -10,7 +10,7 @@ Block = dict[str, Any]
 
 # An SVG in an <img> runs no script and loads nothing.
 _EMBEDDED = re.compile(r"data:image/(png|jpe?g|gif|webp|avif|bmp|svg\+xml)[;,]", re.IGNORECASE)
-_LONGEST_LINE = 72
+_LONGEST_LINE = 56
 
 
 def pretty(value: Any) -> str:

@@ -1,7 +1,10 @@
 "use strict";
 // Draws one scenario's conversation. Strings only ever become text nodes, so nothing an agent says is markup.
 
-const { scenarios, images } = JSON.parse(document.getElementById("data").textContent);
+const embedded = (id) => JSON.parse(document.getElementById(id).textContent);
+const { scenarios, images } = embedded("data");
+const runsOf = (scenario) => embedded(`runs-${scenario.position}`);
+scenarios.forEach((scenario, position) => Object.assign(scenario, { position }));
 
 function el(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -71,25 +74,26 @@ function drawRun(run) {
     run.facts.length > 0 && el("p", "", dotted(run.facts)));
 }
 
-function drawRuns(scenario) {
+function drawRuns(runs, telling) {
   const stage = el("div");
-  const buttons = scenario.runs.map((run, position) => {
+  const buttons = runs.map((run, position) => {
     const button = el("button", run.outcome, mark(run.outcome), `Run ${run.number}`);
     button.addEventListener("click", () => choose(position));
     return button;
   });
   function choose(chosen) {
     buttons.forEach((button, position) => button.setAttribute("aria-pressed", position === chosen));
-    stage.replaceChildren(drawRun(scenario.runs[chosen]));
+    stage.replaceChildren(drawRun(runs[chosen]));
   }
-  choose(scenario.telling);
+  choose(telling);
   return [buttons.length > 1 && el("div", "runs", buttons), stage];
 }
 
 function drawConversation(scenario) {
   const { repeats } = scenario;
+  const runs = runsOf(scenario);
   return el("div", "conversation",
     scenario.reason && problem(scenario.outcome, scenario.reason),
     repeats && el("div", "repeats", el("b", "", repeats.text), repeats.troubles.map((each) => el("p", "subtle", each))),
-    scenario.runs.length > 0 && drawRuns(scenario));
+    runs.length > 0 && drawRuns(runs, scenario.telling));
 }

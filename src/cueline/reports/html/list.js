@@ -23,7 +23,9 @@ function strings(value, found) {
 }
 
 function searchText(scenario) {
-  if (!searchTexts.has(scenario)) searchTexts.set(scenario, comparable(strings(scenario, []).join("\n")));
+  if (!searchTexts.has(scenario)) {
+    searchTexts.set(scenario, comparable(strings([scenario, runsOf(scenario)], []).join("\n")));
+  }
   return searchTexts.get(scenario);
 }
 
@@ -32,7 +34,7 @@ function drawRate({ passed, played, interval: [low, high], text }) {
   const point = el("span", "point");
   Object.assign(range.style, { left: `${low * 100}%`, right: `${(1 - high) * 100}%` });
   point.style.left = `${(passed / (played || 1)) * 100}%`;
-  return labelled(el("span", "rate", el("span", "track", range, point), `${passed}/${played}`), text);
+  return labelled(el("span", "rate", el("span", "track", range, point), el("span", "share", `${passed}/${played}`)), text);
 }
 
 function drawRow(scenario) {

@@ -23,7 +23,7 @@ def render(report: Report) -> str:
     )
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(_asset("page.html.jinja")).render(
-        overview=overview(report), policy=policy, style=Markup(style), script=Markup(script), data=_data(report)
+        overview=overview(report), policy=policy, style=Markup(style), script=Markup(script), **_data(report)
     )
 
 
@@ -35,7 +35,7 @@ def _hash(source: str) -> str:
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
 
 
-def _data(report: Report) -> Markup:
+def _data(report: Report) -> dict[str, Any]:
     # Repeats and example rows send the same picture many times, so each is stored once and named by its number.
     images: dict[str, int] = {}
 
@@ -54,6 +54,12 @@ def _data(report: Report) -> Markup:
 
     worst_first = sorted(report.scenarios, key=lambda result: result.outcome.rank)
     scenarios = [stored(scenario_view(result)) for result in worst_first]
-    text = msgspec.json.encode({"scenarios": scenarios, "images": list(images)}).decode()
+    # Runs are most of the data. Kept apart, a scenario's are parsed only when it is opened or searched.
+    runs = [_embedded(scenario.pop("runs")) for scenario in scenarios]
+    return {"data": _embedded({"scenarios": scenarios, "images": list(images)}), "runs": runs}
+
+
+def _embedded(value: object) -> Markup:
+    text = msgspec.json.encode(value).decode()
     # With no "<" in it, nothing can end the script element that holds it, or start a comment there.
     return Markup(text.replace("<", "\\u003c"))
