@@ -9,6 +9,10 @@ from cueline.core.cache import cache_dir
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
+# These tests fail scenarios on purpose, which must reach neither a real job's annotations nor its summary.
+for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
+    os.environ.pop(name, None)
+
 
 @pytest.fixture(scope="session")
 def corpus():

@@ -36,6 +36,7 @@ class Side(Struct, kw_only=True):
     interrupted: bool
     unreadable: bool
     replayed: bool
+    stop_early: bool
     latency: float | None
     """Mean seconds a reply. A failed run stops early, so a figure for each run would reward failing."""
     tokens: float | None
@@ -170,6 +171,7 @@ def _side(result: ScenarioResult) -> Side:
         interrupted=result.interrupted,
         unreadable=result.unreadable,
         replayed=result.replayed,
+        stop_early=result.repeats is not None and result.repeats.stop_early,
         latency=fmean(latencies) if latencies else None,
         tokens=fmean(tokens) if tokens else None,
     )

@@ -4,13 +4,16 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from cueline.checks.registry import register_lazily
 from cueline.core.errors import UsageError
+from cueline.core.results import Price
 from cueline.core.scenario import Location
 from cueline.core.settings import TAPE_SETTINGS, refuse_conflicts, valid_setting
 from cueline.formats.project import project_root
@@ -29,6 +32,7 @@ class Config:
     settings: Mapping[str, Any] = field(default_factory=dict)
     targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """As written: `${ENV}` is filled in only for a target that is used, so the others need no key."""
+    prices: Mapping[str, Price] = field(default_factory=dict)
 
 
 def valid_settings(values: Mapping[str, Any], location: Location = _GIVEN) -> dict[str, Any]:
@@ -99,7 +103,9 @@ def _read(file: Path) -> Config | None:
         if table is None:
             table = document
         elif strays := [
-            key for key, value in document.items() if not isinstance(value, dict) or key in ("targets", "checks")
+            key
+            for key, value in document.items()
+            if not isinstance(value, dict) or key in ("targets", "checks", "prices")
         ]:
             raise UsageError(f"{file.name}: '{strays[0]}' stands outside [tool.cueline]. Move it inside.")
     if table is None:
@@ -117,11 +123,33 @@ def _config_of(table: Any, file: Path, text: str) -> Config:
     if not isinstance(targets, dict) or not all(isinstance(each, dict) for each in targets.values()):
         raise UsageError('each target is a table. Write [tool.cueline.targets.NAME], then spec = "...".')
     _register_checks(table.pop("checks", {}), file.parent)
+    prices = _prices(table.pop("prices", {}))
     always = re.search(r"^[ \t]*always\b", text, re.M)
     location = Location(file.name, text.count("\n", 0, always.start()) + 1 if always else 1)
     values = with_environment(table, "it")
     values |= {name: file.parent / values[name] for name in TAPE_SETTINGS if isinstance(values.get(name), str)}
-    return Config(file.parent, file.name, valid_settings(values, location), targets)
+    return Config(file.parent, file.name, valid_settings(values, location), targets, prices)
+
+
+def _prices(table: Any) -> dict[str, Price]:
+    remedy = "Write [tool.cueline.prices], then NAME = { input = 2.5, output = 10 }, for a million tokens."
+    if not isinstance(table, dict):
+        raise UsageError(f"'prices' must be a table. {remedy}")
+    prices = {}
+    for name, given in table.items():
+        if not isinstance(given, dict) or given.keys() != {"input", "output"}:
+            raise UsageError(
+                f"the price of '{name}' takes 'input' and 'output', and nothing else. {remedy} "
+                "Put a name with a dot or a colon in quotes."
+            )
+        for key, value in with_environment(given, f"the price of '{name}'").items():
+            with suppress(ValueError):
+                value = float(value) if isinstance(value, str) else value
+            if type(value) not in (int, float) or not 0 <= value < inf:
+                raise UsageError(f"'{key}' in the price of '{name}' must be a number, 0 or more. {remedy}")
+            given[key] = float(value)
+        prices[name] = Price(**given)
+    return prices
 
 
 def _register_checks(checks: Any, root: Path) -> None:

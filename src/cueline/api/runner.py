@@ -147,7 +147,7 @@ class Runner:
 
     def _report(self, entries: Sequence[Entry], started: float) -> Report:
         results = [result or self._interrupted(entry) for entry, result in zip(entries, self._results, strict=True)]
-        return Report.of(results, perf_counter() - started)
+        return Report.of(results, perf_counter() - started, self.config.prices)
 
     def _interrupted(self, entry: Entry) -> ScenarioResult:
         if isinstance(entry, ScenarioResult):

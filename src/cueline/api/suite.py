@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cueline.api.config import Config
-from cueline.core.errors import Problem, ScenarioError, UsageError, suggestion
+from cueline.api.picks import Picks
+from cueline.core.errors import Problem, ScenarioError, suggestion
 from cueline.core.results import ScenarioResult
 from cueline.core.scenario import Scenario
 from cueline.core.secrets import protect_environment, redact
-from cueline.core.settings import Settings
 from cueline.core.verdict import Outcome
 from cueline.formats.discovery import discover
 from cueline.formats.files import load
@@ -41,6 +41,7 @@ def collect(
     keyword: str | None = None,
     tags: Collection[str] = (),
     exclude_tags: Collection[str] = (),
+    picks: Picks | None = None,
 ) -> Suite:
     protect_environment()
     found = discover(paths)
@@ -51,7 +52,8 @@ def collect(
         except ScenarioError as error:
             suite.entries.append(unreadable(error))
             continue
-        selected = [scenario for scenario in scenarios if is_selected(scenario, keyword, tags, exclude_tags)]
+        picked = picks.among(scenarios, path) if picks else scenarios
+        selected = [scenario for scenario in picked if is_selected(scenario, keyword, tags, exclude_tags)]
         suite.entries += selected
         suite.deselected += len(scenarios) - len(selected)
     return suite
@@ -99,14 +101,3 @@ def unreadable(error: ScenarioError) -> ScenarioResult:
         unreadable=True,
         runs=[],
     )
-
-
-def lint(suite: Suite, config: Config) -> list[Problem]:
-    """The errors that show only when a file's settings meet the config's."""
-    problems = []
-    for scenario in suite.scenarios:
-        try:
-            Settings.from_layers(config.settings, scenario.settings)
-        except UsageError as error:
-            problems.append(Problem(scenario.source.file, scenario.source.line, str(error)))
-    return problems

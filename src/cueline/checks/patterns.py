@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 from cueline.checks.base import BaseCheck, as_check
+from cueline.checks.filled import Filled, plain_operand
 from cueline.checks.registry import find_check, is_check_name, is_near_check_name
-from cueline.checks.values import Untyped, same_value, shown, subject
+from cueline.checks.values import Untyped, equality, same_value, shown, subject
 from cueline.core.checking import Context
-from cueline.core.plain import json_text, plain
-from cueline.core.verdict import Outcome, Verdict, all_of, holds
+from cueline.core.plain import json_text
+from cueline.core.verdict import Outcome, Verdict, all_of
 
 _KEY = r"(?:[^.\[\]]++)"
 _INDEX = r"(?:\*|-?[0-9]{1,9})"
@@ -35,7 +36,9 @@ def splitting_operands(split: Callable[[str], Sequence[str]]) -> Iterator[None]:
 def is_rule(spec: Any) -> bool:
     """A misspelt rule counts too, so that it is an error and not a list that nothing equals."""
     if isinstance(spec, list | tuple):
-        return bool(spec) and isinstance(spec[0], str) and (is_check_name(spec[0]) or is_near_check_name(spec[0]))
+        if not spec or not isinstance(spec[0], str) or isinstance(spec[0], Filled):
+            return False
+        return is_check_name(spec[0]) or is_near_check_name(spec[0])
     return callable(spec)
 
 
@@ -50,7 +53,8 @@ def read_rule(rule: Any) -> BaseCheck:
         operands = []
     split = _split.get()
     if split and check_type.body == "items" and len(operands) == 1 and isinstance(operands[0], str):
-        operands = [Untyped(item) for item in split(operands[0])]
+        items = operands[0].pieces(split) if isinstance(operands[0], Filled) else split(operands[0])
+        operands = [item if isinstance(item, Untyped) else Untyped(item) for item in items]
     return check_type.make(*operands)
 
 
@@ -86,11 +90,10 @@ def inside(context: Context, step: str | int) -> Context:
 
 class SameValue(BaseCheck):
     def __init__(self, expected: Any) -> None:
-        self.expected = expected if isinstance(expected, Untyped) else plain(expected)
+        self.expected = plain_operand(expected)
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        is_so = f"{subject(context)} is {shown(value)}"
-        return holds(same_value(value, self.expected), is_so, f"{is_so}, not {shown(self.expected)}")
+        return equality(same_value(value, self.expected), value, self.expected, context)
 
 
 class Fields(BaseCheck):

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from cueline.checks.base import BaseCheck
-from cueline.checks.values import comparable, described, listed, no_text, same_value, shown, subject, text_of
+from cueline.checks.filled import Cell, Filled
+from cueline.checks.values import comparable, described, equality, listed, no_text, same_value, shown, subject, text_of
 from cueline.core.checking import Context
 from cueline.core.messages import Reply
 from cueline.core.plain import json_text
@@ -18,6 +19,8 @@ def as_items(name: str, operands: Sequence[Any]) -> list[Any]:
     items = list(operands[0] if len(operands) == 1 and isinstance(operands[0], list | tuple | set) else operands)
     if not items:
         raise ValueError(f"{name} has nothing to look for. Give it at least one item.")
+    if any(isinstance(item, Cell) and isinstance(item.value, list) for item in items):
+        raise ValueError(f"a cell is one item of {name}, and this one holds a list. Give each item a column.")
     return items
 
 
@@ -100,8 +103,7 @@ class Equals(BaseCheck):
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if isinstance(value, Reply) and value.text is None:
             return no_text(context)
-        is_so = f"{subject(context)} is {shown(value)}"
-        return holds(_equal(value, self.expected, self.ignore_case), is_so, f"{is_so}, not {shown(self.expected)}")
+        return equality(_equal(value, self.expected, self.ignore_case), value, self.expected, context)
 
 
 def _equal(value: Any, expected: Any, ignore_case: bool) -> bool:
@@ -137,12 +139,17 @@ class Regex(BaseCheck):
 
         if not isinstance(pattern, str):
             raise TypeError(f"{self.names[0]} takes the pattern as text, not {pattern!r}.")
+        has_blank = isinstance(pattern, Filled) and pattern.has_blank
+        pattern = pattern.as_pattern() if isinstance(pattern, Filled) else pattern
         if not pattern.strip():
             raise ValueError(f"{self.names[0]} has no pattern, so any text would match. Write one.")
         try:
             self._compiled = regex.compile(comparable(pattern), regex.IGNORECASE if ignore_case else 0)
         except (regex.error, OverflowError, RecursionError) as error:
             raise ValueError(f"the regular expression is not valid: {error}. Put \\ before a literal sign.") from None
+        # Text that no author would look for stands in for any text.
+        if has_blank and self._find("\ufdd0 \u01bf"):
+            raise ValueError(f"with a blank cell, /{pattern}/ matches almost any text. Fill the cell in.")
         self.ignore_case = ignore_case
         self.detail = pattern
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from cueline.core.checking import Context
 from cueline.core.messages import Reply
-from cueline.core.plain import json_text
+from cueline.core.plain import json_text, plain
 from cueline.core.secrets import clipped
-from cueline.core.verdict import Verdict, nothing_to_check
+from cueline.core.verdict import Difference, Outcome, Verdict, nothing_to_check
 
 
 class Untyped(str):
@@ -37,8 +37,9 @@ def same_value(actual: Any, expected: Any, ignore_case: bool = False) -> bool:
     """Equality of JSON values: `1` is `1.0`, but neither `true` nor `"1"`."""
     if isinstance(expected, Untyped) and not isinstance(actual, str):
         try:
-            expected = json.loads(expected)
-        except ValueError:
+            # Spreadsheets write TRUE and FALSE.
+            expected = json.loads(expected.lower() if expected.lower() in ("true", "false") else expected)
+        except (ValueError, RecursionError):
             return False
     if isinstance(expected, str):
         return isinstance(actual, str) and comparable(actual, ignore_case) == comparable(expected, ignore_case)
@@ -73,6 +74,15 @@ def described(value: Any, context: Context) -> str:
 
 def listed(values: Any) -> str:
     return ", ".join(map(shown, values))
+
+
+def equality(equal: bool, value: Any, expected: Any, context: Context) -> Verdict:
+    is_so = f"{subject(context)} is {shown(value)}"
+    if equal:
+        return Verdict(Outcome.PASSED, is_so)
+    actual = value.text if isinstance(value, Reply) else value
+    difference = Difference(plain(expected), plain(actual), context.field)
+    return Verdict(Outcome.FAILED, f"{is_so}, not {shown(expected)}", differences=(difference,))
 
 
 def no_text(context: Context) -> Verdict:

@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from cueline.api.config import find_config, valid_settings
+from cueline.api.picks import Picks
 from cueline.api.runner import Runner
 from cueline.api.suite import collect
 from cueline.cli.outputs import report_files, report_options
-from cueline.cli.selection import config_option, notes, paths_argument, why_empty
+from cueline.cli.selection import config_option, notes, why_empty
 from cueline.core.errors import UsageError
 from cueline.core.settings import SETTING_NAMES
-from cueline.reports.files import write_report
+from cueline.reports.files import on_github, write_report
 from cueline.reports.progress import Progress
 from cueline.reports.screen import Screen
 from cueline.reports.terminal import report_lines
@@ -22,7 +23,7 @@ from cueline.reports.transcript import Transcript
 
 # Settings have no defaults here, so that a flag that is left out does not beat the scenario's own or the config's.
 @click.command("run")
-@paths_argument
+@click.argument("arguments", nargs=-1, metavar="[PATH[::NAME]]...")
 @click.option("--target", metavar="SPEC", help="What to test, such as app.py:agent, openai:MODEL or a configured name.")
 @click.option("--judge", metavar="SPEC", help="What decides checks about meaning: local (default), SPEC or local+SPEC.")
 @click.option("-j", "--jobs", metavar="N", type=int, help="Calls in flight at once (default 8).")
@@ -48,7 +49,7 @@ from cueline.reports.transcript import Transcript
 @click.option("-v", "--verbose", is_flag=True, help="Print the transcript. With -j 1 it appears line by line.")
 @report_options
 def command(
-    paths: list[Path],
+    arguments: tuple[str, ...],
     config_file: Path | None,
     keyword: str | None,
     tags: tuple[str, ...],
@@ -59,10 +60,13 @@ def command(
     """Play scenarios against an agent.
 
     Each PATH is a scenario file or a folder to search. The default is the working folder.
+    FILE::NAME is one scenario of a file.
     """
+    picks, folder = Picks(arguments), Path.cwd()
+    paths = picks.paths
     config = find_config(paths, config_file)
     runner = Runner(config, valid_settings({name: value for name, value in flags.items() if name in SETTING_NAMES}))
-    suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags)
+    suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, picks=picks)
     files = report_files(flags, sources={config.root / scenario.source.file for scenario in suite.scenarios})
 
     screen = Screen(sys.stdout)
@@ -74,10 +78,20 @@ def command(
             report = runner.run_blocking(suite.entries, on_start=progress.start, on_result=progress.count)
 
     if report.scenarios:
-        screen.show(report_lines(report, config.root))
+        advice = []
+        if report.exit_code:
+            from cueline.cli.rerun import rerun_lines
+
+            advice = rerun_lines(report, config, folder, whole_files=not suite.deselected)
+        screen.show(report_lines(report, config.root, advice=advice))
     # Written even when empty, so that the file of an earlier run is not taken for this one's.
     for format, path in files.items():
         write_report(report, format, path)
+    if report.scenarios and on_github():
+        from cueline.reports import github
+
+        screen.verbatim(github.annotations(report, config.root))
+        screen.show(github.append_summary(report))
     if not report.scenarios:
         raise UsageError(f"nothing to run: {why_empty(suite, paths)}")
     if report.summary.skipped == len(report.scenarios):

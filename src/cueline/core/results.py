@@ -1,12 +1,12 @@
 """What happened, as plain values. `--json` writes a `Report` as it stands, so these fields are a stored format."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
 from cueline.core.messages import Input, Message, Reply
-from cueline.core.verdict import Outcome
+from cueline.core.verdict import Difference, Outcome
 
 FORMAT = 1
 
@@ -22,6 +22,7 @@ class CheckResult(Struct, kw_only=True, omit_defaults=True):
     """Which way the judge leans, if it is unsure."""
     file: str | None = None
     """Set if the check stands in another file than its scenario, such as the config."""
+    differences: tuple[Difference, ...] = ()
 
 
 class TurnResult(Struct, kw_only=True, omit_defaults=True):
@@ -114,6 +115,16 @@ class Shard(Struct, frozen=True):
     """A hash of the ids in all the shards, which shows whether two parts belong together."""
 
 
+class Price(Struct, frozen=True):
+    """For a million tokens, in the user's currency."""
+
+    input: float
+    output: float
+
+    def of(self, input_tokens: int, output_tokens: int) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1_000_000
+
+
 class Report(Struct, kw_only=True):
     """The results of a suite, in file order."""
 
@@ -121,14 +132,18 @@ class Report(Struct, kw_only=True):
     summary: Summary
     duration: float = 0.0
     shard: Shard | None = None
+    prices: dict[str, Price] = {}
+    """By the target's name, and under `judge` for the judge."""
     scenarios: list[ScenarioResult]
 
     @classmethod
-    def of(cls, results: Iterable[ScenarioResult], duration: float = 0.0) -> "Report":
+    def of(
+        cls, results: Iterable[ScenarioResult], duration: float = 0.0, prices: Mapping[str, Price] | None = None
+    ) -> "Report":
         scenarios = list(results)
         counts = Counter(result.outcome for result in scenarios)
         summary = Summary(**{outcome.value: counts[outcome] for outcome in Outcome})
-        return cls(summary=summary, duration=duration, scenarios=scenarios)
+        return cls(summary=summary, duration=duration, prices=dict(prices or {}), scenarios=scenarios)
 
     @property
     def exit_code(self) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
+from typing import Any
 
 from cueline.core.messages import Usage
 
@@ -29,6 +30,16 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
 
 
 @dataclass(frozen=True, slots=True)
+class Difference:
+    """Two JSON values that should have been equal."""
+
+    expected: Any
+    actual: Any
+    field: str | None = None
+    """Where in the reply. `None` is its whole text."""
+
+
+@dataclass(frozen=True, slots=True)
 class Verdict:
     """What a check or a judge decided."""
 
@@ -46,6 +57,8 @@ class Verdict:
     cached: bool = False
     escalated: bool | None = None
     """In a cascade: whether the second judge was needed."""
+    differences: tuple[Difference, ...] = ()
+    """For a failed comparison: what reports show as a diff."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "outcome", Outcome(self.outcome))
@@ -81,6 +94,7 @@ def opposite(verdict: Verdict) -> Verdict:
         outcome=swapped.get(verdict.outcome, verdict.outcome),
         score=None if verdict.score is None else 1 - verdict.score,
         guess=None if verdict.guess is None else not verdict.guess,
+        differences=(),
     )
 
 
@@ -97,6 +111,7 @@ def all_of(verdicts: Sequence[Verdict]) -> Verdict:
         score=None if None in scores else min(score for score in scores if score is not None),
         guess=False if False in leanings else None if None in leanings else True,
         negatable=any(verdict.negatable for verdict in deciding),
+        differences=tuple(each for verdict in deciding for each in verdict.differences),
     )
 
 

@@ -53,6 +53,7 @@ class TurnScript:
             score=verdict.score,
             guess=verdict.guess if verdict.outcome is Outcome.UNSURE else None,
             file=None if expect.location.file == self.ask.location.file else expect.location.file,
+            differences=verdict.differences if verdict.outcome is Outcome.FAILED else (),
         )
 
     def not_run(self) -> TurnResult:

@@ -1,5 +1,6 @@
 """The pytest plugin's entry. Every pytest run pays for this file, so the rest loads only when it is needed."""
 
+import os
 from collections.abc import Generator
 from fnmatch import fnmatch
 from pathlib import Path
@@ -26,7 +27,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "cueline: a scenario from a cueline file")
     config.stash[SETTINGS] = given_settings(config)
     # Under xdist, only the controller sees every result.
-    if any(flag(config, name) for name in REPORT_FLAGS) and not hasattr(config, "workerinput"):
+    wanted = "GITHUB_ACTIONS" in os.environ or any(flag(config, name) for name in REPORT_FLAGS)
+    if wanted and not hasattr(config, "workerinput"):
         from cueline.pytest_plugin.reporting import ReportWriter
 
         config.pluginmanager.register(ReportWriter(config), "cueline-reports")
@@ -65,6 +67,14 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
         attach(report, *item.stash[PYTHON_RESULTS])
         del item.stash[PYTHON_RESULTS]
     return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    if report.failed and hasattr(report, "cueline_results"):
+        from cueline.pytest_plugin.reporting import make_printable
+
+        make_printable(report)
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:

@@ -1,24 +1,32 @@
-"""Gathers the results of scenario items into the same report files that the command writes."""
+"""Gathers the results of scenario items into the same reports that the command makes.
 
+On GitHub Actions every pytest run loads this, so it imports the rest only once there is something to report.
+"""
+
+import sys
 from collections import Counter
+from contextlib import suppress
 from itertools import chain
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 import pytest
 
 from cueline.core.errors import UsageError
-from cueline.core.results import Report, ScenarioResult
-from cueline.core.verdict import worst
 from cueline.pytest_plugin.flags import REPORT_FLAGS, flag
-from cueline.pytest_plugin.results import attached
-from cueline.reports.files import require_writable, write_report
+from cueline.reports.files import on_github, require_writable, write_report
+
+if TYPE_CHECKING:
+    from cueline.api.config import Config
+    from cueline.core.results import Report
 
 
 class ReportWriter:
     def __init__(self, config: pytest.Config) -> None:
+        self._config = config
         folder = config.invocation_params.dir
         self._paths = {name: folder / flag(config, name) for name in REPORT_FLAGS if flag(config, name)}
-        self._results: dict[str, list[ScenarioResult]] = {}
+        self._carriers: list[pytest.TestReport | pytest.CollectReport] = []
         self._started = perf_counter()
         try:
             for path in self._paths.values():
@@ -27,21 +35,66 @@ class ReportWriter:
             raise pytest.UsageError(str(error)) from None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
-        results = attached(report)
-        if results and report.when == "teardown" and (played := self._results.get(report.nodeid)):
-            played[0].outcome, played[0].reason = worst([played[0].outcome, results[0].outcome]), results[0].reason
-        elif results:
-            self._results[report.nodeid] = results
+        if hasattr(report, "cueline_results"):
+            self._carriers.append(report)
 
     pytest_collectreport = pytest_runtest_logreport
 
     def pytest_sessionfinish(self) -> None:
-        results = sorted(chain(*self._results.values()), key=lambda result: (result.file.split("/"), result.line))
+        if not self._paths and not self._carriers:
+            return
+        project = self._project()
+        if self._paths:
+            report = self._report(project)
+            for name, path in self._paths.items():
+                write_report(report, name, path)
+        if on_github() and (report := self._report(project, expected_failures=False)).scenarios:
+            from cueline.reports import github
+            from cueline.reports.screen import Screen
+
+            screen = Screen(sys.stdout)
+            # A command must start its line, and pytest's line of dots is still open.
+            screen.verbatim(["", *github.annotations(report, project.root)])
+            screen.show(github.append_summary(report))
+
+    def _project(self) -> "Config":
+        from cueline.api.config import Config
+        from cueline.pytest_plugin.playing import player_of
+
+        # A broken config has failed the scenarios that need it, and their reports are still owed.
+        with suppress(UsageError):
+            return player_of(self._config).runner.config
+        return Config(self._config.rootpath)
+
+    def _report(self, project: "Config", *, expected_failures: bool = True) -> "Report":
+        """A Python test may fail a scenario on purpose, and pass. `expected_failures` keeps such results."""
+        from cueline.core.results import Report, ScenarioResult
+        from cueline.core.verdict import worst
+        from cueline.pytest_plugin.results import attached
+        from cueline.reports.failures import went_wrong
+
+        by_test: dict[str, list[ScenarioResult]] = {}
+        for carrier in self._carriers:
+            own = [each for each in attached(carrier) if expected_failures or carrier.failed or not went_wrong(each)]
+            if own and carrier.when == "teardown" and (played := by_test.get(carrier.nodeid)):
+                played[0].outcome, played[0].reason = worst([played[0].outcome, own[0].outcome]), own[0].reason
+            else:
+                by_test[carrier.nodeid] = own
+        results = sorted(chain(*by_test.values()), key=lambda result: (result.file.split("/"), result.line))
         # Python tests can play one scenario several times, but a report knows each result by its id and target.
         seen: Counter[tuple[str, str]] = Counter()
         for result in results:
             seen[key := (result.id, result.target)] += 1
             result.id += f" #{seen[key]}" if seen[key] > 1 else ""
-        report = Report.of(results, perf_counter() - self._started)
-        for name, path in self._paths.items():
-            write_report(report, name, path)
+        return Report.of(results, perf_counter() - self._started, project.prices)
+
+
+def make_printable(report: pytest.TestReport) -> None:
+    """pytest prints a failure's one-line summary and its captured output as they are, and both may quote the agent."""
+    from cueline.reports.text import defused, visible
+
+    if crash := getattr(report.longrepr, "reprcrash", None):
+        crash.message = defused(visible(crash.message))
+    report.sections = [
+        (title, defused(text.replace("\r\n", "\n").replace("\r", "\n"))) for title, text in report.sections
+    ]

@@ -115,6 +115,11 @@ def _warnings(comparison: Comparison) -> Iterator[str]:
                 f"The {age} results were replayed from recordings in {counted(count, 'scenario')}. "
                 "They show the agent as it was recorded, not as it was when they ran."
             )
+        if count := sum(side.stop_early for side in sides if side):
+            yield (
+                f"The {age} results were set to stop early in {counted(count, 'scenario')}, which biases pass rates "
+                "and p-values. Run them again with --no-stop-early."
+            )
     if not comparison.inputs_known:
         yield "Some results do not hold their inputs, so an edited scenario may have been compared as unchanged."
 

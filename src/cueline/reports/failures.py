@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from cueline.core.messages import Message
 from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnResult
@@ -15,6 +16,40 @@ _LABEL_WIDTH = 9
 # A runaway reply must not push the reason off the screen. The report files have it whole.
 _LONGEST_MESSAGE = 4000
 _FINE = (Outcome.PASSED, Outcome.SKIPPED)
+
+
+class Finding(NamedTuple):
+    """One thing that went wrong, at its place."""
+
+    file: str
+    line: int
+    message: str
+
+
+def went_wrong(result: ScenarioResult) -> bool:
+    return result.outcome not in _FINE
+
+
+def findings(result: ScenarioResult) -> list[Finding]:
+    """At least one, and one for each place at most. Those that decided the outcome come first."""
+    found: list[tuple[Outcome, Finding]] = []
+    if result.reason:
+        found.append((result.outcome, Finding(result.file, result.line, result.reason)))
+    for run in result.runs:
+        for turn in run.turns:
+            if turn.error is not None:
+                found.append((Outcome.ERROR, Finding(result.file, turn.line, turn.error)))
+            found += [
+                (check.outcome, Finding(check.file or result.file, check.line, f"{check.name}: {check.reason}"))
+                for check in turn.checks
+                if check.outcome not in _FINE
+            ]
+        if run.reason and run.outcome not in _FINE:
+            found.append((Outcome.ERROR, Finding(result.file, result.line, run.reason)))
+    places: dict[tuple[str, int], Finding] = {}
+    for _, finding in sorted(found, key=lambda each: each[0] is not result.outcome):
+        places.setdefault((finding.file, finding.line), finding)
+    return list(places.values()) or [Finding(result.file, result.line, result.outcome.value)]
 
 
 def explain(result: ScenarioResult, root: Path | None = None) -> str:
@@ -107,6 +142,11 @@ def _check(check: CheckResult, file: str) -> Iterator[Line]:
         yield from _message("  check", check.detail)
     if check.reason:
         yield from _labelled("  reason", check.reason)
+    if check.differences:
+        from cueline.reports.diff import diff_lines
+
+        for number, each in enumerate(diff_lines(check.differences)):
+            yield line(_label("" if number else "  diff", "cyan"), *each)
 
 
 def _error(message: str, traceback: str | None) -> Iterator[Line]:

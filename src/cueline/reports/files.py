@@ -35,6 +35,10 @@ FORMATS = {
 }
 
 
+def on_github() -> bool:
+    return os.environ.get("GITHUB_ACTIONS", "").lower() not in ("", "false", "0")
+
+
 def require_writable(path: str | Path) -> None:
     """Call this before the run, so that a mistyped path does not cost its results."""
     try:

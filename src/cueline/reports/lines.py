@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cueline.core.verdict import Outcome
-from cueline.reports.text import one_line
+from cueline.reports.text import defused, one_line
 
 OUTCOME_STYLES = {
     Outcome.FAILED: "bold red",
@@ -26,9 +26,12 @@ BLANK: Line = ()
 
 
 def line(*parts: str | Span) -> Line:
-    """The one way to make a line, since it spells out control characters."""
+    """The one way to make a line, since it spells out control characters and defuses commands to a CI server."""
     spans = (Span(part) if isinstance(part, str) else part for part in parts)
-    return tuple(Span(one_line(span.text), span.style) for span in spans)
+    safe = tuple(Span(one_line(span.text), span.style) for span in spans)
+    whole = "".join(span.text for span in safe)
+    # A command may straddle two spans, so such a line gives up its colours.
+    return safe if defused(whole) == whole else (Span(defused(whole)),)
 
 
 def plain_text(lines: Iterable[Line]) -> str:

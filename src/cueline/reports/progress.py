@@ -25,6 +25,7 @@ class Progress:
         self._total = total
         # Every key is there from the start, since the drawing thread reads while results arrive.
         self._counts = Counter(dict.fromkeys(Outcome, 0))
+        self._played = 0
         self._started = monotonic()
         self._live: Live | None = None
 
@@ -46,9 +47,25 @@ class Progress:
 
     def count(self, result: ScenarioResult) -> None:
         self._counts[result.outcome] += 1
+        self._played += bool(result.runs)
 
     def _draw(self) -> "Text":
         done = self._counts.total()
         bar = "=" * (_BAR_WIDTH * done // max(self._total, 1))
-        position = f" {done:,}/{self._total:,}  {monotonic() - self._started:.0f} s  "
+        elapsed = monotonic() - self._started
+        position = f" {done:,}/{self._total:,}  {_span_of(elapsed)}{self._time_left(elapsed)}  "
         return self._screen.coloured(line(Span(f"[{bar:<{_BAR_WIDTH}}]", "cyan"), position, *tally(self._counts)))
+
+    def _time_left(self, elapsed: float) -> str:
+        # What needed no playing came at once, and says nothing of the pace.
+        waiting = self._total - self._counts.total()
+        if not self._played or not waiting or elapsed < 1:
+            return ""
+        return f", about {_span_of(max(elapsed / self._played * waiting, 1))} left"
+
+
+def _span_of(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"

@@ -27,7 +27,7 @@ def read_report(path: str | Path) -> Report:
         report = msgspec.convert(data, Report)
     except msgspec.ValidationError as error:
         raise _unreadable(path, str(error)) from None
-    return Report.of(report.scenarios, report.duration)
+    return msgspec.structs.replace(report, summary=Report.of(report.scenarios).summary)
 
 
 def _json_in(path: Path) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cueline.core.results import Repeats, RunResult, ScenarioResult
 from cueline.core.verdict import Outcome
-from cueline.reports.text import shown_path
+from cueline.reports.text import defused, shown_path, visible
 
 _HAPPENED = {Outcome.FAILED: "failed", Outcome.ERROR: "had an error", Outcome.UNSURE: "was unsure"}
 
@@ -37,6 +37,10 @@ def _troubles(run: RunResult, file: str, root: Path | None) -> Iterator[str]:
 
 
 def first_problem(run: RunResult) -> str:
+    return defused(visible(_first_problem(run)))
+
+
+def _first_problem(run: RunResult) -> str:
     for turn in run.turns:
         if turn.error is not None:
             return turn.error

@@ -25,8 +25,12 @@ class Screen:
             for each in lines:
                 self.console.print(self.coloured(each))
             return
+        self.verbatim(plain_text([each]) for each in lines)
+
+    def verbatim(self, texts: Iterable[str]) -> None:
+        """Unguarded, so only for texts that are escaped already."""
         try:
-            self._stream.writelines(self._encodable(plain_text([each])) + "\n" for each in lines)
+            self._stream.writelines(self._encodable(text) + "\n" for text in texts)
             self._stream.flush()
         except BrokenPipeError:
             # The reader has left, as `head` does. The run still owes its report files and its exit code.

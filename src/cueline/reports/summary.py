@@ -7,6 +7,7 @@ from cueline.core.results import Report
 from cueline.core.verdict import Outcome
 from cueline.reports.lines import OUTCOME_STYLES, Line, Span, line, plain_text
 from cueline.reports.text import counted
+from cueline.reports.usage import cost_lines, usage_lines
 
 _ORDER = (Outcome.PASSED, Outcome.FAILED, Outcome.ERROR, Outcome.UNSURE, Outcome.SKIPPED)
 
@@ -61,5 +62,11 @@ def judge_lines(report: Report) -> Iterator[Line]:
     yield line(Span(f"Judge: {', '.join(facts)}", "dim"))
 
 
+def closing_lines(report: Report) -> Iterator[Line]:
+    for part in (replay_lines, ending_lines, usage_lines, judge_lines, cost_lines):
+        yield from part(report)
+    yield totals_line(report)
+
+
 def totals(report: Report) -> str:
-    return plain_text([*replay_lines(report), *ending_lines(report), *judge_lines(report), totals_line(report)])
+    return plain_text(closing_lines(report))

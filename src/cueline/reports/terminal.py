@@ -8,12 +8,12 @@ from cueline.core.results import Report, ScenarioResult
 from cueline.core.verdict import Outcome
 from cueline.reports.failures import explanation, headline, repeat_lines
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line
-from cueline.reports.summary import ending_lines, judge_lines, replay_lines, totals_line
+from cueline.reports.summary import closing_lines
 from cueline.reports.text import counted, shown_path
 
 
-def report_lines(report: Report, root: Path | None = None) -> Iterator[Line]:
-    """Pass rates, what was skipped, what went wrong, and then the counts."""
+def report_lines(report: Report, root: Path | None = None, *, advice: Iterable[Line] = ()) -> Iterator[Line]:
+    """Pass rates, what was skipped, what went wrong, any `advice`, and then the counts."""
     repeated = [result for result in report.scenarios if result.outcome is Outcome.PASSED and result.repeats]
     for result in repeated:
         yield headline(result, root)
@@ -31,10 +31,8 @@ def report_lines(report: Report, root: Path | None = None) -> Iterator[Line]:
     if unfinished := sum(result.interrupted for result in report.scenarios):
         label = Span("Interrupted", OUTCOME_STYLES[Outcome.ERROR])
         yield line(label, f": {counted(unfinished, 'scenario')} did not finish.")
-    yield from replay_lines(report)
-    yield from ending_lines(report)
-    yield from judge_lines(report)
-    yield totals_line(report)
+    yield from advice
+    yield from closing_lines(report)
 
 
 def _problems(report: Report) -> Iterable[list[ScenarioResult]]:

@@ -9,11 +9,21 @@ from cueline.core.plain import json_text
 
 # Control characters but tab and line feed, other line separators, marks that reorder a line, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# GitHub Actions obeys "::" at the start of a line, after any indentation, and "##[" anywhere. So does Azure "##vso[".
+_COMMAND = re.compile(r"^(?:[^\S\n]|[\u200b-\u200f\u2060\ufeff])*+(?=::)|##(?:vso)?(?=\[)", re.MULTILINE)
 
 
 def visible(text: str) -> str:
     """`text` with each control character spelled out, as in `\\x1b`."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def defused(text: str) -> str:
+    """`text` with a backslash in whatever a CI server would take for a command.
+
+    It does not ask whether it is on one: a container's output is obeyed too, and it lacks the server's variables.
+    """
+    return _COMMAND.sub(r"\g<0>\\", text) if "::" in text or "##" in text else text
 
 
 def one_line(text: str) -> str:

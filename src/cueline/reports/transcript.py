@@ -9,7 +9,7 @@ from cueline.core.results import CheckResult, Report, RunResult, ScenarioResult,
 from cueline.core.verdict import Outcome
 from cueline.reports.repeats import rate_text
 from cueline.reports.summary import totals
-from cueline.reports.text import call_text, input_text, one_line, reply_text, visible
+from cueline.reports.text import call_text, defused, input_text, one_line, reply_text, visible
 
 _MARKS = {
     Outcome.PASSED: "✅ OK",
@@ -71,7 +71,7 @@ class Transcript:
         """Texts are indented code blocks: nothing in one is markup, and unlike a fence, nothing can close it."""
         self._paragraph(title)
         for text in filter(None, texts):
-            for each in visible(text).strip("\n").split("\n"):
+            for each in defused(visible(text)).strip("\n").split("\n"):
                 self._write(f"    {each}" if each else "")
             self._write("")
 
@@ -82,7 +82,7 @@ def render(report: Report) -> str:
     transcript = Transcript(lines.append)
     for result in report.scenarios:
         narrate(result, transcript)
-    return "\n".join([*lines, "# SUMMARY", "", totals(report), ""])
+    return "\n".join([*lines, "# SUMMARY", "", *(f"    {each}" for each in totals(report).split("\n")), ""])
 
 
 def _speaker(message: Input) -> str:

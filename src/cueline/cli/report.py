@@ -1,0 +1,45 @@
+"""`cueline report`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cueline.cli.outputs import report_files, report_options
+from cueline.core.errors import UsageError
+from cueline.reports.files import FORMATS, on_github, write_report
+from cueline.reports.merging import merge
+from cueline.reports.reading import read_report
+from cueline.reports.screen import Screen
+from cueline.reports.terminal import report_lines
+
+
+@click.command("report")
+@click.argument(
+    "paths", nargs=-1, required=True, metavar="RESULT.json...", type=click.Path(path_type=Path, readable=False)
+)
+@report_options
+def command(paths: tuple[Path, ...], **flags: Any) -> None:
+    """Merge results, and convert them.
+
+    Each RESULT.json was written by `cueline run --json`. The exit code is that of the merged results.
+    """
+    report = merge([(str(path), read_report(path)) for path in paths])
+    for name in FORMATS:
+        if (output := flags[name]) and output.exists() and any(map(output.samefile, paths)):
+            raise UsageError(f"--{name} names the file to write, and {output} has the results. Name another file.")
+    files = report_files(flags, sources=set())
+
+    screen = Screen(sys.stdout)
+    screen.show(report_lines(report))
+    for format, path in files.items():
+        write_report(report, format, path)
+    if on_github():
+        from cueline.reports import github
+
+        # No annotations: the runs that made these results have placed them.
+        screen.show(github.append_summary(report))
+    if report.summary.skipped == len(report.scenarios):
+        raise UsageError("nothing passed: these results have no scenario that was tested. See the runs that made them.")
+    sys.exit(report.exit_code)

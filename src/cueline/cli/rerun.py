@@ -1,0 +1,89 @@
+"""The command line that plays again just what did not pass."""
+
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import chdir, suppress
+from pathlib import Path
+
+import click
+
+from cueline.api.config import Config, find_config
+from cueline.core.errors import UsageError
+from cueline.core.results import Report
+from cueline.core.secrets import redact
+from cueline.core.settings import SETTING_NAMES
+from cueline.reports.failures import went_wrong
+from cueline.reports.lines import BLANK, Line, Span, line
+from cueline.reports.text import defused, one_line, shown_path
+
+# What cmd.exe takes. It is also about as much as anyone would copy.
+_LONGEST = 8000
+
+
+def rerun_lines(report: Report, config: Config, folder: Path, *, whole_files: bool) -> list[Line]:
+    """`folder` is where the command started. `whole_files` says that the report has every scenario of its files."""
+    if not (failures := list(filter(went_wrong, report.scenarios))):
+        return []
+    with chdir(folder):
+        paths = {result.file: _not_a_flag(shown_path(result.file, config.root)) for result in failures}
+        config_flag = _config_flag(config, [Path(path) for path in paths.values()])
+    if config_flag is None:
+        return []
+    mixed = {result.file for result in report.scenarios if not went_wrong(result)}
+    picks = dict.fromkeys(
+        paths[result.file]
+        if result.unreadable or (whole_files and result.file not in mixed)
+        else paths[result.file] + result.id.removeprefix(result.file)
+        for result in failures
+    )
+    words = [*_program(), "run", *picks, *config_flag, *_setting_flags()]
+    command = " ".join(_quoted(redact(word)) for word in words)
+    if len(command) > _LONGEST:
+        return [line(f"To rerun one of these, name it: {_quoted(next(iter(picks)))}"), BLANK]
+    return [line(Span("Rerun what did not pass:", "bold")), line("  ", Span(command, "cyan")), BLANK]
+
+
+def _program() -> list[str]:
+    """Whoever starts it with `-m` may not have the script on their path."""
+    return [sys.orig_argv[0], "-m", "cueline"] if Path(sys.argv[0]).name == "__main__.py" else ["cueline"]
+
+
+def _not_a_flag(path: str) -> str:
+    return f".{os.sep}{path}" if path.startswith("-") else path
+
+
+def _config_flag(config: Config, paths: list[Path]) -> list[str] | None:
+    """The config is looked for from the paths, so fewer paths may find another. `None` if no flag can prevent that."""
+    if given := click.get_current_context().params["config_file"]:
+        return ["--config", str(given)]
+    with suppress(UsageError):
+        found = find_config(paths)
+        if (found.root, found.name) == (config.root, config.name):
+            return []
+    return ["--config", shown_path(config.name, config.root)] if (config.root / config.name).is_file() else None
+
+
+def _setting_flags() -> Iterator[str]:
+    """Not the report files: a part of the results must not replace the whole."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in SETTING_NAMES and (value := context.params[option.name]) is not None:
+            if isinstance(value, bool):
+                yield (option.opts if value else option.secondary_opts)[-1]
+            else:
+                yield from (option.opts[-1], str(value))
+
+
+def _quoted(word: str) -> str:
+    if os.name == "nt":
+        quoted = subprocess.list2cmdline([word])
+        return f'"{quoted}"' if quoted == word and set(word) & set("&|<>^()[]{};,'`$#@") else quoted
+    encoding = sys.stdout.encoding or "utf-8"
+    if defused(one_line(word)).encode(encoding, "backslashreplace").decode(encoding) == word and "\t" not in word:
+        return shlex.quote(word)
+    # The screen would spell some of it out, so it is given in escapes that the shell turns back.
+    characters = map(chr, os.fsencode(word))
+    return "$'" + "".join(c if " " <= c <= "~" and c not in "\\'#!" else f"\\x{ord(c):02x}" for c in characters) + "'"

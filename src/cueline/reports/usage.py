@@ -1,0 +1,92 @@
+"""What a suite took: time, tokens and money. A replayed run called nothing, so it does not count."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import ceil
+
+from cueline.core.results import Price, Report
+from cueline.reports.lines import Line, Span, line
+
+
+@dataclass(slots=True)
+class Spent:
+    latencies: list[float] = field(default_factory=list)
+    input_tokens: int = 0
+    output_tokens: int = 0
+    replies: int = 0
+    unmeasured: int = 0
+    """Replies that did not reveal their tokens."""
+
+
+def spent_by_target(report: Report) -> dict[str, Spent]:
+    targets: dict[str, Spent] = {}
+    for result in report.scenarios:
+        for reply in (turn.reply for run in result.runs if not run.replayed for turn in run.turns if turn.reply):
+            spent = targets.get(result.target) or targets.setdefault(result.target, Spent())
+            spent.replies += 1
+            if reply.latency is not None:
+                spent.latencies.append(reply.latency)
+            if reply.usage is None:
+                spent.unmeasured += 1
+            else:
+                spent.input_tokens += reply.usage.input_tokens
+                spent.output_tokens += reply.usage.output_tokens
+    return targets
+
+
+def usage_lines(report: Report) -> Iterator[Line]:
+    targets = spent_by_target(report)
+    for name, spent in targets.items():
+        of = f" of {name}" if len(targets) > 1 else ""
+        if times := sorted(spent.latencies):
+            figures = [f"p{percent} {_seconds(_percentile(times, percent))}" for percent in (50, 95, 99)]
+            text = f"{', '.join(figures)}, max {_seconds(times[-1])}" if len(times) > 1 else _seconds(times[0])
+            yield line(Span(f"Latency{of}: {text}", "dim"))
+        if spent.unmeasured < spent.replies:
+            gap = f" (not reported for {spent.unmeasured:,} of {spent.replies:,} replies)" if spent.unmeasured else ""
+            yield line(Span(f"Tokens{of}: {spent.input_tokens:,} in, {spent.output_tokens:,} out{gap}", "dim"))
+
+
+def cost_lines(report: Report) -> Iterator[Line]:
+    if not report.prices:
+        return
+    costs: list[tuple[str, float]] = []
+    gaps: list[str] = []
+    for name, spent in spent_by_target(report).items():
+        if (price := _price_of(name, report.prices)) is None:
+            gaps.append(f"no price for {name}")
+            continue
+        if spent.unmeasured:
+            gaps.append(f"no tokens reported for {spent.unmeasured:,} of {spent.replies:,} replies of {name}")
+        if spent.unmeasured < spent.replies:
+            costs.append((name, price.of(spent.input_tokens, spent.output_tokens)))
+    tallies = [run.judging for result in report.scenarios for run in result.runs if run.judging and not run.replayed]
+    tokens = sum(each.input_tokens for each in tallies), sum(each.output_tokens for each in tallies)
+    if any(tokens) and "judge" in report.prices:
+        costs.append(("judge", report.prices["judge"].of(*tokens)))
+    elif any(tokens):
+        gaps.append("no price for the judge")
+    if costs or gaps:
+        total = ("at least " if gaps else "") + _money(sum(cost for _, cost in costs)) if costs else "unknown"
+        parts = [f"{name} {_money(cost)}" for name, cost in costs] * (len(costs) > 1) + gaps
+        yield line(Span(f"Cost: {total}" + (f" ({', '.join(parts)})" if parts else ""), "dim"))
+
+
+def _price_of(target: str, prices: Mapping[str, Price]) -> Price | None:
+    """Under pytest, the id of a fixture's parameter follows the target's name in brackets."""
+    return prices.get(target) or prices.get(target.partition("[")[0])
+
+
+def _percentile(ordered: Sequence[float], percent: int) -> float:
+    """By nearest rank, so that it is a time that some reply really took."""
+    return ordered[ceil(len(ordered) * percent / 100) - 1]
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{0 if seconds >= 0.01 else 1}f} ms"
+
+
+def _money(amount: float) -> str:
+    if 0 < amount < 0.0001:
+        return "under 0.0001"
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"
