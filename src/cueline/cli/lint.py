@@ -1,41 +1,78 @@
 """`cueline lint`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from cueline.analysis.lint import lint
 from cueline.api.config import find_config
-from cueline.api.suite import collect, lint
+from cueline.api.suite import collect
 from cueline.cli.selection import config_option, notes, paths_argument, why_empty
 from cueline.core.errors import UsageError
+from cueline.core.scenario import Scenario
+from cueline.core.secrets import redact
+from cueline.core.settings import Settings
 from cueline.reports.failures import explanation
+from cueline.reports.lines import Line, Span, line
 from cueline.reports.screen import Screen
 from cueline.reports.terminal import problem_lines
-from cueline.reports.text import counted
+from cueline.reports.text import counted, shown_path
 
 
 @click.command("lint")
 @paths_argument
 @config_option
-def command(paths: list[Path], config_file: Path | None) -> None:
-    """Check scenario files without calling anything.
+@click.option("-k", "keyword", metavar="TEXT", help="Take only scenarios whose file or name contains this text.")
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Take only scenarios with this tag. May be repeated.")
+@click.option("--exclude-tag", "exclude_tags", metavar="TAG", multiple=True, help="Leave out scenarios with this tag.")
+@click.option("-q", "--quiet", is_flag=True, help="Show the problems, without the list of scenarios.")
+def command(
+    paths: list[Path],
+    config_file: Path | None,
+    keyword: str | None,
+    tags: tuple[str, ...],
+    exclude_tags: tuple[str, ...],
+    quiet: bool,
+) -> None:
+    """List what would run, and what is wrong or doubtful. Calls nothing.
 
     Each PATH is a scenario file or a folder to search. The default is the working folder.
     """
     config = find_config(paths, config_file)
-    suite = collect(paths, config)
-    problems = lint(suite, config)
+    suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags)
+    found = lint(suite.scenarios, config.settings)
 
     screen = Screen(sys.stdout)
+    if not quiet:
+        screen.show(_listed(scenario, settings, config.root) for scenario, settings in found.planned)
     for result in suite.unreadable:
         screen.show(explanation(result, config.root))
-    screen.show(problem_lines(problems, config.root))
-    screen.show(notes(suite, config.root))
+    screen.show(problem_lines(found.errors, config.root))
+    screen.show(problem_lines(found.warnings, config.root, warning=True))
+    # Without the scenarios, whose warnings are among the findings.
+    screen.show(notes(replace(suite, entries=[]), config.root))
     if not suite.entries:
         raise UsageError(f"nothing to lint: {why_empty(suite, paths)}")
 
-    faulty = {result.file for result in suite.unreadable} | {problem.file for problem in problems}
+    faulty = {result.file for result in suite.unreadable} | {problem.file for problem in found.errors}
     verdict = f"errors in {counted(len(faulty), 'file')}" if faulty else "no errors"
+    if found.warnings:
+        verdict += f", {counted(len(found.warnings), 'warning')}"
     screen.say(f"Read {counted(len(suite.scenarios), 'scenario')} from {counted(suite.files, 'file')}: {verdict}.")
     sys.exit(2 if faulty else 0)
+
+
+def _listed(scenario: Scenario, settings: Settings, root: Path) -> Line:
+    file = scenario.source.file
+    facts = (
+        scenario.tags and f"tags: {', '.join(scenario.tags)}",
+        settings.runs > 1 and f"{settings.runs} runs",
+        scenario.smoke and "smoke",
+        scenario.xfail and f"known failure: {scenario.xfail}",
+        scenario.skip and f"skipped: {scenario.skip}",
+    )
+    shown = "; ".join(fact for fact in facts if isinstance(fact, str))
+    name = f"{shown_path(file, root)}{scenario.id.removeprefix(file)}"
+    return line(redact(name), Span(redact(f" ({shown})") if shown else "", "dim"))

@@ -1,0 +1,164 @@
+"""Finds what is legal in a scenario but doubtful, without calling anything."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cueline.checks.activities import Assertion
+from cueline.checks.base import BaseCheck, as_check
+from cueline.checks.logic import Not
+from cueline.checks.semantic import SemanticCondition
+from cueline.core.errors import Problem, UsageError
+from cueline.core.judging import Question
+from cueline.core.plain import json_text, plain
+from cueline.core.scenario import Ask, Breakpoint, Expect, Location, Say, Scenario, Skip, Step
+from cueline.core.secrets import clipped
+from cueline.core.settings import Settings
+from cueline.engine.repeats import passes_needed
+from cueline.judges.local.limits import limit
+
+_PLACEHOLDER = re.compile(r"\{\{ *\w[\w -]*\}\}")
+
+
+@dataclass(slots=True)
+class Findings:
+    errors: list[Problem] = field(default_factory=list)
+    """Those that show only when a file's settings meet the config's."""
+    warnings: list[Problem] = field(default_factory=list)
+    planned: list[tuple[Scenario, Settings]] = field(default_factory=list)
+
+
+def lint(scenarios: Sequence[Scenario], configured: Mapping[str, Any]) -> Findings:
+    """`configured` has the config's settings."""
+    found = Findings()
+    for scenario in scenarios:
+        found.warnings += scenario.warnings
+        try:
+            settings = Settings.from_layers(configured, scenario.settings)
+        except UsageError as error:
+            found.errors.append(_at(scenario.source, str(error)))
+            continue
+        found.planned.append((scenario, settings))
+        if scenario.skip is None:
+            found.warnings += _doubts(scenario, settings)
+    # The rows of a table share their lines, and the scenarios of a file their settings.
+    found.warnings = sorted(dict.fromkeys(found.warnings), key=lambda problem: (problem.file, problem.line))
+    return found
+
+
+def _doubts(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
+    expects = [step for step in scenario.steps if isinstance(step, Expect)]
+    if expects and not scenario.smoke:
+        yield from _unchecked_turns(scenario.steps)
+        if all(_is_negative(as_check(expect.check)) for expect in expects):
+            yield _at(
+                scenario.source,
+                "every check says what must not happen, so a useless reply passes too. Add one for what must happen.",
+            )
+    yield from _duplicates(scenario.steps)
+    yield from _placeholders(scenario)
+    yield from _idle_pass_rate(scenario, settings)
+    if settings.judge in ("local", "local:small"):
+        for expect in (*expects, *settings.always):
+            yield from _beyond_the_local_judge(as_check(expect.check), expect.location)
+    for step in scenario.steps:
+        if isinstance(step, Breakpoint):
+            yield _at(step.location, "this breakpoint stops every run on a terminal. Remove it when you are done.")
+
+
+def _unchecked_turns(steps: Sequence[Step]) -> Iterator[Problem]:
+    unchecked: list[Ask] = []
+    latest_is_unchecked = False
+    for step in steps:
+        if isinstance(step, Skip):
+            # The run ends as skipped, so nothing passes unchecked.
+            return
+        if isinstance(step, Ask):
+            unchecked.append(step)
+            latest_is_unchecked = True
+        elif isinstance(step, Expect):
+            if isinstance(step.check, Assertion) and step.check.scope != "turn":
+                unchecked.clear()
+            elif latest_is_unchecked:
+                unchecked.pop()
+            latest_is_unchecked = False
+    for ask in unchecked:
+        yield _at(ask.location, "the reply to this input has no check of its own. Add one, if only NotEmpty.")
+
+
+def _is_negative(check: BaseCheck) -> bool:
+    if isinstance(check, Not):
+        return not _is_negative(check.inner) and not check.inner.name.endswith("Empty")
+    if not isinstance(check, Assertion):
+        return False
+    claim = check.claim
+    if claim.quantifier == "none":
+        return True
+    about_text = claim.pattern is not None and set(claim.pattern.operand) - {"type"} == {"text"}
+    rules = [part for part in check.parts if part.names or isinstance(part, Not)]
+    return about_text and claim.selector.pattern is None and bool(rules) and all(map(_is_negative, rules))
+
+
+def _duplicates(steps: Sequence[Step]) -> Iterator[Problem]:
+    seen: dict[object, Expect] = {}
+    for step in steps:
+        if not isinstance(step, Expect):
+            # After a sleep, the same check may see more.
+            seen.clear()
+        elif (first := seen.setdefault((step.name, step.within, _options(as_check(step.check))), step)) is not step:
+            yield _at(step.location, f"this check repeats the one on line {first.location.line}. Change or remove it.")
+
+
+def _options(check: BaseCheck) -> object:
+    """Its detail, and what that leaves out, such as a scope."""
+    own = tuple(item for item in vars(check).items() if isinstance(item[1], str | int | float))
+    return own, tuple(map(_options, check.parts))
+
+
+def _placeholders(scenario: Scenario) -> Iterator[Problem]:
+    # With examples, the reader has refused unknown names, and any braces that are left came out of a cell.
+    if scenario.id.endswith("]"):
+        return
+    texts: list[tuple[Location, object]] = [(scenario.source, [scenario.name, scenario.settings.get("context")])]
+    for step in scenario.steps:
+        if isinstance(step, Ask):
+            texts.append((step.location, step.input))
+        elif isinstance(step, Say):
+            texts.append((step.location, step.message))
+        elif isinstance(step, Expect):
+            texts.append((step.location, step.detail))
+    for location, value in texts:
+        if found := _PLACEHOLDER.search(json_text(plain(value))):
+            yield _at(location, f"{found[0]} stays as written, since there are no examples. Add some, or a value.")
+
+
+def _idle_pass_rate(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
+    # A rate in the config may be meant for a --runs flag.
+    if scenario.settings.keys().isdisjoint(("pass_rate", "runs")) or settings.required is not None:
+        return
+    if settings.pass_rate < 1 and passes_needed(settings) == settings.runs:
+        yield Problem(
+            scenario.source.file,
+            1,
+            f"with 'runs' at {settings.runs}, a 'pass_rate' of {settings.pass_rate:g} means that every run must pass. "
+            "Raise 'runs', or lower the rate.",
+        )
+
+
+def _beyond_the_local_judge(check: BaseCheck, location: Location) -> Iterator[Problem]:
+    for part in check.parts:
+        yield from _beyond_the_local_judge(part, location)
+    for criterion in check.criteria if isinstance(check, SemanticCondition) else ():
+        # A reply in English with the criterion's numbers, so that only limits which no reply can lift are found.
+        reply = criterion.encode("ascii", "ignore").decode()
+        if found := limit(Question("condition", criterion, reply), is_common=lambda _: True):
+            yield _at(
+                location,
+                f"the local judge cannot decide '{clipped(criterion, 60)}': {found.cause}. "
+                "Use a model as the judge, or a check that needs none.",
+            )
+
+
+def _at(location: Location, message: str) -> Problem:
+    return Problem(location.file, location.line, message)

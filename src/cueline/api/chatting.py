@@ -1,0 +1,208 @@
+"""A conversation that is made up as it goes, and the scenario that it becomes."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from cueline.api.config import Config
+from cueline.api.runner import Runner
+from cueline.checks.patterns import is_rule
+from cueline.core.calls import CallLimits, call_limits
+from cueline.core.checking import Context, Turn
+from cueline.core.errors import ScenarioError, TargetError, UsageError
+from cueline.core.messages import Message, Reply, ToolCall
+from cueline.core.plain import json_text
+from cueline.core.scenario import Ask, Expect, Location, Scenario
+from cueline.core.secrets import protect_environment, redact, without_secrets
+from cueline.core.settings import TAPE_SETTINGS
+from cueline.core.threads import one_thread
+from cueline.core.verdict import Verdict
+from cueline.engine.evaluate import GuardedJudge, evaluate
+from cueline.engine.line import LiveLine
+from cueline.engine.plan import Plan
+from cueline.engine.script import script_of
+from cueline.formats.files import parse
+from cueline.formats.markdown.writer import Exchange, WrittenCheck, survives, write_scenario
+
+_HERE = Location("<chat>", 1)
+
+
+@dataclass(slots=True)
+class ChatTurn:
+    said: str
+    reply: Reply
+    checks: list[WrittenCheck] = field(default_factory=list)
+    """Each of them passed."""
+    breaches: list[tuple[str, Verdict]] = field(default_factory=list)
+    """The checks of the setting `always` that did not pass, by name."""
+    is_empty: bool = False
+
+    @property
+    def exchange(self) -> Exchange:
+        return Exchange(self.said, redact(self.reply.text or ""), self.checks)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the file will have the reply's text to the letter."""
+        return self.exchange.reply == (self.reply.text or "") and survives(self.exchange.reply)
+
+
+class Conversation:
+    """`turns` outlives the connection, so that it can be saved however the conversation ended."""
+
+    _line: LiveLine
+
+    def __init__(self, name: str, config: Config, settings: Mapping[str, Any]) -> None:
+        """`settings` are validated flags."""
+        live = {key: value for key, value in config.settings.items() if key not in TAPE_SETTINGS}
+        self._runner = Runner(replace(config, settings=live), settings)
+        # As a smoke test, a scenario with no check gets a plan too.
+        outline = Scenario(f"{_HERE.file}::{name}", name, (Ask(Message("user", ""), _HERE),), _HERE, smoke=True)
+        plan = self._runner.plan(outline)
+        assert isinstance(plan, Plan)
+        self._plan = plan
+        self._judge = GuardedJudge(plan.judge, takes_guess=plan.settings.unsure == "guess")
+        self.turns: list[ChatTurn] = []
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[None]:
+        settings = self._plan.settings
+        call_limits.set(CallLimits(None, settings.timeout, settings.retries))
+        try:
+            await self._runner.open([self._plan])
+            with one_thread():
+                async with AsyncExitStack() as stack:
+                    self._line = LiveLine(self._plan, 1)
+                    await self._line.open(stack, settings.initial_messages)
+                    yield
+        finally:
+            await self._runner.close()
+
+    @property
+    def remembers(self) -> bool:
+        """Whether a message leaves a trace that the history does not hold."""
+        return self._line.stateful or self._plan.settings.around is not None
+
+    async def say(self, text: str) -> ChatTurn:
+        """Raises `UsageError` if the text was not sent, and whatever the target raises. Then no turn is added."""
+        _refuse_secret(text)
+        if not survives(text):
+            raise UsageError(
+                "a scenario file cannot hold this message exactly, so it was not sent. "
+                "Close each code fence, and put a line of dashes inside one."
+            )
+        history = self._history(self.turns) if not (self._line.stateful and self.turns) else ()
+        reply = await self._line.ask(Message("user", text), history)
+        # The call may have loaded a .env file.
+        protect_environment()
+        if reply.ending == "filtered":
+            raise TargetError("the reply was filtered by the provider's content filter.")
+        if reply.response and not 200 <= reply.response["status"] < 300:
+            raise TargetError(f"the agent answered with HTTP {reply.response['status']}.")
+        self.turns.append(turn := ChatTurn(text, reply))
+        replies, *always = script_of(self._plan.scenario, self._plan.settings)[0].expects
+        turn.is_empty = not (await self._verdict(replies)).passed
+        for expect in always:
+            if not (verdict := await self._verdict(expect)).passed:
+                turn.breaches.append((expect.name, verdict))
+        for call in reply.tool_calls or ():
+            await self._propose(call, reply.tool_calls or ())
+        return turn
+
+    async def check(self, check: WrittenCheck) -> Verdict:
+        """Keeps the check if it holds for the latest reply. Raises `UsageError` if it cannot be read."""
+        turn = self._latest()
+        _refuse_secret(f"{check.name} {check.body}")
+        try:
+            # What is evaluated is what the saved file will say.
+            expect = parse(write_scenario("Trial", [replace(turn.exchange, checks=[check])]))[0].steps[-1]
+        except ScenarioError as error:
+            raise UsageError(error.problems[0].message) from None
+        assert isinstance(expect, Expect)
+        verdict = await self._verdict(expect)
+        if verdict.passed and check not in turn.checks:
+            turn.checks.append(check)
+        return verdict
+
+    def drop(self, number: int) -> WrittenCheck:
+        """Removes a check of the latest turn. They count from 1."""
+        checks = self._latest().checks
+        if not 1 <= number <= len(checks):
+            raise UsageError(f"the latest reply has no check {number}. See its checks with /show.")
+        return checks.pop(number - 1)
+
+    def undo(self) -> WrittenCheck | ChatTurn:
+        """Removes the latest check, or the latest turn if that has none."""
+        if checks := self._latest().checks:
+            return checks.pop()
+        if self.remembers:
+            raise UsageError("this agent keeps state, so a message cannot be taken back. Start a new chat instead.")
+        return self.turns.pop()
+
+    @property
+    def is_smoke(self) -> bool:
+        return not any(turn.checks for turn in self.turns)
+
+    @property
+    def will_pass(self) -> bool:
+        """Given the same replies."""
+        return not any(turn.breaches or (turn.is_empty and self.is_smoke) for turn in self.turns)
+
+    def markdown(self) -> str:
+        front_matter = {"smoke": "true"} if self.is_smoke else {}
+        # Later turns must see what they saw here, and a written reply has no tool calls.
+        if any(turn.reply.tool_calls or not turn.is_exact for turn in self.turns[:-1]):
+            front_matter["history"] = "actual"
+        return redact(write_scenario(self._plan.scenario.name, [turn.exchange for turn in self.turns], front_matter))
+
+    def _latest(self) -> ChatTurn:
+        if not self.turns:
+            raise UsageError("there is no reply yet. Say something first.")
+        return self.turns[-1]
+
+    def _history(self, turns: Sequence[ChatTurn]) -> tuple[Message, ...]:
+        messages = list(self._plan.settings.initial_messages)
+        for turn in turns:
+            messages.append(Message("user", turn.said))
+            if turn.reply.text is not None or turn.reply.tool_calls:
+                messages.append(Message("assistant", turn.reply.text or "", tuple(turn.reply.tool_calls or ())))
+        return tuple(messages)
+
+    async def _verdict(self, expect: Expect) -> Verdict:
+        # No late reply is listened for: a run does not wait for one, so a check must not depend on it.
+        turns = tuple(Turn(Message("user", turn.said), turn.reply) for turn in self.turns)
+        history = (*self._history(self.turns[:-1]), Message("user", self.turns[-1].said))
+        return await evaluate(expect.check, Context(turns, history, self._judge))
+
+    async def _propose(self, call: ToolCall, calls: Sequence[ToolCall]) -> None:
+        for body in _descriptions(call, repeated=sum(each.name == call.name for each in calls) > 1):
+            try:
+                if (await self.check(WrittenCheck("FunctionCall", json_text(body)))).passed:
+                    return
+            except UsageError:
+                continue
+
+
+def _descriptions(call: ToolCall, *, repeated: bool) -> Iterator[dict[str, Any]]:
+    """The fullest first. The others are for a name or an argument that a check would read as something else."""
+    given = call.arguments if isinstance(call.arguments, dict) else {}
+    arguments = {key: _literal(value) for key, value in given.items() if without_secrets({key: value}) == {key: value}}
+    names = (call.name, ["Equals", call.name])
+    for name in names if arguments else ():
+        yield {"function_name": name, "arguments": arguments} | ({"match_strategy": "AnyCall"} if repeated else {})
+    yield from ({"function_name": name} for name in names)
+
+
+def _literal(value: Any) -> Any:
+    return ["Equals", value] if _has_rule(value) else value
+
+
+def _has_rule(value: Any) -> bool:
+    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return is_rule(value) or any(map(_has_rule, inside))
+
+
+def _refuse_secret(text: str) -> None:
+    if redact(text) != text:
+        raise UsageError("this holds a key or a password, which must not be saved. Leave it out.")

@@ -1,0 +1,111 @@
+"""Writes a conversation as a Markdown scenario.
+
+The reader is asked how it takes each text, so that no second copy of its rules can drift from it.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import count
+from typing import NamedTuple
+
+from cueline.core.errors import ScenarioError
+from cueline.core.scenario import Ask
+from cueline.formats.files import parse
+
+_STRUCTURE = re.compile(r"^\W*(?:#|---|\*\*\*|___|<!--|CHECK|ASSERT|```|~~~)", re.M)
+_FENCED = re.compile(r"(```+)[^`\n]*\n(?:(?!\1).)*\n\1", re.S)
+
+
+class WrittenCheck(NamedTuple):
+    name: str
+    body: str = ""
+
+
+@dataclass(slots=True)
+class Exchange:
+    said: str
+    reply: str
+    checks: list[WrittenCheck] = field(default_factory=list)
+
+
+class _Reading(NamedTuple):
+    text: str | None
+    """`None` if it breaks the scenario around it."""
+    warned: bool = False
+
+
+def write_scenario(name: str, exchanges: Sequence[Exchange], front_matter: Mapping[str, str] | None = None) -> str:
+    """Each message that `survives` loads back as it is. `front_matter` has its values in YAML."""
+    messages = [text for each in exchanges for text in (each.said, each.reply)]
+    spare = _spare_prefix([*messages, *(check.body for each in exchanges for check in each.checks)])
+    prefix = spare if any(_needs_prefix(text, spare) for text in messages) else ""
+    blocks = [f"# {prefix}SCENARIO {' '.join(name.split())}"]
+    for each in exchanges:
+        blocks.append(f"## {prefix}[USER]\n{_body(each.said, prefix)}")
+        blocks.append(f"## {prefix}[AGENT]\n{_body(each.reply, prefix)}")
+        blocks += [f"### {prefix}CHECK {check.name}\n{_check_body(check.body)}" for check in each.checks]
+    settings = "".join(f"{key}: {value}\n" for key, value in (front_matter or {}).items())
+    return (f"---\n{settings}---\n" if settings else "") + "\n\n".join(block.rstrip() for block in blocks) + "\n"
+
+
+def survives(text: str) -> bool:
+    """Whether a Markdown file can hold this message to the letter."""
+    prefix = _spare_prefix([text])
+    return _read(_body(text, prefix), prefix).text == text
+
+
+def _spare_prefix(texts: Sequence[str]) -> str:
+    starts = "\n".join(re.sub(r"(?m)^\W+", "", _storable(text)) for text in texts).lower()
+    words = (f"cue{number if number > 1 else ''}" for number in count(1))
+    return next(f"{word} " for word in words if not re.search(rf"(?m)^{word}", starts))
+
+
+def _needs_prefix(text: str, prefix: str) -> bool:
+    bare, prefixed = _read(_body(text, ""), ""), _read(_body(text, prefix), prefix)
+    return bare.text != prefixed.text or bare.warned > prefixed.warned
+
+
+def _body(text: str, prefix: str) -> str:
+    text = _storable(text)
+    fenced = _in_fence(text, "verbatim")
+    loaded = _read(text, prefix).text
+    if loaded == text:
+        return text
+    if _read(fenced, prefix).text == text:
+        return fenced
+    # Neither is exact. Losing some white space is the smaller change.
+    return loaded if loaded is not None and loaded.split() == text.split() else fenced
+
+
+def _check_body(body: str) -> str:
+    """The reader takes a check's fence off again."""
+    body = _storable(body)
+    if not _STRUCTURE.search(body) or (_FENCED.fullmatch(body) and _read(body, "").text == body):
+        return body
+    return _in_fence(body)
+
+
+def _storable(text: str) -> str:
+    """A file has one kind of line end, and a NUL marks it as not UTF-8."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+
+
+def _in_fence(text: str, label: str = "") -> str:
+    marks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{marks}{label}\n{text}\n{marks}"
+
+
+@lru_cache(maxsize=512)
+def _read(body: str, prefix: str) -> _Reading:
+    turn = f"## {prefix}[USER]\nHi\n\n## {prefix}[AGENT]\n{body}\n\n### {prefix}CHECK NotEmpty\n"
+    try:
+        scenarios = parse(f"# {prefix}SCENARIO Trial\n\n{turn}")
+    except ScenarioError:
+        return _Reading(None)
+    ask, *checks = scenarios[0].steps
+    if len(scenarios) > 1 or len(checks) != 1 or not isinstance(ask, Ask):
+        return _Reading(None)
+    text = "" if ask.written is None else ask.written.content
+    return _Reading(text if isinstance(text, str) else None, bool(scenarios[0].warnings))
