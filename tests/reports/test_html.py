@@ -9,7 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from cueline.core.intervals import wilson
 from cueline.core.messages import Activity, Image, Message, Reply, ToolCall, Usage
-from cueline.core.results import Judging, Repeats, Report, Shard
+from cueline.core.results import Judging, Price, Repeats, Report, Shard
+from cueline.core.verdict import Difference
 from cueline.reports.files import write_report
 from tests.reports.samples import check, result, run, turn
 
@@ -41,8 +42,8 @@ def show(browser, tmp_path):
     page.on("console", lambda message: noise.append(message.text))
     page.on("pageerror", lambda error: noise.append(str(error)))
 
-    def show(*results, shard=None):
-        report = Report.of(results)
+    def show(*results, shard=None, prices=None):
+        report = Report.of(results, prices=prices)
         report.shard = shard
         write_report(report, "html", file)
         page.goto(file.as_uri())
@@ -139,6 +140,17 @@ def test_a_reply_shows_its_calls_ending_and_state_exactly(show):
     for part in ("Empty reply", "Cut off", "State0", "1.50 s · first token 200 ms · 1,200 tokens in, 5 out"):
         expect(page.locator(".agent")).to_contain_text(part)
     expect(page.locator(".not-run .user")).to_contain_text("not run")
+
+
+def test_what_differed_is_marked(show):
+    page = show(result(run(turn("It is $13.", check(differences=(Difference("It is $12.", "It is $13."),))))))
+    expect(page.locator(".diff div")).to_have_text(["- expected + actual", "- It is $12.", "+ It is $13."])
+    expect(page.locator(".diff .underline")).to_have_text(["2", "3"])
+
+
+def test_the_cost_is_shown_if_there_are_prices(show):
+    page = show(simple("Dear", "passed", Reply("Hi", usage=Usage(1_000_000, 500_000))), prices={"t": Price(1, 4)})
+    expect(page.locator("header")).to_contain_text("Cost: 3.00")
 
 
 def test_cards_and_suggested_actions(show):

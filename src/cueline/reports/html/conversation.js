@@ -54,7 +54,9 @@ function drawCheck(check) {
   return el("li", `check ${check.outcome}`, mark(check.outcome),
     el("div", "",
       el("div", "check-head", el("b", "", check.name), check.detail && el("code", "", check.detail), dotted(check.facts)),
-      check.reason && el("p", "reason", check.reason)));
+      check.reason && el("p", "reason", check.reason),
+      check.diff && el("pre", "diff",
+        check.diff.map((spans) => el("div", "", spans.map((span) => el("span", span.style, span.text)))))));
 }
 
 function drawTurn(turn) {

@@ -6,9 +6,11 @@ from typing import Any
 from cueline.core.messages import Activity, Arguments, Input, Reply, ToolCall
 from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnResult
 from cueline.core.verdict import Outcome
+from cueline.reports.diff import diff_lines
 from cueline.reports.html.activities import extras, reply_extras
 from cueline.reports.html.blocks import Block, data, image, note, pretty, text
 from cueline.reports.html.plots import seconds
+from cueline.reports.lines import Span
 from cueline.reports.repeats import first_problem, rate_text, trouble_counts
 from cueline.reports.text import counted
 
@@ -144,5 +146,11 @@ def _check(check: CheckResult, file: str) -> View:
         "outcome": check.outcome.value,
         "detail": check.detail,
         "reason": check.reason,
+        "diff": [list(map(_diff_span, each)) for each in diff_lines(check.differences)] if check.differences else None,
         "facts": [*facts, f"{check.file or file}:{check.line}"],
     }
+
+
+def _diff_span(span: Span) -> View:
+    """The words of a terminal style serve as class names."""
+    return {"style": span.style, "text": span.text}

@@ -10,6 +10,7 @@ from cueline.reports.html.plots import Histogram, histogram, seconds
 from cueline.reports.lines import plain_text
 from cueline.reports.summary import ending_lines, judge_lines, replay_lines
 from cueline.reports.text import counted, visible
+from cueline.reports.usage import cost_lines
 
 _MOST_RATES = 4
 
@@ -83,7 +84,7 @@ def _facts(report: Report) -> list[str]:
     targets = list(dict.fromkeys(visible(result.target) for result in report.scenarios if result.target))
     facts = [f"Target: {targets[0]}" if len(targets) == 1 else counted(len(targets), "target")] if targets else []
     facts.append(f"Took {seconds(report.duration)}")
-    return facts + [plain_text([each]).strip() for each in judge_lines(report)]
+    return facts + [plain_text([each]).strip() for each in (*judge_lines(report), *cost_lines(report))]
 
 
 def _notices(report: Report) -> list[str]:
