@@ -10,6 +10,7 @@ from typing import Any
 
 from cueline.checks.activity_fields import FREE_FORM, Operator, as_rule, wire_name
 from cueline.checks.base import BaseCheck, name_of
+from cueline.checks.filled import Filled
 from cueline.checks.patterns import SameValue, inside, is_rule, match, read_rule
 from cueline.checks.registry import find_check
 from cueline.checks.text import ContainsAll, Empty, Equals, IsAnyOf, Regex
@@ -114,6 +115,8 @@ class _Rule(_Value):
 
 def _operator(rule: Any) -> BaseCheck:
     match rule:
+        case [_, Filled()]:
+            pass  # A blank cell is never meant as white space to look for.
         # A blank item is a slip in a list of items. As an operator's one operand, such as "\n", it is meant.
         case [str(name), str(space)] if space.isspace() and (kind := find_check(name)).factory is ContainsAll:
             return replace(kind, factory=Regex).make(space.encode("unicode_escape").decode().replace(" ", "[ ]"))

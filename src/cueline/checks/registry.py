@@ -11,6 +11,7 @@ from typing import Any, TypeVar, overload
 
 from cueline.checks.base import BaseCheck, Body
 from cueline.checks.extensions import Extension
+from cueline.checks.filled import Filled
 from cueline.checks.logic import Not
 from cueline.core.errors import UsageError, suggestion
 
@@ -165,6 +166,8 @@ def is_near_check_name(name: str) -> bool:
 
 
 def find_check(name: str) -> CheckType:
+    if isinstance(name, Filled):
+        raise UsageError("a cell cannot name a check. Write the check's name out.")
     for table in _tables():
         if resolved := _resolve(_key(name), table):
             key, negations, ignore_case = resolved

@@ -1,10 +1,12 @@
 """Checks about meaning, which the judge decides."""
 
 import re
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 from cueline.checks.base import BaseCheck
+from cueline.checks.filled import Filled
 from cueline.checks.tools import HIDDEN_CALLS
 from cueline.checks.values import described, no_text, subject, text_of
 from cueline.core.checking import Context
@@ -14,6 +16,10 @@ from cueline.core.verdict import Outcome, Verdict, all_of, any_of, nothing_to_ch
 _BULLET = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)])(?:\s+|$)")
 
 
+def _lines(text: str) -> list[str]:
+    return [criterion for line in text.splitlines() if (criterion := _BULLET.sub("", line).strip())]
+
+
 class _Judged(BaseCheck):
     kind: Literal["condition", "similar", "grounded"]
 
@@ -21,20 +27,20 @@ class _Judged(BaseCheck):
         if not isinstance(text, str):
             raise TypeError(f"{self.name} takes a sentence, not {text!r}.")
         self.detail = text.strip()
-        self.criteria = self._criteria(self.detail)
+        self.criteria = self._criteria(text)
         self._combine = all_of
         if not any(self.criteria):
             raise ValueError(f"{self.name} has nothing to judge. Write a sentence for it.")
 
     def _criteria(self, text: str) -> list[str]:
-        return [text]
+        return [text.strip()]
 
     @property
     def uses_judge(self) -> bool:
         return True
 
     def in_part(self) -> BaseCheck:
-        any_line = type(self)(self.detail)
+        any_line = copy(self)
         any_line._combine = any_of
         return any_line
 
@@ -68,7 +74,12 @@ class SemanticCondition(_Judged):
     kind = "condition"
 
     def _criteria(self, text: str) -> list[str]:
-        return [criterion for line in text.splitlines() if (criterion := _BULLET.sub("", line).strip())]
+        if not isinstance(text, Filled):
+            return _lines(text)
+        criteria = [" ".join(line.split()) for line in text.pieces(_lines)]
+        if not all(criteria):
+            raise ValueError(f"a blank cell leaves a line of {self.name} with nothing to judge. Fill the cell in.")
+        return criteria
 
 
 class SemanticSimilar(_Judged):

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, UnsetType
 
+from cueline.checks.filled import plain_data
 from cueline.core.errors import UsageError
 from cueline.core.plain import plain
 from cueline.core.tools import CannedResult, CannedTool
@@ -30,6 +31,9 @@ def read_tools(value: Any) -> tuple[CannedTool, ...]:
             f"'tools' must be a list of tools, each with a name, and any of description, parameters, and result, "
             f"results or error: {error}."
         ) from None
+    for tool, raw in zip(written, value, strict=True):
+        # Not the plain copies: these still know which values are an example's cells.
+        tool.result, tool.results = raw.get("result", UNSET), raw.get("results", UNSET)
     names = [each.name for each in written]
     for name in names:
         if not re.fullmatch(r"[\w.-]+", name) or names.count(name) > 1:
@@ -53,14 +57,14 @@ def _results(tool: _Written) -> tuple[CannedResult, ...]:
         return tuple(map(_in_sequence, tool.results))
     if tool.error is not UNSET:
         return (CannedResult(error=tool.error),)
-    return () if tool.result is UNSET else (CannedResult(tool.result),)
+    return () if tool.result is UNSET else (CannedResult(plain_data(tool.result)),)
 
 
 def _in_sequence(item: Any) -> CannedResult:
     match item:
         case {"error": str(error), **rest} if not rest:
-            return CannedResult(error=error)
-    return CannedResult(item)
+            return CannedResult(error=plain(error))
+    return CannedResult(plain_data(item))
 
 
 def _schema(tool: _Written) -> dict[str, Any]:

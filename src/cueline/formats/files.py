@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
-from cueline.core.errors import ScenarioError, UsageError, suggestion
+from cueline.core.errors import Problem, ScenarioError, UsageError, suggestion
 from cueline.core.scenario import Scenario
 from cueline.formats.markdown import reader as markdown
 from cueline.formats.project import name_in_project, project_root, real_path
-from cueline.formats.source import Source, file_text, with_plain_line_ends
+from cueline.formats.source import TABLE_SUFFIXES, Source, file_text, with_plain_line_ends
 from cueline.formats.steps.signs import looks_like_scenario
 
 
@@ -41,6 +41,9 @@ def load(path: str | os.PathLike[str], *, root: Path | None = None) -> list[Scen
     path = real_path(path)
     root = project_root(path.parent) if root is None else real_path(root)
     source = Source(name_in_project(path, root), path.stem.removesuffix(".cue"), path.parent, root)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        message = f"this is a table, not a scenario. Name it in one, with 'examples: {path.name}', and run that."
+        raise ScenarioError(Problem(source.file, 1, message))
     return _read(READERS.get(path.suffix.lower(), _MARKDOWN), file_text(path, source.file), source)
 
 

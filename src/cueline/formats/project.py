@@ -15,6 +15,11 @@ def project_root(path: str | os.PathLike[str]) -> Path:
     return Path.cwd()
 
 
+def boundary(folder: Path, root: Path) -> Path:
+    """What a scenario may read. One from outside this project is confined to its own, or else to its folder."""
+    return next(each for each in (root, project_root(folder), folder) if folder.is_relative_to(each))
+
+
 def real_path(path: str | os.PathLike[str]) -> Path:
     # Before Python 3.13, Path.resolve raises on a loop of links. Opening the file reports that better.
     return Path(os.path.realpath(path))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from cueline.checks.base import detail_of, name_of
+from cueline.checks.filled import plain_data, plain_operand
 from cueline.checks.patterns import read_rule
 from cueline.checks.registry import find_check
 from cueline.core.errors import UsageError, suggestion
@@ -120,6 +121,8 @@ def _read_entry(mapping: "YamlMapping", key: str, found: FileSettings, source: S
             raise UsageError(f"a scenario file cannot set '{key}'. Pass it as a flag or a keyword.")
         case "always":
             found.settings[key] = _always_by_line(mapping, source)
+        case "context" if isinstance(value, dict):
+            found.settings[key] = valid_setting(key, plain_data(value))
         case _:
             found.settings[key] = valid_setting(key, plain(value))
 
@@ -146,7 +149,7 @@ def _as_written(entry: Any) -> Any:
     if not isinstance(entry, list | dict):
         return entry
     container: Any = entry
-    rule = plain(entry)
+    rule = plain_operand(entry)
     for key in range(len(entry)) if isinstance(entry, list) else entry:
         if isinstance(rule[key], int | float):
             rule[key] = container.written[key]

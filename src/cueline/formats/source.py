@@ -8,6 +8,7 @@ from pathlib import Path
 from cueline.core.errors import Problem, ScenarioError
 from cueline.core.scenario import Location
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _NOT_UTF8 = "this file is not UTF-8 text. Save it as UTF-8."
 
 
@@ -42,11 +43,11 @@ class Source:
         except (ValueError, TypeError) as error:
             self.error(line, str(error))
 
-    def new_id(self, name: str) -> str:
-        unique, count = name, 1
+    def new_id(self, name: str, row: str = "") -> str:
+        unique, count = name + row, 1
         while unique in self._ids:
             count += 1
-            unique = f"{name} ({count})"
+            unique = f"{name} ({count}){row}"
         self._ids.add(unique)
         return f"{self.file}::{unique}"
 

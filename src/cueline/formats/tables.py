@@ -14,7 +14,7 @@ from cueline.core.errors import Problem, ScenarioError
 from cueline.core.secrets import clipped
 from cueline.formats.source import file_text
 from cueline.formats.steps.json_data import read_json
-from cueline.formats.yaml_data import YamlError
+from cueline.formats.yaml_data import YamlError, YamlMapping
 
 _DELIMITERS = ",;\t"
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\n" ])"?[,;\t ]*\n', re.I)
@@ -29,6 +29,8 @@ class Row:
     """Where the row starts."""
     cells: Mapping[str, Any]
     """By `column_name`. From CSV, text as written, and "" if blank. From JSON Lines, any JSON value."""
+    written: Mapping[str, str] | None = None
+    """How the numbers among them were spelt, so that `1.10` can stay that text."""
 
 
 def column_name(written: str) -> str:
@@ -47,6 +49,15 @@ def read_table(path: Path, file: str, required: Sequence[str] = ()) -> list[Row]
     return rows
 
 
+def mapping_row(mapping: YamlMapping, line: int) -> Row:
+    """Raises `ValueError`."""
+    names = [column_name(key) for key in mapping]
+    if fault := _repeated(names):
+        raise ValueError(fault)
+    written = {column_name(key): text for key, text in mapping.written.items() if not isinstance(mapping[key], str)}
+    return Row(line, dict(zip(names, mapping.values(), strict=True)), written or None)
+
+
 def _json_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
     rows, problems = [], []
     # Not splitlines(), which also breaks at separators that JSON allows inside a string.
@@ -59,14 +70,15 @@ def _json_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
             # The reader saw one line, and counts it as the first.
             message = str(error).replace("on line 1.", "on this line.")
             raise ScenarioError(Problem(file, line, f"{message} {_ONE_PER_LINE}")) from None
-        if not isinstance(value, dict):
+        if not isinstance(value, YamlMapping):
             raise ScenarioError(Problem(file, line, f"this line is not a JSON object. {_ONE_PER_LINE}"))
-        names = [column_name(key) for key in value]
-        if fault := _repeated(names):
-            problems.append(Problem(file, line, fault))
-        elif missing := [name for name in required if name not in names]:
+        try:
+            rows.append(row := mapping_row(value, line))
+        except ValueError as error:
+            problems.append(Problem(file, line, str(error)))
+            continue
+        if missing := [name for name in required if name not in row.cells]:
             problems.append(Problem(file, line, f"this row lacks {_listed(missing)}. Add what is missing."))
-        rows.append(Row(line, dict(zip(names, value.values(), strict=True))))
     if problems:
         raise ScenarioError(*problems)
     return rows
@@ -79,11 +91,16 @@ def _delimited_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
     else:
         # csv.Sniffer is misled by the commas of prose.
         delimiter = max(_DELIMITERS, key=lambda each: _widths(text, each, file))
-    if not (records := list(_records(text, delimiter, file))):
-        return []
+    records = list(_records(text, delimiter, file))
+    return rows_of(records, delimiter, file, required) if records else []
+
+
+def rows_of(records: list[_Record], delimiter: str, file: str, required: Sequence[str] = ()) -> list[Row]:
+    """The first record is the header. Raises `ScenarioError`."""
     (header_line, header), *body = records
     names = [column_name(cell) for cell in header]
-    if fault := _header_fault(names, body, required):
+    # A Markdown table marks its header, so no title can be taken for it.
+    if fault := _header_fault(names, body, required, may_be_title=delimiter != "|"):
         raise ScenarioError(Problem(file, header_line, fault))
     if problems := [
         Problem(file, line, _ragged(len(cells), len(names), header_line, delimiter))
@@ -117,7 +134,7 @@ def _widths(text: str, delimiter: str, file: str) -> list[int]:
     return widths
 
 
-def _header_fault(names: list[str], body: list[_Record], required: Sequence[str]) -> str | None:
+def _header_fault(names: list[str], body: list[_Record], required: Sequence[str], *, may_be_title: bool) -> str | None:
     named = [name for name in names if name]
     read_as = f"this line is read as the header, with {clipped(_listed(named))}"
     if missing := [name for name in required if name not in named]:
@@ -126,7 +143,7 @@ def _header_fault(names: list[str], body: list[_Record], required: Sequence[str]
     for place, name in enumerate(names):
         if not name and any(cell.strip() for _, cells in body for cell in cells[place : place + 1]):
             return f"{read_as}, so column {place + 1} has no name. {_IF_TITLE} Otherwise name or delete that column."
-    if len(names) == 1 and (wide := next((line for line, cells in body if len(cells) > 1), None)):
+    if may_be_title and len(names) == 1 and (wide := next((line for line, cells in body if len(cells) > 1), None)):
         return f"{read_as}, but line {wide} has more cells. {_IF_TITLE} Otherwise put that row in quotes."
     return _repeated(named)
 
@@ -137,7 +154,10 @@ def _repeated(names: list[str]) -> str | None:
 
 
 def _ragged(found: int, wanted: int, header_line: int, delimiter: str) -> str:
-    remedy = f"Put a cell that holds {delimiter!r} in quotes." if found > wanted else "Add the missing cells."
+    escape = (
+        "Write a bar inside a cell as '\\|'." if delimiter == "|" else f"Put a cell that holds {delimiter!r} in quotes."
+    )
+    remedy = escape if found > wanted else "Add the missing cells."
     return f"the header on line {header_line} has {wanted} columns, but this row has {found}. {remedy}"
 
 

@@ -1,15 +1,18 @@
 """Builds a check from the name in a heading and the body below it."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
 from cueline.checks.base import detail_of, name_of
+from cueline.checks.filled import MASK, PLACEHOLDER, masked
 from cueline.checks.patterns import splitting_operands
 from cueline.checks.registry import CheckType, find_check, is_check_name
 from cueline.core.errors import UsageError
 from cueline.core.loose_json import NotJson, find_json
 from cueline.core.messages import Message
-from cueline.core.scenario import Expect
+from cueline.core.scenario import Expect, Location
 from cueline.formats.markdown.items import split_items
 from cueline.formats.markdown.lines import text_of
 from cueline.formats.markdown.statements import AS_TEXT, Statement, drop_trailing_decoration
@@ -18,6 +21,7 @@ from cueline.formats.source import Source
 _FENCED = re.compile(r"(`{3,}+|~{3,}+)[^\n]*\n((?:(?! {0,3}\1)[^\n]*\n)*+) {0,3}\1[`~]*")
 _CODE_SPAN = re.compile(r"(`++)((?:(?!\1).)+)\1")
 _LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.M)
+_STRING_OR_MASK = re.compile(rf'"(?:[^"\\]|\\.)*+"|({MASK.pattern})')
 _LONGEST_NAME_IN_WORDS = 8
 _IN_QUOTES = (r'\A"[^"]*"\Z', "a text in quotes. Leave them out")
 _LOOKALIKES = {
@@ -35,7 +39,18 @@ _LOOKALIKES = {
 """Taken as written, these match hardly any reply, so under `Not` they could not fail."""
 
 
-def read_expect(statement: Statement, written: Message | None, source: Source) -> Expect | None:
+@dataclass(frozen=True, slots=True)
+class Unbuilt:
+    """Holds the place of a check until a row fills its operands."""
+
+    kind: CheckType
+    operands: list[Any]
+
+    async def __call__(self, value: object, context: object) -> NoReturn:
+        raise TypeError(f"the placeholders of {self.kind.name} were not filled")
+
+
+def read_expect(statement: Statement, written: Message | None, source: Source, is_template: bool) -> Expect | None:
     """Reports a problem and gives `None` if the check cannot be built."""
     body = text_of(drop_trailing_decoration(statement.body)).strip()
     try:
@@ -46,15 +61,30 @@ def read_expect(statement: Statement, written: Message | None, source: Source) -
                     "this check has nothing to compare with. Write the expected reply, or a text below it."
                 )
             body = written.text
-        with splitting_operands(split_items):
-            check = kind.build(*_operands(kind, body))
+        location = source.at(statement.line)
+        if not (is_template and PLACEHOLDER.search(body)):
+            return build_expect(kind, _operands(kind, body), location)
+        hidden, restore = masked(body)
+        return Expect(Unbuilt(kind, _restored(_operands(kind, hidden), restore)), kind.name, body, location)
     except (ValueError, TypeError) as error:
         source.error(statement.line, str(error))
     except RecursionError:
         source.error(statement.line, "this check is nested too deeply. Flatten it.")
-    else:
-        return Expect(check, name_of(check), detail_of(check), source.at(statement.line))
     return None
+
+
+def build_expect(kind: CheckType, operands: list[Any], location: Location) -> Expect:
+    with splitting_operands(split_items):
+        check = kind.build(*operands)
+    return Expect(check, name_of(check), detail_of(check), location)
+
+
+def _restored(value: Any, restore: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {restore(key): _restored(item, restore) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_restored(item, restore) for item in value]
+    return restore(value) if isinstance(value, str) else value
 
 
 def _check_type(heading: str) -> CheckType:
@@ -96,6 +126,9 @@ def _operands(kind: CheckType, body: str) -> list[Any]:
     elif kind.body != "json":
         return [_without_code_span(text) if "Regex" in kind.name.split() and not fenced else text]
     try:
+        # A placeholder may stand for a whole value without quotes around it.
+        if MASK.search(body):
+            body = _STRING_OR_MASK.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], body)
         return [find_json(body)]
     except NotJson as error:
         raise ValueError(f"{kind.name} needs JSON below its heading, but {error}. Write one JSON object.") from None

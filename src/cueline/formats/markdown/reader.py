@@ -1,16 +1,23 @@
 """Reads a whole Markdown file: its front matter, then each scenario."""
 
 import re
+from typing import TYPE_CHECKING
 
+from cueline.checks.filled import fill_text
 from cueline.core.errors import Problem
 from cueline.core.messages import Arguments, Message
-from cueline.core.scenario import Ask, Scenario
+from cueline.core.scenario import Ask, Scenario, Step
 from cueline.formats.markdown.lines import scan, text_of
 from cueline.formats.markdown.statements import Draft, read_drafts
 from cueline.formats.markdown.steps import read_steps
 from cueline.formats.settings import FileSettings, read_file_settings
 from cueline.formats.source import Source
 
+if TYPE_CHECKING:
+    from cueline.formats.examples.templates import Cells
+    from cueline.formats.yaml_data import YamlMapping
+
+_OWN_KEYS = ("examples",)
 _OPENING = re.compile(r"\s*^---[^\S\n]*\n", re.M)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*$", re.M)
 _STRAY_FRONT_MATTER = re.compile(r"^---\n[a-z_]+:", re.M)
@@ -21,14 +28,17 @@ _SIGN_OF_SCENARIO = re.compile(
 
 
 def read(text: str, source: Source) -> list[Scenario]:
-    shared, start = _front_matter(text, source)
+    front, start = _front_matter(text, source)
     scanned = scan(text[start:], first_line=text.count("\n", 0, start) + 1)
     if scanned.unclosed_fence is not None:
         source.error(scanned.unclosed_fence, "this code fence is never closed. End it with a line of the same marks.")
     drafts = read_drafts(scanned.lines, source)
     if not drafts:
         source.error(1, "this file has no scenario. Write '## [USER]' and a message, then '## [AGENT]' and a check.")
-    return [_scenario(draft, shared, source) for draft in drafts]
+    if any(draft.examples for draft in drafts) or (front is not None and "examples" in front):
+        return _with_examples(drafts, front, source)
+    shared = _shared(front, source)
+    return [_plain_scenario(draft, shared, source) for draft in drafts]
 
 
 def looks_like_scenario(text: str) -> bool:
@@ -38,18 +48,18 @@ def looks_like_scenario(text: str) -> bool:
     return any(not line.fenced and _SIGN_OF_SCENARIO.match(line.text) for line in scan(text).lines)
 
 
-def _front_matter(text: str, source: Source) -> tuple[FileSettings, int]:
+def _front_matter(text: str, source: Source) -> tuple["YamlMapping | None", int]:
     """The settings, and the offset at which the rest of the text starts."""
     if not (opening := _OPENING.match(text)):
-        return FileSettings(), 0
+        return None, 0
     line = opening[0].count("\n")
     if not (closing := _CLOSING.search(text, opening.end())):
         source.error(line, "the front matter is never closed. End it with a line of three dashes.")
-        return FileSettings(), opening.end()
+        return None, opening.end()
     return _settings(text[opening.end() : closing.start()], line + 1, source), closing.end()
 
 
-def _settings(text: str, first_line: int, source: Source) -> FileSettings:
+def _settings(text: str, first_line: int, source: Source) -> "YamlMapping | None":
     from cueline.formats.yaml_data import YamlError, YamlMapping, read_yaml
 
     try:
@@ -57,26 +67,81 @@ def _settings(text: str, first_line: int, source: Source) -> FileSettings:
         data = read_yaml(text.replace("\xa0", " "), first_line=first_line)
     except YamlError as error:
         source.error(error.line, str(error))
-        return FileSettings()
+        return None
     if isinstance(data, YamlMapping):
-        return read_file_settings(data, source)
+        return data
     if data is not None:
         source.error(first_line, "front matter holds settings. Write one on each line, such as 'tags: [orders]'.")
-    return FileSettings()
+    return None
 
 
-def _scenario(draft: Draft, shared: FileSettings, source: Source) -> Scenario:
+def _shared(front: "YamlMapping | None", source: Source) -> FileSettings:
+    return FileSettings() if front is None else read_file_settings(front, source, _OWN_KEYS)
+
+
+def _with_examples(drafts: list[Draft], front: "YamlMapping | None", source: Source) -> list[Scenario]:
+    # Imported here, so that a file without examples does not pay for CSV and YAML.
+    from cueline.formats.examples.expansion import expand
+    from cueline.formats.examples.rows import read_examples
+    from cueline.formats.examples.templates import SettingsTemplate
+    from cueline.formats.markdown.table import read_markdown_table
+    from cueline.formats.markdown.template import StepsTemplate
+    from cueline.formats.yaml_data import YamlMapping
+
+    front = front or YamlMapping(1)
+    for_all = read_examples(front, source) if "examples" in front else None
+    settings = SettingsTemplate(front, source, _OWN_KEYS)
+
+    def scenarios_of(draft: Draft) -> list[Scenario]:
+        lines = ([front.lines["examples"]] if "examples" in front else []) + [each.line for each in draft.examples]
+        if not lines:
+            return [_plain_scenario(draft, _shared(front, source), source)]
+        known_problems = len(source.problems)
+        for line in lines[1:]:
+            source.error(line, f"this scenario already has examples, on line {lines[0]}. Keep one table.")
+        table = read_markdown_table(draft.examples[0], source) if draft.examples else for_all
+        draft.is_template = True
+        steps, intro = StepsTemplate(draft, source), text_of(draft.intro)
+        if table is None or len(source.problems) > known_problems:
+            source.problems += draft.warnings
+            return []
+
+        def build(cells: "Cells", row: str) -> Scenario:
+            known = len(source.problems)
+            name = " ".join(fill_text(draft.name or "", cells).split())
+            return _scenario(
+                draft, steps.for_row(cells), settings.for_row(cells), source, known, name, fill_text(intro, cells), row
+            )
+
+        return expand(table, [*settings.uses, *steps.uses], source, lines[0], build)
+
+    return [scenario for draft in drafts for scenario in scenarios_of(draft)]
+
+
+def _plain_scenario(draft: Draft, shared: FileSettings, source: Source) -> Scenario:
     known_problems = len(source.problems)
     steps = tuple(read_steps(draft, source))
+    return _scenario(draft, steps, shared, source, known_problems, draft.name, text_of(draft.intro))
+
+
+def _scenario(
+    draft: Draft,
+    steps: tuple[Step, ...],
+    shared: FileSettings,
+    source: Source,
+    known_problems: int,
+    name: str | None,
+    intro: str,
+    row: str = "",
+) -> Scenario:
     asks = [step for step in steps if isinstance(step, Ask)]
-    intro = text_of(draft.intro)
     intro_is_input = bool(asks) and isinstance(asks[0].input, Arguments) and asks[0].input.only is not None
-    if not intro_is_input and _STRAY_FRONT_MATTER.search(intro):
+    if not intro_is_input and _STRAY_FRONT_MATTER.search(text_of(draft.intro)):
         source.error(draft.line, "front matter is only read at the top of a file. Move it there.")
     empty = [ask.location.line for ask in asks if isinstance(ask.input, Message) and not ask.input.content]
-    name = draft.name or source.stem
+    name = name or source.stem
     scenario = Scenario(
-        source.new_id(name),
+        source.new_id(name, row),
         name,
         steps,
         source.at(draft.line),

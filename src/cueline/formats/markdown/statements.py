@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from cueline.core.errors import Problem
 from cueline.formats.markdown.keywords import ROLES, is_unmistakable, meant_by, perhaps_meant_by, statement_in
@@ -11,6 +12,7 @@ from cueline.formats.source import Source
 
 _PREFIXED_SCENARIO = re.compile(r"(.+?) ?(?<![a-z])(SCENARIO)\b.*", re.I)
 _ALMOST_HEADING = re.compile(r"(\s*)(#*)\s*(.*)")
+_ALMOST_EXAMPLES = re.compile(r"\s*#+\s*(?:\S+ )?\W*ex[a-z]{4,7}\b.*", re.I)
 _DECORATION = re.compile(r"-{3,4}|\*{3,}|_{3,}|<!--.*-->")
 AS_TEXT = "If it is meant as text, put it in a code fence or give the statements a prefix."
 
@@ -34,6 +36,9 @@ class Draft:
     intro: list[Line] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    examples: list[Statement] = field(default_factory=list)
+    is_template: bool = False
+    """Whether it has examples, from a table or the front matter."""
 
 
 def read_drafts(lines: list[Line], source: Source) -> list[Draft]:
@@ -43,7 +48,7 @@ def read_drafts(lines: list[Line], source: Source) -> list[Draft]:
         prefix = _prefix_of([line.title for line in section if line.level], inherited=prefix)
         found = _read_section(section, prefix, source)
         # A title or an introduction may stand above the first line of dashes. Later, bare text is a lost scenario.
-        if drafts or found[0].name is not None or found[0].statements or found[0].warnings:
+        if drafts or found[0].name is not None or found[0].statements or found[0].warnings or found[0].examples:
             drafts += found
     return drafts
 
@@ -91,7 +96,12 @@ def _without(prefix: str, title: str) -> str:
 def _read_section(lines: list[Line], prefix: str, source: Source) -> list[Draft]:
     drafts = [draft := Draft(lines[0].number)]
     body = draft.intro
-    for line in lines:
+    for index, line in enumerate(lines):
+        if "#" in line.text and not line.fenced and _opens_examples(lines, index, prefix, draft, source):
+            body[:] = drop_trailing_decoration(body)
+            draft.examples.append(statement := Statement("EXAMPLES", "", line.number))
+            body = statement.body
+            continue
         found = None if line.fenced else _statement_on(line, prefix, draft, source)
         if found is None:
             body.append(line)
@@ -99,12 +109,35 @@ def _read_section(lines: list[Line], prefix: str, source: Source) -> list[Draft]
             draft.statements.append(statement := Statement(*found, line.number))
             body = statement.body
         else:
-            if draft.name is not None or draft.statements:
+            if draft.name is not None or draft.statements or draft.examples:
                 body[:] = drop_trailing_decoration(body)
                 drafts.append(draft := Draft(line.number))
             draft.line, draft.name, draft.intro = line.number, found[1], []
             body = draft.intro
     return drafts
+
+
+def _opens_examples(lines: list[Line], index: int, prefix: str, draft: Draft, source: Source) -> bool:
+    """'Examples' is a common title in a prompt or a reply, so there it must be in capitals to be a statement."""
+    line = lines[index]
+    if not _ALMOST_EXAMPLES.fullmatch(line.text.lstrip("\ufeff\u200b")):
+        return False
+    title = _without(prefix, line.title).removesuffix(":")
+    if title == "EXAMPLES":
+        return True
+    below = next((lines[at].text for at in range(index + 1, len(lines)) if lines[at].text), "")
+    if "|" not in below or not get_close_matches("EXAMPLES", re.findall(r"\w+", line.text.upper()), cutoff=0.8):
+        return False
+    heading = " ".join(filter(None, ("##", prefix, "EXAMPLES")))
+    last = draft.statements[-1] if draft.statements else None
+    if last and (last.keyword == "CHECK" or (last.keyword == "ANSWER" and last.argument)):
+        if title.upper() != "EXAMPLES":
+            source.error(line.number, f"'{line.text}' is not a statement. Did you mean '{heading}'? {AS_TEXT}")
+        return True
+    if any("{{" in each.text for each in lines):
+        message = f"'{line.text.strip()}' is read as text. To fill placeholders from its table, write '{heading}'."
+        draft.warnings.append(Problem(source.file, line.number, message))
+    return False
 
 
 def _statement_on(line: Line, prefix: str, draft: Draft, source: Source) -> tuple[str, str] | None:

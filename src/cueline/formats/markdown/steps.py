@@ -2,6 +2,7 @@
 
 import re
 
+from cueline.checks.filled import PLACEHOLDER
 from cueline.core.messages import Arguments, Image, Message
 from cueline.core.scenario import Ask, Say, Step
 from cueline.formats.images import read_image
@@ -19,7 +20,7 @@ _IMAGE = re.compile(r"""!\[([^\]]*)\]\(<?(.+?)>?(?: "[^"]*"| '[^']*')?\)""")
 def read_steps(draft: Draft, source: Source) -> list[Step]:
     if is_invocation(draft):
         return _invocation(draft, source)
-    return _chat(draft.statements, source)
+    return _chat(draft, source)
 
 
 def is_invocation(draft: Draft) -> bool:
@@ -27,7 +28,8 @@ def is_invocation(draft: Draft) -> bool:
     return keywords.isdisjoint(ROLES) and not keywords.isdisjoint(_INVOCATION)
 
 
-def _chat(statements: list[Statement], source: Source) -> list[Step]:
+def _chat(draft: Draft, source: Source) -> list[Step]:
+    statements = draft.statements
     steps: list[Step] = []
     unsent: list[Say] = []
     written = None
@@ -39,10 +41,10 @@ def _chat(statements: list[Statement], source: Source) -> list[Step]:
         elif keyword == "CHECK":
             if latest_role != "AGENT":
                 source.error(line, "this check has no reply to check. Put '## [AGENT]' above it, after the message.")
-            elif expect := read_expect(statement, written, source):
+            elif expect := read_expect(statement, written, source, draft.is_template):
                 steps.append(expect)
         elif keyword in ROLES:
-            message = _message(statement, _parts_after(index, statements), source)
+            message = _message(statement, _parts_after(index, statements), source, draft.is_template)
             latest_role = keyword
             if keyword != "AGENT":
                 unsent.append(Say(message, source.at(line)))
@@ -66,7 +68,7 @@ def _parts_after(index: int, statements: list[Statement]) -> list[Statement]:
     return statements[index + 1 : end]
 
 
-def _message(statement: Statement, parts: list[Statement], source: Source) -> Message:
+def _message(statement: Statement, parts: list[Statement], source: Source, is_template: bool) -> Message:
     if statement.argument:
         source.error(statement.line, f"a message goes below its heading. Move '{statement.argument}' to the next line.")
     role, text = ROLES[statement.keyword], text_of(statement.body)
@@ -74,11 +76,11 @@ def _message(statement: Statement, parts: list[Statement], source: Source) -> Me
         return Message(role, text)
     content: list[str | Image] = [text]
     for part in parts:
-        content += _images(part, source) if part.keyword == "IMAGE" else [text_of(part.body)]
+        content += _images(part, source, is_template) if part.keyword == "IMAGE" else [text_of(part.body)]
     return Message(role, tuple(each for each in content if each != ""))
 
 
-def _images(part: Statement, source: Source) -> list[Image]:
+def _images(part: Statement, source: Source, is_template: bool) -> list[Image]:
     lines = [line for line in part.body if line.text]
     if not lines:
         source.error(part.line, "this Image part is empty. Write '![description](path or URL)' below it.")
@@ -86,6 +88,9 @@ def _images(part: Statement, source: Source) -> list[Image]:
     for line in lines:
         if not (found := _IMAGE.fullmatch(line.text.strip())):
             source.error(line.number, "this is not an image. Write '![description](path or URL)', or use '### Text'.")
+            continue
+        if is_template and PLACEHOLDER.search(found[2]):
+            images.append(Image(found[2].strip(), found[1]))
             continue
         try:
             images.append(read_image(found[2].strip(), found[1], source))
@@ -112,7 +117,7 @@ def _invocation(draft: Draft, source: Source) -> list[Step]:
             parameters = {}
         elif is_bare_answer:
             source.error(statement.line, "this call has an answer already. Write 'ANSWER Type' or 'CHECK Type' here.")
-        if not is_bare_answer and (expect := read_expect(statement, written, source)):
+        if not is_bare_answer and (expect := read_expect(statement, written, source, draft.is_template)):
             steps.append(expect)
     if parameters:
         line = max(parameter.line for parameter in parameters.values())

@@ -6,7 +6,7 @@ from typing import Any
 
 from cueline.checks.values import shown
 from cueline.core.errors import ScenarioError, suggestion
-from cueline.formats.project import name_in_project, project_root, real_path
+from cueline.formats.project import boundary, name_in_project, real_path
 from cueline.formats.settings import FileSettings, read_file_settings
 from cueline.formats.source import Source, file_text
 from cueline.formats.steps.json_data import read_json
@@ -14,15 +14,15 @@ from cueline.formats.steps.keys import Keys, read_keys
 from cueline.formats.steps.values import merged, text_at
 from cueline.formats.yaml_data import YamlError, YamlMapping, read_yaml
 
-_OWN_KEYS = ("test", "name", "description", "parent", "defaults")
+OWN_KEYS = ("test", "name", "description", "parent", "defaults", "examples")
 _DEFAULT_KINDS = ("input", "assertion", "sleep")
 _FORMATS = {".yaml": "yaml", ".yml": "yaml", ".json": "json"}
 _MOST_PARENTS = 100
+Layer = tuple[YamlMapping, Source]
 
 
 @dataclass(slots=True)
 class Document:
-    data: YamlMapping
     shared: FileSettings
     name: str = ""
     description: str = ""
@@ -30,35 +30,51 @@ class Document:
     """By the type of step."""
 
 
-def read_document(text: str, format: str, source: Source, children: tuple[Path, ...] = ()) -> Document | None:
-    """Reports a problem and gives `None` if the text is not a mapping."""
+def read_layers(text: str, format: str, source: Source, children: tuple[Path, ...] = ()) -> list[Layer]:
+    """The file, then its parents. Reports a problem and gives none if the text is not a mapping."""
     try:
         data = read_json(text) if format == "json" else read_yaml(text)
     except YamlError as error:
         source.error(error.line, str(error))
-        return None
+        return []
     if not isinstance(data, YamlMapping):
         what = "is empty" if data is None else "is not a mapping"
         source.error(1, f"this file {what}. Write 'test', and under it a list of steps.")
-        return None
-    document = Document(data, read_file_settings(data, source, other_keys=_OWN_KEYS))
-    document.name, document.description = _text(data, "name", source), _text(data, "description", source)
-    if "test" not in data:
-        for key in ("smoke", "skip", "xfail"):
-            if key in data:
-                source.error(data.lines[key], f"'{key}' is not inherited. Set it in the file that has the 'test'.")
-    if "defaults" in data:
-        with source.reporting(data.lines["defaults"]):
-            document.defaults = _defaults(data["defaults"], source)
+        return []
+    for key in ("smoke", "skip", "xfail", "examples"):
+        if key in data and "test" not in data:
+            source.error(data.lines[key], f"'{key}' is not inherited. Set it in the file that has the 'test'.")
+    layers = [(data, source)]
     if "parent" in data:
         with source.reporting(data.lines["parent"]):
-            if parent := _parent(data["parent"], source, children):
-                document.defaults = merged(parent.defaults, document.defaults)
-                _inherit(document.shared, parent.shared)
+            layers += _parent(data["parent"], source, children)
+    return layers
+
+
+def read_document(layers: list[Layer]) -> Document:
+    settings = [read_file_settings(data, source, other_keys=OWN_KEYS) for data, source in layers]
+    document = combined(settings, [own_defaults(data, source) for data, source in layers])
+    texts = [[text_of_key(data, key, source) for key in ("name", "description")] for data, source in layers]
+    document.name, document.description = texts[0]
     return document
 
 
-def _text(data: YamlMapping, key: str, source: Source) -> str:
+def combined(settings: list[FileSettings], defaults: list[dict[str, Keys]]) -> Document:
+    """Both lists have the file's own first, then those of its parents."""
+    document = Document(settings[-1], defaults=defaults[-1])
+    for own, own_keys in zip(settings[-2::-1], defaults[-2::-1], strict=True):
+        document = Document(_inherit(own, document.shared), defaults=merged(document.defaults, own_keys))
+    return document
+
+
+def own_defaults(data: YamlMapping, source: Source, filled: Any = None) -> dict[str, Keys]:
+    if "defaults" in data:
+        with source.reporting(data.lines["defaults"]):
+            return _defaults(data["defaults"] if filled is None else filled, source)
+    return {}
+
+
+def text_of_key(data: YamlMapping, key: str, source: Source) -> str:
     value = text_at(data, key) if key in data else None
     if isinstance(value, list | dict):
         source.error(data.lines[key], f"'{key}' is text, not {shown(value)}. Put it in quotes.")
@@ -77,12 +93,12 @@ def _defaults(value: Any, source: Source) -> dict[str, Keys]:
     return defaults
 
 
-def _parent(name: Any, child: Source, children: tuple[Path, ...]) -> Document | None:
+def _parent(name: Any, child: Source, children: tuple[Path, ...]) -> list[Layer]:
     if not isinstance(name, str) or Path(name).suffix.lower() not in _FORMATS:
         raise ValueError(f"'parent' is the path of a YAML or JSON file, such as _parent.yaml, not {shown(name)}.")
     path = real_path(child.folder / name.replace("\\", "/"))
     children = (*children, real_path(child.root / child.file))
-    if not path.is_relative_to(_boundary(children[0].parent, child.root)):
+    if not path.is_relative_to(boundary(children[0].parent, child.root)):
         raise ValueError(
             f"the parent '{name}' lies outside the project. Move it in, or mark a folder above both files "
             "as the project's root with a cueline.toml."
@@ -104,21 +120,19 @@ def _parent(name: Any, child: Source, children: tuple[Path, ...]) -> Document | 
         text = file_text(path, source.file)
     except ScenarioError as error:
         source.problems += error.problems
-        return None
-    return read_document(text, _FORMATS[Path(name).suffix.lower()], source, children)
+        return []
+    return read_layers(text, _FORMATS[Path(name).suffix.lower()], source, children)
 
 
-def _boundary(folder: Path, root: Path) -> Path:
-    """A scenario from outside this project is confined to its own project, or else to its folder."""
-    return next(each for each in (root, project_root(folder), folder) if folder.is_relative_to(each))
-
-
-def _inherit(own: FileSettings, parent: FileSettings) -> None:
+def _inherit(own: FileSettings, parent: FileSettings) -> FileSettings:
     inherited = dict(parent.settings)
     thresholds = {"pass_rate", "required"}
     if thresholds & own.settings.keys():
         inherited = {key: value for key, value in inherited.items() if key not in thresholds}
     always = (*inherited.get("always", ()), *own.settings.get("always", ()))
-    own.settings = merged(inherited, own.settings) | ({"always": always} if always else {})
-    own.tools = tuple({tool.name: tool for tool in (*parent.tools, *own.tools)}.values())
-    own.tags = tuple(dict.fromkeys((*parent.tags, *own.tags)))
+    return replace(
+        own,
+        settings=merged(inherited, own.settings) | ({"always": always} if always else {}),
+        tools=tuple({tool.name: tool for tool in (*parent.tools, *own.tools)}.values()),
+        tags=tuple(dict.fromkeys((*parent.tags, *own.tags))),
+    )

@@ -3,17 +3,20 @@
 from dataclasses import replace
 from itertools import takewhile
 
-from cueline.core.scenario import Ask, Expect, Scenario, Skip
+from cueline.core.scenario import Ask, Expect, Scenario, Skip, Step
 from cueline.formats.source import Source
-from cueline.formats.steps.documents import read_document
+from cueline.formats.steps.documents import Document, Layer, read_document, read_layers
 from cueline.formats.steps.steps import read_steps
 from cueline.formats.yaml_data import YamlList
 
 
 def read(text: str, source: Source, format: str) -> list[Scenario]:
-    if (document := read_document(text, format, source)) is None:
+    if not (layers := read_layers(text, format, source)):
         return []
-    data, shared = document.data, document.shared
+    data = layers[0][0]
+    if "examples" in data and isinstance(data.get("test"), YamlList) and data["test"]:
+        return _with_examples(layers)
+    document = read_document(layers)
     if "test" not in data:
         if not (source.problems or "defaults" in data or source.stem.startswith("_")):
             source.error(data.line, "this file has no 'test'. Add one; or, if it is a parent, start its name with '_'.")
@@ -23,12 +26,37 @@ def read(text: str, source: Source, format: str) -> list[Scenario]:
         source.error(line, "'test' is a list of steps. Write an input and an assertion, each starting with '- type:'.")
         return []
     steps = read_steps(data["test"], document.defaults, source)
-    if source.problems:
+    return [] if source.problems else [_scenario(document, steps, source, line)]
+
+
+def _with_examples(layers: list[Layer]) -> list[Scenario]:
+    # Imported here, so that a file without examples does not pay for them.
+    from cueline.formats.examples.expansion import expand
+    from cueline.formats.examples.rows import read_examples
+    from cueline.formats.examples.templates import Cells
+    from cueline.formats.steps.template import DocumentTemplate
+
+    data, source = layers[0]
+    table, template = read_examples(data, source), DocumentTemplate(layers)
+    if table is None or source.problems:
         return []
+
+    def build(cells: Cells, row: str) -> Scenario | None:
+        document, steps = template.for_row(cells)
+        scenario = None if source.problems else _scenario(document, steps, source, data.lines["test"], row)
+        # Each row reports its own, and they must not pile up.
+        source.warnings.clear()
+        return scenario
+
+    return expand(table, template.uses, source, data.lines["examples"], build)
+
+
+def _scenario(document: Document, steps: list[Step], source: Source, line: int, row: str = "") -> Scenario:
+    shared = document.shared
     opening = takewhile(lambda step: not isinstance(step, Ask), steps)
     name = document.name or source.stem
     scenario = Scenario(
-        source.new_id(name),
+        source.new_id(name, row),
         name,
         tuple(steps),
         source.at(line),
@@ -44,4 +72,4 @@ def read(text: str, source: Source, format: str) -> list[Scenario]:
         source.error(line, "this test sends nothing to the agent. Add a step of type 'input'.")
     elif scenario.skip is None and not scenario.smoke and not any(isinstance(step, Expect) for step in steps):
         source.warn(line, "this test has no assertion, so it cannot pass. Add one, or set 'smoke: true'.")
-    return [replace(scenario, warnings=tuple(source.warnings))]
+    return replace(scenario, warnings=tuple(source.warnings))

@@ -14,7 +14,7 @@ from cueline.core.messages import Activity
 from cueline.core.scenario import Ask, Breakpoint, Expect, Skip, Sleep, Step
 from cueline.formats.source import Source
 from cueline.formats.steps.keys import STEP_KEYS, Keys, read_keys
-from cueline.formats.steps.values import merged
+from cueline.formats.steps.values import as_sent, merged
 from cueline.formats.yaml_data import YamlList, YamlMapping
 
 _ABOUT_ACTIVITIES = ("activity", "selector", "quantifier", "scope")
@@ -22,7 +22,7 @@ _ABOUT_THE_TURN = ("invokeResponse", "check")
 
 
 def read_steps(entries: YamlList, defaults: Mapping[str, Keys], source: Source) -> list[Step]:
-    reader = _Reader(defaults, source)
+    reader = StepReader(defaults, source)
     for entry, line in zip(entries, entries.lines, strict=True):
         with source.reporting(line):
             reader.read(entry, line)
@@ -39,7 +39,7 @@ def _type_of(entry: Any) -> str:
     return kind
 
 
-class _Reader:
+class StepReader:
     def __init__(self, defaults: Mapping[str, Keys], source: Source) -> None:
         self._defaults = defaults
         self._source = source
@@ -69,10 +69,16 @@ class _Reader:
             case _:
                 self.steps.append(Breakpoint(location))
 
+    def reuse(self, steps: list[Step]) -> None:
+        """Takes what an entry gave before, in place of reading it again."""
+        self._inputs += isinstance(steps[0], Ask)
+        self.steps += steps
+
     def _input(self, keys: Keys) -> Activity:
         if not keys.get("activity"):
             raise ValueError("this input has nothing to send. Give it 'text' or 'activity'.")
-        return Activity({**keys["activity"], "type": keys["activity"].get("type") or "message"})
+        fields = as_sent(keys["activity"])
+        return Activity({**fields, "type": fields.get("type") or "message"})
 
     def _assert(self, own: Keys, line: int) -> None:
         # An earlier step that could not be read may have been the input.

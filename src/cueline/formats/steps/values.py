@@ -5,6 +5,7 @@ from typing import Any
 
 from cueline.checks.activities import activity_pattern
 from cueline.checks.activity_fields import FREE_FORM, TEXT_FIELDS, Operator, as_rule, wire_name, with_wire_names
+from cueline.checks.filled import plain_data
 from cueline.checks.patterns import is_rule
 from cueline.checks.registry import find_check
 from cueline.checks.text import ContainsAll, ContainsAny
@@ -34,6 +35,17 @@ def read_activity(value: Any, source: Source, *, is_pattern: bool) -> dict[str, 
 
 def read_payload_pattern(value: Any) -> Any:
     return _data(value, is_pattern=True, free_form=True)
+
+
+def as_sent(value: Any, name: str = "") -> Any:
+    """An input's fields as plain data. An example's cell keeps its type, except in a field that is text."""
+    if name in TEXT_FIELDS and isinstance(value, str):
+        return str(value)
+    if isinstance(value, dict) and name not in FREE_FORM:
+        return {key: as_sent(item, key) for key, item in value.items()}
+    if isinstance(value, list) and name not in FREE_FORM:
+        return [as_sent(item) for item in value]
+    return plain_data(value)
 
 
 def text_at(container: YamlMapping | YamlList, key: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Examples: one scenario for each row of a table."""

@@ -1,0 +1,59 @@
+"""Reads the value of `examples`: the path of a table, or a list of rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cueline.checks.values import shown
+from cueline.core.errors import ScenarioError
+from cueline.formats.project import boundary, name_in_project, real_path
+from cueline.formats.source import TABLE_SUFFIXES, Source
+from cueline.formats.tables import Row, mapping_row, read_table
+from cueline.formats.yaml_data import YamlList, YamlMapping
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    file: str
+    rows: list[Row]
+
+
+def read_examples(mapping: YamlMapping, source: Source) -> Table | None:
+    """Reports a problem and gives `None` if there is no usable table."""
+    value, known_problems = mapping["examples"], len(source.problems)
+    with source.reporting(mapping.lines["examples"]):
+        table = _from_file(value, source) if isinstance(value, str) else _inline(value, source)
+        return table if len(source.problems) == known_problems else None
+    return None
+
+
+def _from_file(name: str, source: Source) -> Table:
+    path = real_path(source.folder / name.replace("\\", "/"))
+    if not path.is_relative_to(boundary(source.folder, source.root)):
+        raise ValueError(f"the examples '{name}' lie outside the project. Move the file in.")
+    # No scenario has such a name, so a folder's tables are never run. Nor can a file such as .env be sent to a model.
+    if not {Path(name).suffix.lower(), path.suffix.lower()} <= set(TABLE_SUFFIXES):
+        raise ValueError(f"'{name}' is not a table of examples. Save it as one of: {', '.join(TABLE_SUFFIXES)}.")
+    if not path.is_file():
+        raise ValueError(f"there is no file of examples '{name}'. Give its path from this file's folder.")
+    file = name_in_project(path, source.root)
+    try:
+        return Table(file, read_table(path, file))
+    except ScenarioError as error:
+        first, *rest = error.problems
+        more = f" {len(rest)} more row(s) have a fault, from line {rest[0].line}." if rest else ""
+        raise ValueError(f"in {first}{more}") from None
+
+
+def _inline(value: Any, source: Source) -> Table:
+    if not isinstance(value, YamlList):
+        raise ValueError(f"'examples' is a path, or a list of rows such as '- {{item: lamp}}', not {shown(value)}.")
+    if not value:
+        raise ValueError("'examples' has no rows. Add at least one.")
+    rows = []
+    for item, line in zip(value, value.lines, strict=True):
+        with source.reporting(line):
+            if not (isinstance(item, YamlMapping) and item):
+                raise ValueError(f"a row names its cells, as in {{item: lamp}}, not {shown(item)}.")
+            rows.append(mapping_row(item, line))
+    return Table(source.file, rows)

@@ -1,0 +1,72 @@
+"""The steps of a scenario that has examples: read once, then filled for each row."""
+
+from dataclasses import replace
+from typing import Any
+
+from cueline.checks.filled import fill_text
+from cueline.core.messages import Arguments, Image, Message
+from cueline.core.scenario import Ask, Expect, Say, Step
+from cueline.formats.examples.templates import Cells, Use, filled, has_braces, refuse_placeholder, uses_in
+from cueline.formats.images import read_image
+from cueline.formats.markdown.expectations import Unbuilt, build_expect
+from cueline.formats.markdown.statements import Draft
+from cueline.formats.markdown.steps import read_steps
+from cueline.formats.source import Source
+
+
+class StepsTemplate:
+    def __init__(self, draft: Draft, source: Source) -> None:
+        self._source = source
+        self._steps = read_steps(draft, source)
+        self._images: dict[tuple[str, str], Image] = {}
+        self.uses: list[Use] = list(uses_in(draft.name, source, draft.line))
+        for line in (*draft.intro, *(line for statement in draft.statements for line in statement.body)):
+            self.uses += uses_in(line.text, source, line.number)
+        for statement in draft.statements:
+            refuse_placeholder(statement.argument, "this heading", source, statement.line)
+        for step in self._steps:
+            if isinstance(step, Expect) and isinstance(step.check, Unbuilt):
+                # JSON's escapes can make a name differ from the one on the line.
+                seen = {use.name for use in self.uses}
+                self.uses += [u for u in uses_in(step.check.operands, source, step.location.line) if u.name not in seen]
+
+    def for_row(self, cells: Cells) -> tuple[Step, ...]:
+        steps = []
+        for step in self._steps:
+            with self._source.reporting(step.location.line):
+                steps.append(self._step(step, cells))
+        return tuple(steps)
+
+    def _step(self, step: Step, cells: Cells) -> Step:
+        match step:
+            case Say():
+                return Say(self._input(step.message, cells), step.location)
+            case Ask():
+                written = step.written and self._input(step.written, cells)
+                return Ask(
+                    self._input(step.input, cells), step.location, written if written and written.content else None
+                )
+            case Expect(check=Unbuilt(kind, operands)):
+                return build_expect(kind, filled(operands, cells), step.location)
+        return step
+
+    def _input(self, sent: Any, cells: Cells) -> Any:
+        if isinstance(sent, Arguments):
+            if sent.only is not None:
+                return Arguments(only=fill_text(sent.only, cells))
+            return Arguments({name: fill_text(text, cells) for name, text in sent.named.items()})
+        message: Message = sent
+        if not isinstance(message.content, str):
+            parts = (self._part(part, cells) for part in message.content)
+            return replace(message, content=tuple(part for part in parts if part != ""))
+        return Message(message.role, fill_text(message.content, cells)) if "{{" in message.content else message
+
+    def _part(self, part: str | Image, cells: Cells) -> str | Image:
+        if isinstance(part, str):
+            return fill_text(part, cells)
+        if not has_braces(part.url):
+            return Image(part.url, fill_text(part.alt, cells))
+        key = fill_text(part.url, cells), fill_text(part.alt, cells)
+        if key not in self._images:
+            self._images[key] = read_image(*key, self._source)
+        return self._images[key]
