@@ -51,6 +51,7 @@ def test_each_doubt_gives_one_warning_on_its_line(text, line, words):
     [
         TURN + CHECK + TURN + CHECK,
         TURN + "### CHECK NotEmpty\n",
+        TURN.replace("Hi", "Hi {{name}}") + CHECK + "## EXAMPLES\n| name |\n|---|\n| {{raw}} |\n",
         TURN + CHECK + "### CHECK Not Contains\nb\n### CHECK Contains IgnoreCase\na\n",
         TURN + '### CHECK JsonCheck\n{"a": {"b": {"c": 1}}}\n',
         TURN + "### CHECK SemanticCondition\nIt says that the price is under $50.\n",

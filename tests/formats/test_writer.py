@@ -11,7 +11,7 @@ LINES = [
     *("## [USR]", "##[USER]", "CHECK Regex", "## ANSWER", "## EXAMPLES", "### Text", "### Image", "## cue [USER]"),
     *("# cue2 SCENARIO x", "---", "----", "- item", "***", "---\ntags: [a]\n---", "![cat](cat.png)", "<!-- note -->"),
     *("{{name}}", '{"a": {"b": 1}}', "| a | b |\n|---|---|", "a\n\nb", "    code", "سلام", "plain"),
-    *("```\n## [USER]\n-----\n```", "~~~md\n# a  \n~~~", "````\n```py\nx\n```\n````"),
+    *("```\n## [USER]\n-----\n \n```", "~~~md\n# a  \n~~~", "````\n```py\nx\n```\n````"),
 ]
 AWKWARD = ["-----", "```", "~~~", "```py", "trailing  ", "", "\t", "a\r", "\0", "\ufeff# a", "```verbatim\nx\n```"]
 ordinary = st.lists(st.sampled_from(LINES), min_size=1, max_size=5).map("\n".join)

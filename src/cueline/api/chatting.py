@@ -22,8 +22,7 @@ from cueline.engine.evaluate import GuardedJudge, evaluate
 from cueline.engine.line import LiveLine
 from cueline.engine.plan import Plan
 from cueline.engine.script import script_of
-from cueline.formats.files import parse
-from cueline.formats.markdown.writer import Exchange, WrittenCheck, survives, write_scenario
+from cueline.formats.markdown.writer import Exchange, WrittenCheck, read_back, survives, write_scenario
 
 _HERE = Location("<chat>", 1)
 
@@ -116,7 +115,7 @@ class Conversation:
         _refuse_secret(f"{check.name} {check.body}")
         try:
             # What is evaluated is what the saved file will say.
-            expect = parse(write_scenario("Trial", [replace(turn.exchange, checks=[check])]))[0].steps[-1]
+            expect = read_back(write_scenario("Trial", [replace(turn.exchange, checks=[check])]))[0].steps[-1]
         except ScenarioError as error:
             raise UsageError(error.problems[0].message) from None
         assert isinstance(expect, Expect)

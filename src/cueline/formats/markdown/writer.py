@@ -8,11 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 from cueline.core.errors import ScenarioError
-from cueline.core.scenario import Ask
-from cueline.formats.files import parse
+from cueline.core.scenario import Ask, Scenario
+from cueline.formats.markdown.reader import read
+from cueline.formats.source import Source
 
 _STRUCTURE = re.compile(r"^\W*(?:#|---|\*\*\*|___|<!--|CHECK|ASSERT|```|~~~)", re.M)
 _FENCED = re.compile(r"(```+)[^`\n]*\n(?:(?!\1).)*\n\1", re.S)
@@ -54,6 +56,14 @@ def survives(text: str) -> bool:
     """Whether a Markdown file can hold this message to the letter."""
     prefix = _spare_prefix([text])
     return _read(_body(text, prefix), prefix).text == text
+
+
+def read_back(text: str) -> list[Scenario]:
+    """As from a file, unlike `parse`, which also empties lines of white space. Raises `ScenarioError`."""
+    scenarios = read(text, source := Source("<chat>", "chat", Path.cwd(), Path.cwd()))
+    if source.problems:
+        raise ScenarioError(*source.problems)
+    return scenarios
 
 
 def _spare_prefix(texts: Sequence[str]) -> str:
@@ -101,7 +111,7 @@ def _in_fence(text: str, label: str = "") -> str:
 def _read(body: str, prefix: str) -> _Reading:
     turn = f"## {prefix}[USER]\nHi\n\n## {prefix}[AGENT]\n{body}\n\n### {prefix}CHECK NotEmpty\n"
     try:
-        scenarios = parse(f"# {prefix}SCENARIO Trial\n\n{turn}")
+        scenarios = read_back(f"# {prefix}SCENARIO Trial\n\n{turn}")
     except ScenarioError:
         return _Reading(None)
     ask, *checks = scenarios[0].steps
