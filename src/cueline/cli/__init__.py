@@ -9,7 +9,7 @@ from cueline.core.errors import ScenarioError, UsageError
 from cueline.core.secrets import redact
 from cueline.reports.text import visible
 
-_SUBCOMMANDS = ("run", "lint", "audit", "compare", "recordings", "calibrate", "demo")
+_SUBCOMMANDS = ("run", "lint", "audit", "report", "compare", "recordings", "calibrate", "init", "chat", "demo")
 
 
 class _Cueline(click.Group):
