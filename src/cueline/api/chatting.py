@@ -89,7 +89,7 @@ class Conversation:
         if not survives(text):
             raise UsageError(
                 "a scenario file cannot hold this message exactly, so it was not sent. "
-                "Close each code fence, and put a line of dashes inside one."
+                "Leave out carriage returns and NUL characters."
             )
         history = self._history(self.turns) if not (self._line.stateful and self.turns) else ()
         reply = await self._line.ask(Message("user", text), history)

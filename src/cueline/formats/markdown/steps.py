@@ -14,6 +14,7 @@ from cueline.formats.source import Source
 
 _PARTS = ("TEXT", "IMAGE")
 _INVOCATION = ("PARAMETER", "ANSWER")
+_VERBATIM = re.compile(r"(`{3,}+)verbatim\n((?:(?!\1).)*)\n\1", re.S)
 _IMAGE = re.compile(r"""!\[([^\]]*)\]\(<?(.+?)>?(?: "[^"]*"| '[^']*')?\)""")
 
 
@@ -71,13 +72,18 @@ def _parts_after(index: int, statements: list[Statement]) -> list[Statement]:
 def _message(statement: Statement, parts: list[Statement], source: Source, is_template: bool) -> Message:
     if statement.argument:
         source.error(statement.line, f"a message goes below its heading. Move '{statement.argument}' to the next line.")
-    role, text = ROLES[statement.keyword], text_of(statement.body)
+    role, text = ROLES[statement.keyword], _unwrapped(text_of(statement.body))
     if not parts:
         return Message(role, text)
     content: list[str | Image] = [text]
     for part in parts:
         content += _images(part, source, is_template) if part.keyword == "IMAGE" else [text_of(part.body)]
     return Message(role, tuple(each for each in content if each != ""))
+
+
+def _unwrapped(text: str) -> str:
+    """A message that is one fence labelled `verbatim` is what the fence holds, to the letter."""
+    return found[2] if (found := _VERBATIM.fullmatch(text)) else text
 
 
 def _images(part: Statement, source: Source, is_template: bool) -> list[Image]:
