@@ -10,6 +10,7 @@ from typing import Any
 from cueline.api.config import Config
 from cueline.api.loop import block_on
 from cueline.api.pool import Pool, PooledJudge
+from cueline.api.resuming import with_page
 from cueline.api.specs import JudgeOptions, around_from, judge_from, name_of, target_from
 from cueline.api.suite import Entry, unconfigured_names
 from cueline.api.tapes import tape_for
@@ -23,6 +24,7 @@ from cueline.core.secrets import protect_environment
 from cueline.core.settings import Settings
 from cueline.core.targeting import Target
 from cueline.core.verdict import Outcome
+from cueline.engine.journal import Journal
 from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
 
@@ -34,6 +36,8 @@ class Runner:
         """`overrides` are validated flags or keywords, weakest first. They beat all other settings."""
         self.config = config
         self._overrides = overrides
+        self.journal: Journal | None = None
+        """Set it before a run, to keep finished runs and take up those of an interrupted one."""
         self._pool = Pool()
         self._made: dict[tuple[Hashable, ...], tuple[Any, Any]] = {}
         self._results: list[ScenarioResult | None] = []
@@ -119,6 +123,10 @@ class Runner:
 
         try:
             await self.open(plans)
+            if self.journal:
+                for index, plan in enumerate(plans):
+                    plans[index] = await with_page(plan, self.journal, self.config)
+                    places[id(plans[index])] = places[id(plan)]
             if on_start:
                 on_start()
             for result in (each for each in planned if isinstance(each, ScenarioResult)):

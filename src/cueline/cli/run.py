@@ -9,15 +9,19 @@ import click
 from cueline.api.config import find_config, valid_settings
 from cueline.api.picks import Picks
 from cueline.api.runner import Runner
+from cueline.api.shards import take_shard
 from cueline.api.suite import collect
 from cueline.cli.outputs import report_files, report_options
 from cueline.cli.selection import config_option, notes, why_empty
 from cueline.core.errors import UsageError
+from cueline.core.results import Report
 from cueline.core.settings import SETTING_NAMES
+from cueline.engine.journal import Journal
 from cueline.reports.files import on_github, write_report
 from cueline.reports.progress import Progress
 from cueline.reports.screen import Screen
 from cueline.reports.terminal import report_lines
+from cueline.reports.text import counted
 from cueline.reports.transcript import Transcript
 
 
@@ -42,6 +46,11 @@ from cueline.reports.transcript import Transcript
 @click.option("--record", metavar="DIR", help="Record replies and verdicts in this folder.")
 @click.option("--replay", metavar="DIR", help="Play from the recordings in this folder, and call nothing.")
 @click.option("--record-missing", metavar="DIR", help="Replay what is recorded there, and record the rest.")
+@click.option("--parallel-turns/--no-parallel-turns", default=None, help="Overlap turns whose history is written out.")
+@click.option("--shard", metavar="I/N", help="Run the Ith of N even parts of the suite.")
+@click.option(
+    "--resume", metavar="DIR", type=click.Path(path_type=Path), help="Keep finished runs here, and go on from them."
+)
 @config_option
 @click.option("-k", "keyword", metavar="TEXT", help="Run only scenarios whose file or name contains this text.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Run only scenarios with this tag. May be repeated.")
@@ -54,6 +63,8 @@ def command(
     keyword: str | None,
     tags: tuple[str, ...],
     exclude_tags: tuple[str, ...],
+    shard: str | None,
+    resume: Path | None,
     verbose: bool,
     **flags: Any,
 ) -> None:
@@ -69,6 +80,13 @@ def command(
     suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, picks=picks)
     files = report_files(flags, sources={config.root / scenario.source.file for scenario in suite.scenarios})
 
+    part = None
+    if shard is not None:
+        suite.entries, part = take_shard(suite.entries, [entry.id for entry in suite.entries], shard)
+    if resume is not None:
+        name = f"journal-{part.index}-of-{part.count}.jsonl" if part else "journal.jsonl"
+        runner.journal = Journal(resume.absolute() / name)
+
     screen = Screen(sys.stdout)
     screen.show(notes(suite, config.root))
     if verbose:
@@ -77,23 +95,37 @@ def command(
         with Progress(screen, len(suite.entries)) as progress:
             report = runner.run_blocking(suite.entries, on_start=progress.start, on_result=progress.count)
 
+    report.shard = part
     if report.scenarios:
         advice = []
         if report.exit_code:
             from cueline.cli.rerun import rerun_lines
 
-            advice = rerun_lines(report, config, folder, whole_files=not suite.deselected)
+            advice = rerun_lines(report, config, folder, whole_files=not (suite.deselected or part))
         screen.show(report_lines(report, config.root, advice=advice))
     # Written even when empty, so that the file of an earlier run is not taken for this one's.
     for format, path in files.items():
         write_report(report, format, path)
+    if runner.journal:
+        _close(runner.journal, report, screen)
     if report.scenarios and on_github():
         from cueline.reports import github
 
         screen.verbatim(github.annotations(report, config.root))
         screen.show(github.append_summary(report))
+    if not report.scenarios and part and suite.files:
+        raise UsageError(f"nothing to run: shard {part.index}/{part.count} has no scenario. Use fewer shards.")
     if not report.scenarios:
         raise UsageError(f"nothing to run: {why_empty(suite, paths)}")
     if report.summary.skipped == len(report.scenarios):
         raise UsageError("nothing passed: every scenario is skipped or a known failure. Remove a 'skip' or an 'xfail'.")
     sys.exit(report.exit_code)
+
+
+def _close(journal: Journal, report: Report, screen: Screen) -> None:
+    interrupted = any(result.interrupted for result in report.scenarios)
+    journal.close(complete=not interrupted)
+    if journal.resumed:
+        screen.say(f"Took {counted(journal.resumed, 'finished run')} from the journal.")
+    if journal.problem or interrupted:
+        screen.say(journal.problem or "Run the same command again to go on.")

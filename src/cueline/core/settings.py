@@ -33,6 +33,7 @@ class Settings:
     history: Literal["written", "actual"] = "written"
     initial_messages: tuple[Message, ...] = ()
     keep_going: bool = False
+    parallel_turns: bool = False
     unsure: Literal["report", "guess"] = "report"
     unsure_band: tuple[float, float] | None = None
     judge_votes: int = 1
@@ -82,6 +83,7 @@ _RULES: dict[str, _Rule] = {
     "timeout": (float, lambda seconds: seconds > 0 and isfinite(seconds), "a number of seconds above 0"),
     "stop_early": _SWITCH,
     "keep_going": _SWITCH,
+    "parallel_turns": _SWITCH,
     "history": (Literal["written", "actual"], lambda _: True, "'written' or 'actual'"),
     "unsure": (Literal["report", "guess"], lambda _: True, "'report' or 'guess'"),
     "unsure_band": (

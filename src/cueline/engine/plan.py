@@ -10,6 +10,7 @@ from cueline.core.scenario import Scenario
 from cueline.core.settings import Settings
 from cueline.core.targeting import Target
 from cueline.core.verdict import Outcome
+from cueline.engine.journal import Page
 from cueline.engine.tape import Tape
 
 
@@ -22,6 +23,7 @@ class Plan:
     target_name: str
     judge: Judge
     tape: Tape | None = None
+    page: Page | None = None
 
 
 def result_of(

@@ -10,11 +10,9 @@ from cueline.core.narration import Narrator, narrate
 from cueline.core.results import RunResult, ScenarioResult
 from cueline.core.secrets import redacted
 from cueline.core.verdict import Outcome, worst
-from cueline.engine.line import LiveLine
 from cueline.engine.plan import Plan
-from cueline.engine.play import Play
-from cueline.engine.recording import play_with
 from cueline.engine.repeats import conclude, is_decided
+from cueline.engine.running import run_once
 from cueline.engine.surroundings import SECONDS_TO_TEAR_DOWN
 from cueline.engine.tape import Tape
 
@@ -118,9 +116,7 @@ class _Schedule:
 
     async def _play(self, plan: Plan, number: int) -> RunResult:
         call_limits.set(CallLimits(self._slots, plan.settings.timeout, plan.settings.retries))
-        if plan.tape:
-            return await play_with(plan.tape, plan, number, self._live_narrator)
-        return await Play(plan, number, LiveLine(plan, number), plan.judge, self._live_narrator).run()
+        return await run_once(plan, number, self._live_narrator)
 
     def _take(self, task: "asyncio.Task[RunResult]") -> None:
         progress = self._tasks.pop(task)

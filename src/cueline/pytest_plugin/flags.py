@@ -24,6 +24,7 @@ SETTING_FLAGS: dict[str, dict[str, Any]] = {
     "record": {"metavar": "DIR", "help": "record replies and verdicts"},
     "replay": {"metavar": "DIR", "help": "play from recordings, and call nothing"},
     "record_missing": {"metavar": "DIR", "help": "replay what is recorded, and record the rest"},
+    "parallel_turns": {**_SWITCH, "help": "overlap the turns of a fully written history"},
     "keep_going": {**_SWITCH, "help": "play on after a turn that did not pass"},
     "unsure": {"metavar": "report|guess", "help": "what an unsure verdict becomes"},
 }

@@ -96,6 +96,7 @@ def _settings() -> dict[str, Schema]:
         "retries": _about("Retries after a temporary fault.", _filled({"type": "integer", "minimum": 0})),
         "history": _about("Which replies later turns see.", _filled({"enum": ["written", "actual"]})),
         "initial_messages": _about("Messages that come before the first input.", _list(message)),
+        "parallel_turns": _about("Overlap the turns of a fully written history.", switch),
         "keep_going": _about("Play on after a turn that did not pass.", switch),
         "unsure": _about("Report an unsure judge, or take its guess.", _filled({"enum": ["report", "guess"]})),
         "unsure_band": _about("The scores between which a judge is unsure.", _list(share, minItems=2, maxItems=2)),
