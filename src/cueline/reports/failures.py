@@ -15,6 +15,7 @@ from cueline.reports.text import call_text, input_text, reply_text, shown_path, 
 _LABEL_WIDTH = 9
 # A runaway reply must not push the reason off the screen. The report files have it whole.
 _LONGEST_MESSAGE = 4000
+_LONGEST_BESIDE_DIFF = 100
 _FINE = (Outcome.PASSED, Outcome.SKIPPED)
 
 
@@ -138,9 +139,11 @@ def _exchange(turn: TurnResult) -> Iterator[Line]:
 
 def _check(check: CheckResult, file: str) -> Iterator[Line]:
     yield line(_label(check.outcome, OUTCOME_STYLES[check.outcome]), f"{file}:{check.line}: ", Span(check.name, "bold"))
-    if check.detail:
+    # These would repeat two long texts, where the diff shows what matters in them.
+    diff_says_all = check.differences and check.name.startswith("Equals") and len(check.reason) > _LONGEST_BESIDE_DIFF
+    if check.detail and not diff_says_all:
         yield from _message("  check", check.detail)
-    if check.reason:
+    if check.reason and not diff_says_all:
         yield from _labelled("  reason", check.reason)
     if check.differences:
         from cueline.reports.diff import diff_lines

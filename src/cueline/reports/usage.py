@@ -39,7 +39,8 @@ def usage_lines(report: Report) -> Iterator[Line]:
     for name, spent in targets.items():
         of = f" of {name}" if len(targets) > 1 else ""
         if times := sorted(spent.latencies):
-            figures = [f"p{percent} {_seconds(_percentile(times, percent))}" for percent in (50, 95, 99)]
+            percents = (50, 95, 99) if len(times) >= 100 else (50, 95)  # With fewer, p99 is the maximum.
+            figures = [f"p{percent} {_seconds(_percentile(times, percent))}" for percent in percents]
             text = f"{', '.join(figures)}, max {_seconds(times[-1])}" if len(times) > 1 else _seconds(times[0])
             yield line(Span(f"Latency{of}: {text}", "dim"))
         if spent.unmeasured < spent.replies:
