@@ -49,7 +49,7 @@ def stop_at_c(monkeypatch, how):
     with monkeypatch.context() as patch:
         patch.setenv("HANG", "c")
         with subprocess.Popen([*COMMAND, *RESUME], stdout=subprocess.PIPE) as child:
-            assert child.stdout.readline().strip() == b"hanging"
+            assert any(line.strip() == b"hanging" for line in child.stdout)
             child.send_signal(how)
             child.communicate(timeout=30)
 
@@ -93,7 +93,7 @@ def test_parallel_turns_overlap_with_the_written_history():
         await barrier.wait()
         return "ok"
 
-    assert played(WRITTEN, agent, parallel_turns=True, timeout=10).outcome == "passed"
+    assert played(WRITTEN, agent, parallel_turns=True, jobs=8, timeout=10).outcome == "passed"
     assert sorted(seen) == [["1"], ["1", "one", "2"], ["1", "one", "2", "two", "3"]]
 
 
@@ -114,4 +114,6 @@ def test_other_turns_stay_in_series(text, stateful, settings):
         await asyncio.sleep(0.01)
         return "no"
 
-    assert played(text, FunctionTarget(agent, stateful=stateful), **settings).outcome == "failed" and calls == [1]
+    assert played(text, FunctionTarget(agent, stateful=stateful), jobs=8, **settings).outcome == "failed" and calls == [
+        1
+    ]

@@ -96,3 +96,8 @@ def test_labels_and_optional_columns(tmp_path):
 def test_faulty_cases_are_refused(tmp_path, text, words):
     with pytest.raises(ScenarioError, match=words):
         read_cases(*saved(tmp_path, text))
+
+
+def test_spaces_around_a_cell_are_not_part_of_it(tmp_path):
+    (tmp_path / "rows.csv").write_text("a,b\nlamp ,mug\u00a0\n", encoding="utf-8")
+    assert read_table(tmp_path / "rows.csv", "rows.csv")[0].cells == {"a": "lamp", "b": "mug"}

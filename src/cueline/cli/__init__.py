@@ -7,7 +7,7 @@ import click
 
 from cueline.core.errors import ScenarioError, UsageError
 from cueline.core.secrets import redact
-from cueline.reports.text import visible
+from cueline.reports.text import defused, visible
 
 _SUBCOMMANDS = ("run", "lint", "audit", "report", "compare", "recordings", "calibrate", "init", "chat", "demo")
 
@@ -26,7 +26,7 @@ class _Cueline(click.Group):
         try:
             return super().invoke(ctx)
         except (UsageError, ScenarioError) as error:
-            click.echo(f"Error: {visible(redact(str(error)))}", err=True)
+            click.echo(defused(f"Error: {visible(redact(str(error)))}"), err=True)
             ctx.exit(2)
         except KeyboardInterrupt:
             # click would exit with 1, which says that the agent was wrong.

@@ -28,7 +28,7 @@ class Row:
     line: int
     """Where the row starts."""
     cells: Mapping[str, Any]
-    """By `column_name`. From CSV, text as written, and "" if blank. From JSON Lines, any JSON value."""
+    """By `column_name`. From CSV, trimmed text, and "" if blank. From JSON Lines, any JSON value."""
     written: Mapping[str, str] | None = None
     """How the numbers among them were spelt, so that `1.10` can stay that text."""
 
@@ -118,7 +118,8 @@ def _records(text: str, delimiter: str, file: str) -> Iterator[_Record]:
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                yield line, cells
+                # White space around a cell cannot be seen in a spreadsheet, so it cannot be meant.
+                yield line, [cell.strip() for cell in cells]
             line = reader.line_num + 1
     except csv.Error as error:
         message = f'this row cannot be read: {error}. Close each quote, and write a quote inside a cell as "".'
