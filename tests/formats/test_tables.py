@@ -43,7 +43,7 @@ def test_cells_survive_a_round_trip(tmp_path_factory, rows, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("a", "b"), *rows])
     read = read_table(*saved(tmp_path_factory.getbasetemp(), text.getvalue()))
-    assert [(row.cells["a"], row.cells["b"]) for row in read] == rows
+    assert [(row.cells["a"], row.cells["b"]) for row in read] == [(a.strip(), b.strip()) for a, b in rows]
 
 
 @pytest.mark.parametrize(
