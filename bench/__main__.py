@@ -1,0 +1,129 @@
+"""Measures cueline against its targets, and prints Markdown tables. A missed target is shown, and is not an error."""
+
+import argparse
+import os
+import platform
+from functools import partial
+from importlib.metadata import version
+
+from bench import workload
+from bench.arena import Arena, Cost, medians, open_arena
+from bench.suites import Suite
+
+_TARGET = f"openai:{workload.MODEL}"
+_CONVERSATIONS = Suite(200, turns=4, delay=0.2)
+_SHARES = {Suite(1): 0.40, Suite(1000): 0.50, Suite(10_000): 0.70, _CONVERSATIONS: 0.88}
+# A difference of milliseconds needs more rounds than one of seconds.
+_MORE_ROUNDS = 5
+
+
+def cueline(_suite: Suite, *flags: str) -> list[str]:
+    return ["-m", "cueline", "run", "--target", _TARGET, "--jobs", str(workload.JOBS), *flags]
+
+
+def cueline_in_pytest(_suite: Suite) -> list[str]:
+    return ["-m", "pytest", "-q", "-p", "cueline", f"--cueline-target={_TARGET}", f"--cueline-jobs={workload.JOBS}"]
+
+
+def peer(suite: Suite) -> list[str]:
+    return ["-m", "bench.peer", str(suite.scenarios), str(suite.turns)]
+
+
+def floor(suite: Suite) -> list[str]:
+    return ["-m", "bench.floor", str(suite.scenarios), str(suite.turns)]
+
+
+def against_peer(arena: Arena, rounds: int) -> None:
+    contestants = (floor, peer, cueline)
+    for contestant in contestants:
+        arena.verify(contestant)
+    _head("Scenarios × turns", "Floor", "pydantic-evals", "cueline", "Share of pydantic-evals", "Target")
+    for suite, limit in _SHARES.items():
+        least, theirs, ours = medians(rounds, *(partial(arena.play, each, suite) for each in contestants))
+        share = ours.seconds / theirs.seconds
+        _row(suite, *map(_shown, (least, theirs, ours)), f"{share:.2f}", _target(share, limit, ".2f"))
+
+
+def under_pytest(arena: Arena, rounds: int) -> None:
+    arena.verify(cueline_in_pytest)
+    command, plugin = medians(
+        rounds, *(partial(arena.play, each, _CONVERSATIONS) for each in (cueline, cueline_in_pytest))
+    )
+    ratio = plugin.seconds / command.seconds
+    _head("Scenarios × turns", "Command", "pytest", "Ratio", "Target")
+    _row(_CONVERSATIONS, _shown(command), _shown(plugin), f"{ratio:.2f}", _target(ratio, 1.3, ".2f"))
+
+
+def when_unused(arena: Arena, rounds: int) -> None:
+    (folder := arena.folder / "unrelated").mkdir()
+    (folder / "test_sum.py").write_text("def test_sum():\n    assert 1 + 1 == 2\n")
+    _head("Cost of", "Without", "With", "Added", "Target")
+    for name, without, with_it, limit in (
+        ("`import cueline`", ["-c", "pass"], ["-c", "import cueline"], 30),
+        ("The plugin in an unrelated pytest run", ["-m", "pytest"], ["-m", "pytest", "-p", "cueline"], 20),
+    ):
+        arena.python(with_it, folder)
+        measures = (lambda arguments=each: arena.python(arguments, folder)[0] for each in (without, with_it))
+        before, after = (1000 * cost.seconds for cost in medians(rounds * _MORE_ROUNDS, *measures))
+        added = after - before
+        _row(name, *(f"{each:.0f} ms" for each in (before, after, added)), _target(added, limit, "d", " ms"))
+
+
+def replay(arena: Arena, rounds: int) -> None:
+    suite = Suite(2500, turns=4)
+    folder = str(arena.folder / "recordings")
+    arena.play(lambda suite: cueline(suite, "--record", folder), suite)
+    [cost] = medians(rounds, lambda: arena.play(lambda suite: cueline(suite, "--replay", folder), suite, live=False))
+    _head("Scenarios × turns", "Replay", "Turns a second")
+    _row(suite, _shown(cost), f"{suite.scenarios * suite.turns / cost.seconds:,.0f}")
+
+
+def at_scale(arena: Arena, _rounds: int) -> None:
+    """One round, since each is long."""
+    arena.verify(cueline)
+    _head("Scenarios × turns", "cueline", "Each scenario", "Target")
+    for as_table in (False, True):
+        for count in (10_000, 100_000):
+            cost = arena.play(cueline, suite := Suite(count, as_table=as_table))
+            target = _target(cost.megabytes, 500, "d", " MB") if count == 100_000 else ""
+            _row(suite, _shown(cost), f"{1000 * cost.seconds / count:.2f} ms", target)
+
+
+def _shown(cost: Cost) -> str:
+    return f"{cost.seconds:.2f} s ({cost.cpu_seconds:.2f} CPU), {cost.megabytes:.0f} MB"
+
+
+def _target(value: float, limit: float, format: str, unit: str = "") -> str:
+    return f"{limit:{format}}{unit}, {'met' if value <= limit else 'MISSED'}"
+
+
+def _head(*titles: str) -> None:
+    print()
+    _row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+def _row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+_PARTS = {"peer": against_peer, "pytest": under_pytest, "unused": when_unused, "replay": replay, "scale": at_scale}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("--only", action="append", choices=_PARTS, help="run this part; may be repeated")
+    parser.add_argument("--rounds", type=int, default=5, help="how many rounds each median is of (default 5)")
+    options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be 1 or more")
+    packages = ", ".join(f"{name} {version(name)}" for name in ("cueline", "pydantic-evals", "aiohttp", "pytest"))
+    print(f"Python {platform.python_version()}, {packages}")
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.2f}, {options.rounds} round(s)")
+    with open_arena() as arena:
+        for name in dict.fromkeys(options.only or _PARTS):
+            _PARTS[name](arena, options.rounds)
+
+
+if __name__ == "__main__":
+    main()
