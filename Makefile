@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 KERNEL_VENV ?= $(VENV)-kernel
 REFERENCE_VENV ?= $(VENV)-reference
 
-.PHONY: demo test test-live lint
+.PHONY: bench demo test test-live lint
 
 demo: $(VENV)/.local
 	$(BIN)/cueline demo
@@ -15,6 +15,9 @@ test: $(VENV)/.dev $(KERNEL_VENV)/.installed
 
 test-live: $(VENV)/.dev $(VENV)/.live $(REFERENCE_VENV)/.installed
 	REFERENCE_VENV=$(REFERENCE_VENV) $(BIN)/python -m pytest tests/live
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m bench
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
