@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from cueline.core.calls import CallLimits, call_limits
@@ -19,6 +20,11 @@ from cueline.engine.tape import Tape
 OnResult = Callable[[Plan, ScenarioResult], None]
 
 _SECONDS_TO_UNWIND = 0.5
+
+current_plan: ContextVar[Plan | None] = ContextVar("cueline_current_plan", default=None)
+"""Whose run this is, so that what an agent prints can be traced to its scenario."""
+shared_slots: ContextVar[asyncio.Semaphore | None] = ContextVar("cueline_shared_slots", default=None)
+"""Set it around overlapping calls of `play_all`, to give them one limit on calls."""
 
 
 async def play_all(plans: Sequence[Plan], on_result: OnResult, narrator: Narrator | None = None) -> None:
@@ -74,7 +80,7 @@ class _Schedule:
         self._unstarted = sum(plan.settings.runs for plan in plans)
         self._jobs = jobs
         self._surrounded = any(plan.settings.around is not None for plan in plans)
-        self._slots = asyncio.Semaphore(jobs)
+        self._slots = shared_slots.get() or asyncio.Semaphore(jobs)
         self._tasks: dict[asyncio.Task[RunResult], _Progress] = {}
         self._done: asyncio.Queue[asyncio.Task[RunResult]] = asyncio.Queue()
         self._on_result = on_result
@@ -115,6 +121,9 @@ class _Schedule:
         return progress
 
     async def _play(self, plan: Plan, number: int) -> RunResult:
+        current_plan.set(plan)
+        # An agent that itself runs scenarios would wait for the slot that it holds.
+        shared_slots.set(None)
         call_limits.set(CallLimits(self._slots, plan.settings.timeout, plan.settings.retries))
         return await run_once(plan, number, self._live_narrator)
 
