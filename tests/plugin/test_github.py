@@ -12,7 +12,7 @@ def test_it_fails():
 """
 
 
-@pytest.mark.parametrize("flags", [("-q",), ("-n", "1")])
+@pytest.mark.parametrize("flags", [("-q",), ("-pxdist.plugin", "-n1")])
 def test_pytest_annotates_what_failed_and_prints_no_other_command(project, monkeypatch, flags):
     project.makepyfile(odd=AGENT, test_expected=EXPECTED_FAILURE)
     (project.path / "a.cue.md").write_text("# SCENARIO A\n## [USER]\nHi\n## [AGENT]\n### CHECK Contains\nok\n")

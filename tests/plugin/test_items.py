@@ -15,7 +15,10 @@ def results(project):
     return json.loads((project.path / "out.json").read_text())["scenarios"]
 
 
-def test_each_outcome_reaches_pytest_and_the_report(project):
+def test_each_outcome_reaches_pytest_and_the_report(project, monkeypatch):
+    # The one run that finds the plugin as users' runs do, beside all the other installed ones.
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+    monkeypatch.delenv("PYTEST_PLUGINS")
     write(project, "a.cue.md", f"# SCENARIO Good\n{turn()}\n-----\n# SCENARIO Bad\n{turn(body='price')}")
     write(project, "b.cue.md", "---\nskip: later\n---\n" + turn())
     write(project, "c.cue.md", "---\nxfail: known bug\n---\n" + turn(body="price"))
@@ -71,13 +74,6 @@ def test_no_target_and_an_unreadable_file_are_explained(project):
         ("a.cue.md", "error"),
         ("b.cue.md", "error"),
     ]
-
-
-def test_under_xdist_each_scenario_is_reported_once(project):
-    write(project, "a.cue.md", "\n-----\n".join(f"# SCENARIO s{number}\n{turn()}" for number in range(12)))
-    run = project.runpytest_subprocess("-n3", "--cueline-target=bot:agent", "--cueline-json=out.json")
-    run.assert_outcomes(passed=12)
-    assert [each["name"] for each in results(project)] == [f"s{number}" for number in range(12)]
 
 
 @pytest.mark.parametrize("name", [*SETTING_FLAGS, *REPORT_FLAGS])

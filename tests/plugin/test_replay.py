@@ -24,9 +24,9 @@ def test_text():
 def test_files_and_the_builder_record_under_xdist_and_replay(project, monkeypatch):
     project.makepyfile(test_it=TESTS)
     project.makefile(".cue.md", a=turn())
-    project.runpytest_subprocess("-n2", "--cueline-target=bot:agent", "--cueline-record=tapes").assert_outcomes(
-        passed=4
-    )
+    project.runpytest_subprocess(
+        "-pxdist.plugin", "-n2", "--cueline-target=bot:agent", "--cueline-record=tapes"
+    ).assert_outcomes(passed=4)
     assert len(list((project.path / "tapes").iterdir())) == 6
     monkeypatch.setenv("OFFLINE", "another text")
     result = project.runpytest_subprocess("--cueline-replay=tapes", "--cueline-json=out.json")

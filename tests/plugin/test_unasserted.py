@@ -50,7 +50,7 @@ def test_good_no_checks():
 
 def test_checks_that_never_ran_fail_the_test(project):
     project.makepyfile(test_it=TESTS)
-    result = project.runpytest_subprocess("-v")
+    result = project.runpytest_subprocess("-v", "-ppytest_asyncio.plugin")
     result.assert_outcomes(failed=8, passed=3)
     result.stdout.no_fnmatch_line("*test_good*FAILED*")
     result.stdout.fnmatch_lines(["test_it.py:8: this builder has checks that never ran*", "*never awaited*"])

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from cueline import running_test
-from cueline.pytest_plugin.flags import REPORT_FLAGS, SETTINGS, add_flags, flag, given_settings
+from cueline.pytest_plugin.flags import (
+    REPORT_FLAGS,
+    ROSTER_CHANNEL,
+    SETTINGS,
+    add_flags,
+    flag,
+    given_settings,
+    has_roster,
+)
 
 if TYPE_CHECKING:
     from cueline.pytest_plugin.playing import Player
@@ -32,6 +40,20 @@ def pytest_configure(config: pytest.Config) -> None:
         from cueline.pytest_plugin.reporting import ReportWriter
 
         config.pluginmanager.register(ReportWriter(config), "cueline-reports")
+    if (shard := flag(config, "shard")) is not None:
+        from cueline.pytest_plugin.sharding import Sharder
+
+        config.pluginmanager.register(Sharder(shard), "cueline-shard")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> None:
+    # An xdist controller collects nothing, and a worker that crashes cannot tell it afterwards.
+    channel = getattr(session.config, "workerinput", {}).pop(ROSTER_CHANNEL, None)
+    if channel is not None and has_roster(session.config):
+        from cueline.pytest_plugin.roster import Roster
+
+        channel.send(Roster.of(session).as_bytes())
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -10,7 +10,8 @@ import pytest
 from cueline.api.suite import load_in, unreadable
 from cueline.core.errors import ScenarioError, UsageError
 from cueline.core.scenario import Scenario
-from cueline.pytest_plugin.playing import RESULT, SCENARIO, player_of
+from cueline.pytest_plugin.playing import RESULT, player_of
+from cueline.pytest_plugin.results import SCENARIO
 
 # As marks, these would change how the item runs: a tag "xfail" must not excuse a failure.
 _ACTIVE_MARKS = {"skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"}
@@ -41,7 +42,7 @@ class ScenarioFile(pytest.Module):
     def _function(self, scenario: Scenario) -> Callable[..., None]:
         def play(request: pytest.FixtureRequest, cueline_target: Any, cueline_judge: Any) -> None:
             __tracebackhide__ = True
-            player_of(request.config).play(request.node, cueline_target, cueline_judge)
+            player_of(request.config).play(request, cueline_target, cueline_judge)
 
         marks = [pytest.mark.cueline, *map(self._mark, scenario.tags)]
         if scenario.skip is not None:

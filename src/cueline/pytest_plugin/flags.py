@@ -5,6 +5,9 @@ from typing import Any
 import pytest
 
 SETTINGS = pytest.StashKey[dict[str, Any]]()
+SHARD = pytest.StashKey[Any]()
+PLAYER = "cueline-player"
+ROSTER_CHANNEL = "cueline_roster"
 
 _SWITCH = {"action": "store_true", "default": None}
 
@@ -36,6 +39,7 @@ REPORT_FLAGS: dict[str, dict[str, Any]] = {
 }
 _OTHER_FLAGS: dict[str, dict[str, Any]] = {
     "config": {"metavar": "FILE", "help": "read this config"},
+    "shard": {"metavar": "I/N", "help": "run the Ith of N even parts of the selected tests"},
     "tag": {"action": "append", "default": [], "metavar": "TAG", "help": "only scenarios with this tag"},
     "exclude_tag": {"action": "append", "default": [], "metavar": "TAG", "help": "no scenarios with this tag"},
 }
@@ -54,6 +58,11 @@ def add_flags(parser: pytest.Parser) -> None:
 
 def flag(config: pytest.Config, name: str) -> Any:
     return config.getoption(f"cueline_{name}")
+
+
+def has_roster(config: pytest.Config) -> bool:
+    """Whether scenario files were collected or a shard was taken."""
+    return config.pluginmanager.has_plugin(PLAYER) or SHARD in config.stash
 
 
 def given_settings(config: pytest.Config) -> dict[str, Any]:

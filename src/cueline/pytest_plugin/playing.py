@@ -1,36 +1,36 @@
 """Plays scenario items, and turns their results into pytest's."""
 
 from collections.abc import Generator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from cueline.api.config import find_config, valid_settings
-from cueline.api.loop import block_on
 from cueline.api.runner import Runner
 from cueline.api.specs import name_of
 from cueline.api.suite import is_selected
 from cueline.core.errors import CuelineError
 from cueline.core.results import ScenarioResult
-from cueline.core.scenario import Scenario
-from cueline.core.secrets import protect_environment, redact
+from cueline.core.secrets import redact
 from cueline.core.verdict import Outcome
-from cueline.engine.plan import Plan, result_of
-from cueline.engine.schedule import play_all
-from cueline.pytest_plugin.flags import SETTINGS, flag
-from cueline.pytest_plugin.results import attach
+from cueline.engine.plan import result_of
+from cueline.pytest_plugin.flags import PLAYER, SETTINGS, flag
+from cueline.pytest_plugin.lookahead import Stretch, fixtures_of, variant_of
+from cueline.pytest_plugin.loops import loop_fixture
+from cueline.pytest_plugin.results import SCENARIO, attach
+from cueline.pytest_plugin.stage import Stage
 from cueline.reports.failures import explain
 
-SCENARIO = pytest.StashKey[Scenario]()
 RESULT = pytest.StashKey[ScenarioResult]()
-_NAME = "cueline-player"
+_DURATION = pytest.StashKey[float]()
 
 
 def player_of(config: pytest.Config) -> "Player":
-    if not config.pluginmanager.has_plugin(_NAME):
-        config.pluginmanager.register(Player(config), _NAME)
-    return config.pluginmanager.get_plugin(_NAME)  # type: ignore[return-value]
+    if not config.pluginmanager.has_plugin(PLAYER):
+        config.pluginmanager.register(Player(config), PLAYER)
+    return config.pluginmanager.get_plugin(PLAYER)  # type: ignore[return-value]
 
 
 class Player:
@@ -39,42 +39,120 @@ class Player:
         folder = config.invocation_params.dir
         paths = [folder / argument.partition("::")[0] for argument in config.args]
         explicit = flag(config, "config")
-        self.runner = Runner(find_config(paths, explicit and Path(folder, explicit)), valid_settings(self._flags))
+        self._given = valid_settings(self._flags)
+        self.runner = Runner(find_config(paths, explicit and Path(folder, explicit)), self._given)
+        self._stages: dict[object, Stage] = {None: Stage(self.runner)}
+        self._stretch: Stretch | None = None
+        self._places: dict[pytest.Item, int] = {}
+        self._to_release: set[tuple[Stage, object]] = set()
+        self._serial_fixtures: dict[str, str] = {}
+        # A worker is not told which items it gets, a forked item takes its results with it, and a debugger's pause
+        # would count toward the other scenarios' timeouts.
+        alone = any(config.getoption(name, False) for name in ("usepdb", "trace", "forked"))
+        self._looks_ahead = not alone and not hasattr(config, "workerinput")
 
     def configured(self, setting: str) -> Any:
         return self._flags.get(setting) or self.runner.config.settings.get(setting)
 
-    def play(self, item: pytest.Item, target: Any, judge: Any) -> None:
+    def unplayed(self, item: pytest.Item, outcome: Outcome, reason: str) -> ScenarioResult:
+        scenario = item.stash[SCENARIO]
+        target = self._flags.get("target") or scenario.settings.get("target") or self.configured("target")
+        return _with_variant(result_of(scenario, name_of(target), outcome, reason), item)
+
+    def play(self, request: pytest.FixtureRequest, target: Any, judge: Any) -> None:
+        item = request.node
         scenario = item.stash[SCENARIO]
         defaults = {"target": target, "judge": judge, "jobs": self.runner.config.settings.get("jobs", 1)}
         defaults = {name: each for name, each in defaults.items() if each is not None}
-        variant = callspec.id if (callspec := getattr(item, "callspec", None)) else ""
         try:
-            result = block_on(self._play(scenario, defaults, variant))
+            result = self._result(item, self._stage_for(request, defaults), defaults)
         except CuelineError as error:
             result = result_of(scenario, name_of(target), Outcome.ERROR, redact(str(error)))
-        if variant:
-            # Results are known by id and target, and two parameters may well give functions of one name.
-            result.target = f"{result.target}[{variant}]"
+        _with_variant(result, item)
         item.stash[RESULT] = result
         if result.outcome is Outcome.SKIPPED:
             (pytest.skip if scenario.xfail is None else pytest.xfail)(result.reason)
         if result.outcome is not Outcome.PASSED:
             pytest.fail(explain(result), pytrace=False)
 
-    async def _play(self, scenario: Scenario, defaults: dict[str, Any], variant: str) -> ScenarioResult:
-        results: list[ScenarioResult] = []
-        protect_environment()
+    def _stage_for(self, request: pytest.FixtureRequest, defaults: dict[str, Any]) -> Stage:
+        # A fixture's finalizers run last in, first out, so these come before its own teardown.
+        holder = loop_fixture(request)
+        if holder is not None and holder not in self._stages:
+            runner = Runner(self.runner.config, self._given)
+            self._stages[holder] = Stage(runner, request.getfixturevalue(holder.argname))
+            holder.addfinalizer(lambda: self._stages.pop(holder).close())
+        stage = self._stages[holder]
+        for setting in ("target", "judge"):
+            fixture = fixtures_of(request.node)[f"cueline_{setting}"][-1]
+            if not isinstance(value := defaults.get(setting, ""), str) and (stage, fixture) not in self._to_release:
+                self._to_release.add((stage, fixture))
+                fixture.addfinalizer(partial(self._release, stage, fixture, value))
+        return stage
+
+    def _release(self, stage: Stage, fixture: object, value: object) -> None:
+        self._to_release.remove((stage, fixture))
+        if stage in self._stages.values():
+            stage.release(value)
+
+    def _result(self, item: pytest.Item, stage: Stage, defaults: dict[str, Any]) -> ScenarioResult:
+        if self._stretch is None or item not in self._stretch:
+            self._end_stretch()
+            self._stretch = self._stretch_from(item)
+        ahead = stage.has_started(item)
         try:
-            plan = self.runner.plan(scenario, defaults, variant)
-            if not isinstance(plan, Plan):
-                return plan
-            await self.runner.open([plan])
-            await play_all([plan], lambda _, result: results.append(result))
-        finally:
-            for value in defaults.values():
-                await self.runner.release(value)
-        return results[0]
+            if not ahead:
+                # With -x, no more is begun than can be in flight, since the run may end at any item.
+                most = self._jobs(item) - 1 if item.config.getoption("maxfail") else None
+                others = self._stretch.take_with(item, most)
+                ahead = bool(others)
+                stage.start([item, *others], defaults)
+            result = stage.result_of(item)
+        except BaseException:
+            # Ctrl-C, or another plugin's timeout. If pytest goes on, what was cut short starts again.
+            for other in stage.cancel():
+                self._stretch.put_back(other)
+            raise
+        if ahead:
+            item.stash[_DURATION] = result.duration
+        return result
+
+    def _jobs(self, item: pytest.Item) -> int:
+        layers = (self._given, item.stash[SCENARIO].settings, self.runner.config.settings)
+        return next((int(layer["jobs"]) for layer in layers if "jobs" in layer), 1)
+
+    def _stretch_from(self, item: pytest.Item) -> Stretch:
+        stretch = Stretch(item)
+        if self._looks_ahead and (jobs := self._jobs(item)) > 1:
+            items = item.session.items
+            self._places = self._places or {each: place for place, each in enumerate(items)}
+            start = self._places.get(item, len(items)) + 1
+            self._serial_fixtures |= stretch.extend(
+                items, start, lambda other: SCENARIO in other.stash and self._jobs(other) == jobs
+            )
+        return stretch
+
+    def _end_stretch(self) -> None:
+        self._stretch = None
+        for stage in self._stages.values():
+            stage.clear()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        if self._stretch is None:
+            return
+        self._stretch.pass_by(item)
+        if nextitem not in self._stretch:
+            self._end_stretch()
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._serial_fixtures:
+            listed = ", ".join(f"'{name}' ({scope} scope)" for name, scope in sorted(self._serial_fixtures.items()))
+            terminalreporter.write_line(
+                f"cueline: scenarios waited for one another because these fixtures are set up anew: {listed}. "
+                'Give them scope="session" to let the scenarios overlap.',
+                yellow=True,
+            )
 
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         tags, exclude_tags = flag(config, "tag"), flag(config, "exclude_tag")
@@ -101,6 +179,9 @@ class Player:
         if report.when == "call" and RESULT in item.stash:
             result = item.stash[RESULT]
             del item.stash[RESULT]
+            if _DURATION in item.stash:
+                report.duration = item.stash[_DURATION]
+                del item.stash[_DURATION]
             _point_at_scenario(report, item.path, result)
         elif report.passed:
             return report
@@ -108,14 +189,24 @@ class Player:
             # pytest ended the item itself: a skip mark, a broken fixture, a timeout.
             outcome = Outcome.SKIPPED if report.skipped else Outcome.ERROR
             reason = scenario.skip or redact(report.longreprtext)
-            result = result_of(scenario, name_of(self.configured("target")), outcome, reason)
+            result = self.unplayed(item, outcome, reason)
         if isinstance(report.longrepr, tuple):
             report.longrepr = (str(item.path), scenario.source.line, report.longrepr[2])
         attach(report, result)
         return report
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        block_on(self.runner.close())
+        # First, since after Ctrl-C this is where pytest tears the fixtures down.
+        self._end_stretch()
+        self._stages[None].close()
+
+
+def _with_variant(result: ScenarioResult, item: pytest.Item) -> ScenarioResult:
+    if variant := variant_of(item):
+        # Results are known by id and target, and two parameters may well give functions of one name.
+        result.target = f"{result.target}[{variant}]"
+    return result
 
 
 def _point_at_scenario(report: pytest.TestReport, path: Path, result: ScenarioResult) -> None:

@@ -8,17 +8,21 @@ from collections import Counter
 from contextlib import suppress
 from itertools import chain
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from cueline.core.errors import UsageError
-from cueline.pytest_plugin.flags import REPORT_FLAGS, flag
+from cueline.pytest_plugin.flags import REPORT_FLAGS, ROSTER_CHANNEL, flag, has_roster
 from cueline.reports.files import on_github, require_writable, write_report
 
 if TYPE_CHECKING:
     from cueline.api.config import Config
     from cueline.core.results import Report
+    from cueline.pytest_plugin.roster import Roster
+
+_CRASH = "???"
+"""The phase that xdist gives the report on a worker's death."""
 
 
 class ReportWriter:
@@ -27,6 +31,7 @@ class ReportWriter:
         folder = config.invocation_params.dir
         self._paths = {name: folder / flag(config, name) for name in REPORT_FLAGS if flag(config, name)}
         self._carriers: list[pytest.TestReport | pytest.CollectReport] = []
+        self._sent_roster: bytes | None = None
         self._started = perf_counter()
         try:
             for path in self._paths.values():
@@ -35,20 +40,31 @@ class ReportWriter:
             raise pytest.UsageError(str(error)) from None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
-        if hasattr(report, "cueline_results"):
+        if hasattr(report, "cueline_results") or report.when == _CRASH:
             self._carriers.append(report)
 
     pytest_collectreport = pytest_runtest_logreport
 
-    def pytest_sessionfinish(self) -> None:
-        if not self._paths and not self._carriers:
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[ROSTER_CHANNEL] = channel = node.gateway.newchannel()
+        channel.setcallback(self._keep_roster)
+
+    def _keep_roster(self, sent: bytes) -> None:
+        self._sent_roster = self._sent_roster or sent
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not (self._paths or self._carriers or self._sent_roster or has_roster(self._config)):
             return
+        from cueline.pytest_plugin.roster import Roster
+
+        roster = Roster.from_bytes(self._sent_roster) if self._sent_roster else Roster.of(session)
         project = self._project()
         if self._paths:
-            report = self._report(project)
+            report = self._report(project, roster)
             for name, path in self._paths.items():
                 write_report(report, name, path)
-        if on_github() and (report := self._report(project, expected_failures=False)).scenarios:
+        if on_github() and (report := self._report(project, roster, expected_failures=False)).scenarios:
             from cueline.reports import github
             from cueline.reports.screen import Screen
 
@@ -66,27 +82,42 @@ class ReportWriter:
             return player_of(self._config).runner.config
         return Config(self._config.rootpath)
 
-    def _report(self, project: "Config", *, expected_failures: bool = True) -> "Report":
+    def _report(self, project: "Config", roster: "Roster", *, expected_failures: bool = True) -> "Report":
         """A Python test may fail a scenario on purpose, and pass. `expected_failures` keeps such results."""
+        from msgspec.structs import replace
+
         from cueline.core.results import Report, ScenarioResult
-        from cueline.core.verdict import worst
+        from cueline.core.verdict import Outcome, worst
         from cueline.pytest_plugin.results import attached
         from cueline.reports.failures import went_wrong
 
-        by_test: dict[str, list[ScenarioResult]] = {}
+        # With `--dist each`, every worker plays every test, and one's pass must not hide another's failure.
+        apart = self._config.getoption("dist", None) == "each"
+        by_test: dict[tuple[str, object], list[ScenarioResult]] = {}
         for carrier in self._carriers:
+            test = (carrier.nodeid, getattr(carrier, "node", None) if apart else None)
             own = [each for each in attached(carrier) if expected_failures or carrier.failed or not went_wrong(each)]
-            if own and carrier.when == "teardown" and (played := by_test.get(carrier.nodeid)):
+            if carrier.when == _CRASH:
+                known = by_test.get(test) or filter(None, [roster.unplayed.get(carrier.nodeid)])
+                crashed = {"reason": carrier.longreprtext, "interrupted": False}
+                by_test[test] = [
+                    replace(each, outcome=worst([each.outcome, Outcome.ERROR]), **crashed) for each in known
+                ]
+            elif own and carrier.when == "teardown" and (played := by_test.get(test)):
                 played[0].outcome, played[0].reason = worst([played[0].outcome, own[0].outcome]), own[0].reason
             else:
-                by_test[carrier.nodeid] = own
+                by_test[test] = own
+        heard = {nodeid for nodeid, _ in by_test}
+        by_test |= {(nodeid, None): [replace(each)] for nodeid, each in roster.unplayed.items() if nodeid not in heard}
         results = sorted(chain(*by_test.values()), key=lambda result: (result.file.split("/"), result.line))
         # Python tests can play one scenario several times, but a report knows each result by its id and target.
         seen: Counter[tuple[str, str]] = Counter()
         for result in results:
             seen[key := (result.id, result.target)] += 1
             result.id += f" #{seen[key]}" if seen[key] > 1 else ""
-        return Report.of(results, perf_counter() - self._started, project.prices)
+        report = Report.of(results, perf_counter() - self._started, project.prices)
+        report.shard = roster.shard
+        return report
 
 
 def make_printable(report: pytest.TestReport) -> None:

@@ -4,7 +4,9 @@ import msgspec
 import pytest
 
 from cueline.core.results import ScenarioResult
+from cueline.core.scenario import Scenario
 
+SCENARIO = pytest.StashKey[Scenario]()
 AnyReport = pytest.TestReport | pytest.CollectReport
 
 

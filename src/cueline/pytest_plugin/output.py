@@ -1,0 +1,83 @@
+"""Holds back what overlapping scenarios print and log, until each one's own item runs."""
+
+import logging
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import pytest
+
+from cueline.engine.plan import Plan
+from cueline.engine.schedule import current_plan
+
+
+@dataclass(slots=True)
+class _Held:
+    plan: Plan
+    """Keeping it keeps its id its own."""
+    writes: list[tuple[str, str]] = field(default_factory=list)
+    records: dict[int, logging.LogRecord] = field(default_factory=dict)
+
+
+class _Listener(logging.Handler):
+    """Its filter sees what a thread logs between two items, when pytest's handlers are off."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        pass
+
+
+class HeldOutput:
+    def __init__(self, config: pytest.Config) -> None:
+        self._held: dict[int, _Held] = {}
+        self._undo = ExitStack()
+        if config.getoption("capture", "no") != "no":
+            self._divert_streams()
+        logs = config.pluginmanager.get_plugin("logging-plugin")
+        self._handlers: list[logging.Handler] = [logs.caplog_handler, logs.report_handler] if logs else []
+        if logs:
+            logging.root.addHandler(listener := _Listener())
+            self._undo.callback(logging.root.removeHandler, listener)
+            for handler in (listener, *self._handlers):
+                handler.addFilter(self._lets_through)
+                self._undo.callback(handler.removeFilter, self._lets_through)
+
+    def _divert_streams(self) -> None:
+        # pytest swaps `sys.stdout` between items while threads print on, so both of its streams are diverted in place.
+        patch = self._undo.enter_context(pytest.MonkeyPatch.context())
+        for name in ("stdout", "stderr"):
+            for stream in (getattr(sys, name), getattr(sys, f"__{name}__")):
+                with suppress(AttributeError, TypeError):
+                    patch.setitem(vars(stream), "write", partial(self._write, name, stream.write))
+
+    def _write(self, name: str, write: Callable[[str], int], text: str) -> int:
+        if not isinstance(text, str) or (held := self._held.get(id(current_plan.get()))) is None:
+            return write(text)
+        held.writes.append((name, text))
+        return len(text)
+
+    def _lets_through(self, record: logging.LogRecord) -> bool:
+        if (held := self._held.get(id(current_plan.get()))) is None:
+            return True
+        # Its arguments may have changed by the time that it is shown. pytest reports a malformed record then.
+        with suppress(Exception):
+            record.msg, record.args = record.getMessage(), None
+        held.records[id(record)] = record
+        return False
+
+    def hold(self, plan: Plan) -> None:
+        self._held[id(plan)] = _Held(plan)
+
+    def release(self, plan: Plan) -> None:
+        if (held := self._held.pop(id(plan), None)) is None:
+            return
+        for name, text in held.writes:
+            getattr(sys, name).write(text)
+        for record in list(held.records.values()):
+            for handler in self._handlers:
+                if record.levelno >= handler.level:
+                    handler.handle(record)
+
+    def close(self) -> None:
+        self._undo.close()
