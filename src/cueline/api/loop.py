@@ -37,6 +37,18 @@ def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def _run(coroutine: Coroutine[Any, Any, T], context: contextvars.Context) -> T:
+    # Not the task's result: on restoring the handler of Ctrl-C, Python builds the repr of that, however large.
+    results: list[T] = []
+
+    async def main() -> None:
+        __tracebackhide__ = True
+        results.append(await coroutine)
+
+    _run_to_its_end(main(), context)
+    return results.pop()
+
+
+def _run_to_its_end(coroutine: Coroutine[Any, Any, None], context: contextvars.Context) -> None:
     if not _in_use.acquire(blocking=False):
         with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
             return runner.run(coroutine, context=context)

@@ -8,10 +8,6 @@ from cueline.core.errors import UsageError, suggestion
 from cueline.core.judging import Judge
 from cueline.core.settings import Settings
 from cueline.core.targeting import Target
-from cueline.judges.adapt import as_judge
-from cueline.judges.cache import CachedJudge
-from cueline.judges.combining import BandedJudge, Cascade
-from cueline.judges.local import LocalJudge
 from cueline.targets.adapt import as_target
 from cueline.targets.importing import import_object
 from cueline.targets.specs import make_target, names_object
@@ -58,6 +54,11 @@ class JudgeOptions(NamedTuple):
 
 
 def judge_from(named: Any, config: Config, options: JudgeOptions) -> Judge:
+    # Imported here, since they take a tenth of the start-up of a suite that may need no judge.
+    from cueline.judges.adapt import as_judge
+    from cueline.judges.cache import CachedJudge
+    from cueline.judges.combining import BandedJudge, Cascade
+
     if isinstance(named, str) and named not in config.targets and (cascade := _CASCADE.fullmatch(named)):
         return Cascade(judge_from(cascade[1], config, options), judge_from(cascade[2], config, options))
     judge = as_judge(_judging_object(named, config), votes=options.votes, prompt=options.prompt)
@@ -67,6 +68,8 @@ def judge_from(named: Any, config: Config, options: JudgeOptions) -> Judge:
 
 
 def _judging_object(named: Any, config: Config) -> Any:
+    from cueline.judges.local import LocalJudge
+
     if not isinstance(named, str):
         return named
     if named not in config.targets and named.partition(":")[0] == "local":

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from cueline.cli.collector import making_lasting_objects
 from cueline.core.errors import ScenarioError, UsageError
 from cueline.core.secrets import redact
 from cueline.reports.text import defused, visible
@@ -19,7 +20,8 @@ class _Cueline(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _SUBCOMMANDS:
             return None
-        command: click.Command = import_module(f"cueline.cli.{cmd_name}").command
+        with making_lasting_objects():
+            command: click.Command = import_module(f"cueline.cli.{cmd_name}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,7 +1,7 @@
 """The flags that name report files."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,9 +21,10 @@ def report_options(command: F) -> F:
     return command
 
 
-def report_files(flags: Mapping[str, Any], sources: set[Path]) -> dict[str, Path]:
+def report_files(flags: Mapping[str, Any], sources: Iterable[Path]) -> dict[str, Path]:
     """Each wanted format with its file, which must not be one of `sources`, the files that the command reads."""
     files: dict[str, Path] = {}
+    sources = list(sources) if any(flags[name] is not None for name in FORMATS) else []
     for name in FORMATS:
         if (path := flags[name]) is None:
             continue

@@ -11,6 +11,7 @@ from cueline.api.picks import Picks
 from cueline.api.runner import Runner
 from cueline.api.shards import take_shard
 from cueline.api.suite import collect
+from cueline.cli.collector import making_lasting_objects
 from cueline.cli.outputs import report_files, report_options
 from cueline.cli.selection import config_option, notes, why_empty
 from cueline.core.errors import UsageError
@@ -77,8 +78,9 @@ def command(
     paths = picks.paths
     config = find_config(paths, config_file)
     runner = Runner(config, valid_settings({name: value for name, value in flags.items() if name in SETTING_NAMES}))
-    suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, picks=picks)
-    files = report_files(flags, sources={config.root / scenario.source.file for scenario in suite.scenarios})
+    with making_lasting_objects():
+        suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, picks=picks)
+    files = report_files(flags, sources=(config.root / file for file in {each.source.file for each in suite.scenarios}))
 
     part = None
     if shard is not None:

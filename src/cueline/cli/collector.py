@@ -1,0 +1,21 @@
+"""Keeps the garbage collector from walking a large suite again and again. A library must not, so only commands do."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
+
+
+@contextmanager
+def making_lasting_objects() -> Iterator[None]:
+    """What exists at the end of this block is never searched for cycles, so import the user's agent after it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        if was_enabled:
+            gc.enable()
