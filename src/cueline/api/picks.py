@@ -23,7 +23,7 @@ class Picks:
             else:
                 self._names.setdefault(os.path.realpath(path), []).append(name)
 
-    def among(self, scenarios: list[Scenario], file: Path) -> list[Scenario]:
+    def among(self, scenarios: list[Scenario], file: str) -> list[Scenario]:
         """Those of one file's scenarios that were asked for. A name without `[row]` takes every row."""
         if not self._names or (real := os.path.realpath(file)) not in self._names:
             return scenarios
@@ -32,7 +32,7 @@ class Picks:
         for name in self._names[real]:
             found = [name] if name in known else [each for each in known if each.startswith(f"{name}[")]
             if not found:
-                raise UsageError(f"{file} has no scenario named '{name}'. {suggestion(name, known)}")
+                raise UsageError(f"{Path(file)} has no scenario named '{name}'. {suggestion(name, known)}")
             picked.update(found)
         if any(map(Path(real).is_relative_to, self._whole)):
             return scenarios

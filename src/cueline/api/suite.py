@@ -12,7 +12,8 @@ from cueline.core.scenario import Scenario
 from cueline.core.secrets import protect_environment, redact
 from cueline.core.verdict import Outcome
 from cueline.formats.discovery import discover
-from cueline.formats.files import load
+from cueline.formats.files import load, load_real
+from cueline.formats.project import real_path
 
 Entry = Scenario | ScenarioResult
 """A scenario to play, or the result that stands for an unreadable file."""
@@ -45,10 +46,11 @@ def collect(
 ) -> Suite:
     protect_environment()
     found = discover(paths)
-    suite = Suite(files=len(found.files), passed_over=found.passed_over)
-    for path in found.files:
+    suite = Suite(files=len(found.named), passed_over=found.passed_over)
+    root = real_path(config.root)
+    for real, path in found.named.items():
         try:
-            scenarios = load_in(path, config)
+            scenarios = _configured(load_real(real, root), config)
         except ScenarioError as error:
             suite.entries.append(unreadable(error))
             continue
@@ -60,7 +62,10 @@ def collect(
 
 
 def load_in(path: Path, config: Config) -> list[Scenario]:
-    scenarios = load(path, root=config.root)
+    return _configured(load(path, root=config.root), config)
+
+
+def _configured(scenarios: list[Scenario], config: Config) -> list[Scenario]:
     if problems := [problem for scenario in scenarios for problem in unconfigured_names(scenario, config)]:
         raise ScenarioError(*problems)
     return scenarios
@@ -69,6 +74,8 @@ def load_in(path: Path, config: Config) -> list[Scenario]:
 def is_selected(scenario: Scenario, keyword: str | None, tags: Collection[str], exclude_tags: Collection[str]) -> bool:
     if keyword and keyword.casefold() not in scenario.id.casefold():
         return False
+    if not tags and not exclude_tags:
+        return True
     own = {tag.casefold() for tag in scenario.tags}
     if any(tag.casefold() in own for tag in exclude_tags):
         return False
@@ -77,6 +84,8 @@ def is_selected(scenario: Scenario, keyword: str | None, tags: Collection[str], 
 
 def unconfigured_names(scenario: Scenario, config: Config) -> Iterator[Problem]:
     """A scenario file is data: it may choose among the config's targets, but not name a module or an endpoint."""
+    if not scenario.settings:
+        return
     local = ("local", "local:small")
     judges = (*local, *(f"{first}+{second}" for first in local for second in config.targets))
     for setting, built_in in (("target", ()), ("judge", judges)):

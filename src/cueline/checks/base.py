@@ -38,7 +38,7 @@ class BaseCheck(ABC):
 
     @property
     def uses_judge(self) -> bool:
-        return any(part.uses_judge for part in self.parts)
+        return bool(self.parts) and any(part.uses_judge for part in self.parts)
 
     @property
     def expects_status(self) -> bool:

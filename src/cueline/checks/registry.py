@@ -45,6 +45,10 @@ class CheckType:
     """A user's check whose operands all have defaults."""
 
     @property
+    def is_built_in(self) -> bool:
+        return not isinstance(self.factory, Extension)
+
+    @property
     def name(self) -> str:
         return "Not " * self.negations + self.plain_name + " IgnoreCase" * self.ignore_case
 
@@ -60,13 +64,11 @@ class CheckType:
 
     def make(self, *operands: Any) -> BaseCheck:
         keywords = {"ignore_case": True} if self.ignore_case else {}
-        try:
-            _signature(self.factory).bind(*operands, **keywords)
-        except TypeError:
+        if not _takes(self.factory, len(operands), *keywords):
             raise ValueError(
                 f"{self.name} cannot take {len(operands)} operand(s). Give it "
                 f'{"none" if self.body == "none" else "one"}; to compare with a list, write ["Equals", [...]].'
-            ) from None
+            )
         check = self.factory(*operands, **keywords)
         for _ in range(self.negations):
             check = Not(check)
@@ -76,6 +78,16 @@ class CheckType:
 _signature = lru_cache(maxsize=256)(inspect.signature)
 
 
+@lru_cache(maxsize=256)
+def _takes(factory: Callable[..., BaseCheck], operands: int, *keywords: str) -> bool:
+    try:
+        _signature(factory).bind(*range(operands), **dict.fromkeys(keywords))
+    except TypeError:
+        return False
+    return True
+
+
+@lru_cache(maxsize=256)
 def _key(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).lower()
 
@@ -165,16 +177,30 @@ def is_near_check_name(name: str) -> bool:
     return bool(get_close_matches(key, [*_types(), *_added], n=1, cutoff=0.83))
 
 
+def _find_in(table: Mapping[str, Any], name: str) -> CheckType | None:
+    if not (resolved := _resolve(_key(name), table)):
+        return None
+    key, negations, ignore_case = resolved
+    found = table[key] if isinstance(table[key], CheckType) else _extension_type(*table[key])
+    if ignore_case and "ignore_case" not in _signature(found.factory).parameters:
+        raise UsageError(f"{found.plain_name} does not compare letters, so it has no IgnoreCase. Remove that.")
+    return replace(found, negations=negations, ignore_case=ignore_case)
+
+
+@lru_cache(maxsize=256)
+def _find_built_in(name: str) -> CheckType | None:
+    """Unlike users' checks, these never change, so the answer can be kept."""
+    return _find_in(_types(), name)
+
+
 def find_check(name: str) -> CheckType:
     if isinstance(name, Filled):
         raise UsageError("a cell cannot name a check. Write the check's name out.")
+    if found := _find_built_in(name):
+        return found
     for table in _tables():
-        if resolved := _resolve(_key(name), table):
-            key, negations, ignore_case = resolved
-            found = table[key] if isinstance(table[key], CheckType) else _extension_type(*table[key])
-            if ignore_case and "ignore_case" not in _signature(found.factory).parameters:
-                raise UsageError(f"{found.plain_name} does not compare letters, so it has no IgnoreCase. Remove that.")
-            return replace(found, negations=negations, ignore_case=ignore_case)
+        if found := _find_in(table, name):
+            return found
     known = [name for each in built_in_checks() for name in each.names]
     known += [name for name, _ in (_installed() | _added).values()]
     bare = re.sub(r"^not[\s_-]*|[\s_-]*ignore[\s_-]*case$", "", name.strip(), flags=re.I)

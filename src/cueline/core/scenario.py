@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from msgspec import Struct
+
 from cueline.core.checking import Check
 from cueline.core.errors import Problem
 from cueline.core.messages import Input, Message
 from cueline.core.tools import CannedTool
 
 
-@dataclass(frozen=True, slots=True)
-class Location:
+class Location(Struct, frozen=True, gc=False):
     file: str
     """In POSIX form, from the project's root."""
     line: int
@@ -20,16 +21,14 @@ class Location:
         return f"{self.file}:{self.line}"
 
 
-@dataclass(frozen=True, slots=True)
-class Say:
+class Say(Struct, frozen=True):
     """Adds a message to the history without asking the target."""
 
     message: Message
     location: Location
 
 
-@dataclass(frozen=True, slots=True)
-class Ask:
+class Ask(Struct, frozen=True):
     """Sends an input and starts a turn."""
 
     input: Input
@@ -38,8 +37,7 @@ class Ask:
     """The reply that the author wrote: a guide, and what later turns see as history."""
 
 
-@dataclass(frozen=True, slots=True)
-class Expect:
+class Expect(Struct, frozen=True):
     """Checks the reply of the latest turn."""
 
     check: Check
@@ -52,22 +50,19 @@ class Expect:
     """Seconds to wait for late replies until the check holds."""
 
 
-@dataclass(frozen=True, slots=True)
-class Sleep:
+class Sleep(Struct, frozen=True):
     seconds: float
     location: Location
 
 
-@dataclass(frozen=True, slots=True)
-class Skip:
+class Skip(Struct, frozen=True):
     """Ends the run as skipped, unless an earlier step went wrong."""
 
     reason: str
     location: Location
 
 
-@dataclass(frozen=True, slots=True)
-class Breakpoint:
+class Breakpoint(Struct, frozen=True):
     location: Location
 
 

@@ -10,42 +10,50 @@ from cueline.core.errors import UsageError
 from cueline.formats.files import READERS
 from cueline.formats.source import with_plain_line_ends
 
+_SUFFIXES = tuple(READERS)
+
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    files: list[Path]
+    named: dict[str, str]
+    """By real path, in order: the path as named or found. They are text, since `Path`s are slow by the thousand."""
     passed_over: int
     """How many files had a suffix that cueline reads, but did not look like a scenario."""
+
+    @property
+    def files(self) -> list[Path]:
+        return [Path(each) for each in self.named.values()]
 
 
 def discover(paths: Iterable[str | os.PathLike[str]]) -> Found:
     """A named file is always taken. From a folder, so is each `*.cue.*` file and each that looks like a scenario."""
-    taken: dict[str, Path] = {}
+    taken: dict[str, str] = {}
     passed_over: set[str] = set()
     for path in map(Path, paths):
         if not os.access(path, os.F_OK):
             raise UsageError(f"'{path}' does not exist. Name a scenario file, or a folder that has some.")
         if not path.is_dir():
-            taken.setdefault(os.path.realpath(path), path)
+            taken.setdefault(os.path.realpath(path), str(path))
             continue
-        for file in _candidates(path):
+        for file, real in _candidates(path):
             if _is_scenario(file):
-                taken.setdefault(os.path.realpath(file), file)
+                taken.setdefault(real, file)
             else:
-                passed_over.add(os.path.realpath(file))
-    return Found([taken[real] for real in sorted(taken)], len(passed_over - taken.keys()))
+                passed_over.add(real)
+    return Found(dict(sorted(taken.items())), len(passed_over - taken.keys()))
 
 
-def _candidates(top: Path) -> Iterator[Path]:
-    for name, folders, files in os.walk(top, onerror=_refuse):
-        folder = Path(name)
-        folders[:] = [each for each in folders if not _is_foreign(folder / each)]
-        for file in files:
+def _candidates(top: Path) -> Iterator[tuple[str, str]]:
+    """Each with its real path."""
+    for folder, folders, names in os.walk(top, onerror=_refuse):
+        folders[:] = [each for each in folders if not _is_foreign(Path(folder, each))]
+        start, real_start = (os.path.join(each, "") for each in (folder, os.path.realpath(folder)))  # noqa: PTH118
+        for name in names:
             # Editors and macOS keep hidden copies and lock files beside the real ones.
-            if file.startswith(".") or file.endswith(".recording.json"):
+            if name.startswith(".") or name.endswith(".recording.json") or not name.lower().endswith(_SUFFIXES):
                 continue
-            if (path := folder / file).suffix.lower() in READERS:
-                yield path
+            file = start + name
+            yield file, os.path.realpath(file) if os.path.islink(file) else real_start + name  # noqa: PTH114
 
 
 def _refuse(error: OSError) -> NoReturn:
@@ -58,9 +66,10 @@ def _is_foreign(folder: Path) -> bool:
     return any(os.access(folder / sign, os.F_OK) for sign in ("pyvenv.cfg", "conda-meta"))
 
 
-def _is_scenario(file: Path) -> bool:
-    if file.stem.lower().endswith(".cue"):
+def _is_scenario(path: str) -> bool:
+    if path.rpartition(".")[0].lower().endswith(".cue"):
         return True
+    file = Path(path)
     try:
         data = file.read_bytes()
     except OSError:

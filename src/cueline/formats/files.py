@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from textwrap import dedent
 
@@ -40,11 +41,26 @@ def load(path: str | os.PathLike[str], *, root: Path | None = None) -> list[Scen
     """The scenarios of one file. Raises `ScenarioError` with all of its problems."""
     path = real_path(path)
     root = project_root(path.parent) if root is None else real_path(root)
-    source = Source(name_in_project(path, root), path.stem.removesuffix(".cue"), path.parent, root)
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        message = f"this is a table, not a scenario. Name it in one, with 'examples: {path.name}', and run that."
+    return load_real(str(path), root)
+
+
+def load_real(path: str, root: Path) -> list[Scenario]:
+    """`load` for paths whose links are resolved already, which would take a fifth of the time."""
+    parent, name = os.path.split(path)
+    stem, suffix = os.path.splitext(name)  # noqa: PTH122
+    folder, start = _folder(parent, root)
+    source = Source(start + name, stem.removesuffix(".cue"), folder, root)
+    if suffix.lower() in TABLE_SUFFIXES:
+        message = f"this is a table, not a scenario. Name it in one, with 'examples: {name}', and run that."
         raise ScenarioError(Problem(source.file, 1, message))
-    return _read(READERS.get(path.suffix.lower(), _MARKDOWN), file_text(path, source.file), source)
+    return _read(READERS.get(suffix.lower(), _MARKDOWN), file_text(path, source.file), source)
+
+
+@lru_cache(maxsize=64)
+def _folder(path: str, root: Path) -> tuple[Path, str]:
+    """With how the names of its files start."""
+    name = name_in_project(folder := Path(path), root)
+    return folder, "" if name == "." else f"{name.removesuffix('/')}/"
 
 
 def parse(text: str, format: str = "markdown") -> list[Scenario]:

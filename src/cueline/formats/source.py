@@ -56,9 +56,10 @@ def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def file_text(path: Path, file: str) -> str:
+def file_text(path: Path | str, file: str) -> str:
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+            text = stream.read().decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         raise ScenarioError(Problem(file, error.object.count(b"\n", 0, error.start) + 1, _NOT_UTF8)) from None
     except OSError as error:

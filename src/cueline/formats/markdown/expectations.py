@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NoReturn
 
 from cueline.checks.base import detail_of, name_of
 from cueline.checks.filled import MASK, PLACEHOLDER, masked
 from cueline.checks.patterns import splitting_operands
 from cueline.checks.registry import CheckType, find_check, is_check_name
+from cueline.core.checking import Check
 from cueline.core.errors import UsageError
 from cueline.core.loose_json import NotJson, find_json
 from cueline.core.messages import Message
@@ -63,6 +65,9 @@ def read_expect(statement: Statement, written: Message | None, source: Source, i
             body = written.text
         location = source.at(statement.line)
         if not (is_template and PLACEHOLDER.search(body)):
+            # A user's check may keep state, and JSON may hold one as a rule.
+            if kind.is_built_in and kind.body in ("items", "text", "number", "none"):
+                return Expect(*_shared_check(kind, body), location)
             return build_expect(kind, _operands(kind, body), location)
         hidden, restore = masked(body)
         return Expect(Unbuilt(kind, _restored(_operands(kind, hidden), restore)), kind.name, body, location)
@@ -77,6 +82,13 @@ def build_expect(kind: CheckType, operands: list[Any], location: Location) -> Ex
     with splitting_operands(split_items):
         check = kind.build(*operands)
     return Expect(check, name_of(check), detail_of(check), location)
+
+
+@lru_cache(maxsize=1024)
+def _shared_check(kind: CheckType, body: str) -> tuple[Check, str, str]:
+    """With its name and detail. Suites repeat their checks, and one object serves all that are written alike."""
+    check = kind.build(*_operands(kind, body))
+    return check, check.name, check.detail
 
 
 def _restored(value: Any, restore: Callable[[str], str]) -> Any:

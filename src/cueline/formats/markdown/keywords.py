@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from functools import lru_cache
 
 from cueline.checks.registry import is_check_name
 from cueline.core.messages import Role
@@ -21,6 +22,7 @@ _WORD = re.compile(rf"({'|'.join(_WORDS)})(?:$|: ?| )(.*)", re.I | re.A)
 _FIRST_WORD = re.compile(r"(\W*)([^\W\d_]+)[\W_]*(.*)")
 
 
+@lru_cache(maxsize=256)
 def statement_in(title: str) -> tuple[str, str] | None:
     """The keyword in its standard form and the text after it, if this heading is a statement."""
     if not (found := _ROLE.fullmatch(title) or _WORD.fullmatch(title)):

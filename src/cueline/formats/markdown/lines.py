@@ -4,7 +4,9 @@ Only headings, fences and dashes matter. A full Markdown parser would double the
 """
 
 import re
-from dataclasses import dataclass
+from functools import lru_cache
+
+from msgspec import Struct
 
 # Joining files or pasting from the web leaves byte-order marks and zero-width spaces in front of headings.
 _HEADING = re.compile(r"[\ufeff\u200b]* {0,3}(#{1,6})(?:\s+(.*))?")
@@ -13,8 +15,7 @@ _FENCE_OPENING = re.compile(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+(`{3,}+(?!.*`)|~{3
 _SEPARATOR = re.compile(r" {0,3}-{5,}")
 
 
-@dataclass(slots=True)
-class Line:
+class Line(Struct, gc=False):
     number: int
     text: str
     fenced: bool = False
@@ -24,11 +25,10 @@ class Line:
 
     @property
     def is_separator(self) -> bool:
-        return not self.fenced and _SEPARATOR.fullmatch(self.text) is not None
+        return "-----" in self.text and not self.fenced and _SEPARATOR.fullmatch(self.text) is not None
 
 
-@dataclass(frozen=True, slots=True)
-class Scan:
+class Scan(Struct, frozen=True):
     lines: list[Line]
     unclosed_fence: int | None
     """The line on which it opens."""
@@ -42,8 +42,8 @@ def scan(text: str, first_line: int = 1) -> Scan:
     for index, each in enumerate(trimmed):
         if index in fenced:
             lines.append(Line(first_line + index, raw[index], fenced=True))
-        elif "#" in each and (heading := _HEADING.fullmatch(each)):
-            lines.append(Line(first_line + index, each, level=len(heading[1]), title=_title(heading[2] or "")))
+        elif "#" in each and (heading := _heading(each)):
+            lines.append(Line(first_line + index, each, False, *heading))
         else:
             lines.append(Line(first_line + index, each))
     return Scan(lines, None if unclosed is None else first_line + unclosed)
@@ -51,6 +51,12 @@ def scan(text: str, first_line: int = 1) -> Scan:
 
 def text_of(lines: list[Line]) -> str:
     return "\n".join([line.text for line in lines]).strip("\n").rstrip()
+
+
+@lru_cache(maxsize=256)
+def _heading(line: str) -> tuple[int, str] | None:
+    """Its level and title. A suite repeats a few headings over and over."""
+    return (len(found[1]), _title(found[2] or "")) if (found := _HEADING.fullmatch(line)) else None
 
 
 def _title(text: str) -> str:

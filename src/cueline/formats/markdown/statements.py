@@ -90,6 +90,8 @@ def _prefix_of(titles: list[str], inherited: str) -> str:
 
 def _without(prefix: str, title: str) -> str:
     """The title after its prefix, or nothing if it lacks the prefix."""
+    if not prefix:
+        return title.lstrip()
     return title[len(prefix) :].lstrip() if title[: len(prefix)].lower() == prefix.lower() else ""
 
 
@@ -97,12 +99,16 @@ def _read_section(lines: list[Line], prefix: str, source: Source) -> list[Draft]
     drafts = [draft := Draft(lines[0].number)]
     body = draft.intro
     for index, line in enumerate(lines):
-        if "#" in line.text and not line.fenced and _opens_examples(lines, index, prefix, draft, source):
+        # Every statement, and every near miss that is reported, has one of these.
+        if line.fenced or not ("#" in line.text or "CHECK" in line.text or "ASSERT" in line.text):
+            body.append(line)
+            continue
+        if "#" in line.text and _opens_examples(lines, index, prefix, draft, source):
             body[:] = drop_trailing_decoration(body)
             draft.examples.append(statement := Statement("EXAMPLES", "", line.number))
             body = statement.body
             continue
-        found = None if line.fenced else _statement_on(line, prefix, draft, source)
+        found = _statement_on(line, prefix, draft, source)
         if found is None:
             body.append(line)
         elif found[0] != "SCENARIO":

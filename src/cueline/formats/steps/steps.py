@@ -1,8 +1,9 @@
 """Turns the entries of `test` into a scenario's steps."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from cueline.checks.activities import Assertion, InvokeResponse, activity_pattern
 from cueline.checks.activity_patterns import Pattern
