@@ -1,6 +1,6 @@
 """The one runner: it combines settings, opens targets and judges, plays scenarios and gathers the report."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -29,6 +29,7 @@ from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
 
 OnResult = Callable[[ScenarioResult], None]
+_Setup = tuple[Settings, Callable[[], Awaitable[tuple[Target | None, Any]]], str, PooledJudge]
 
 
 class Runner:
@@ -40,6 +41,8 @@ class Runner:
         """Set it before a run, to keep finished runs and take up those of an interrupted one."""
         self._pool = Pool()
         self._made: dict[tuple[Hashable, ...], tuple[Any, Any]] = {}
+        self._usual_setup: _Setup | None = None
+        """Shared by the scenarios that set nothing themselves."""
         self._results: list[ScenarioResult | None] = []
 
     def settings_for(self, scenario: Scenario, defaults: Mapping[str, Any] | None = None) -> Settings:
@@ -55,13 +58,20 @@ class Runner:
         """A scenario that needs no playing gets its result at once."""
         if problems := list(unconfigured_names(scenario, self.config)):
             raise ScenarioError(*problems)
-        settings = self.settings_for(scenario, defaults)
-        name = name_of(settings.around if settings.target is None else settings.target)
+        if scenario.settings or defaults:
+            setup = self._setup(self.settings_for(scenario, defaults))
+        else:
+            setup = self._usual_setup = self._usual_setup or self._setup(self.settings_for(scenario))
+        settings, connect, name, judge = setup
         if (result := result_without_playing(scenario, name)) is not None:
             return result
-        judge = PooledJudge(partial(self._judge, settings), self._pool)
         tape = tape_for(scenario, settings, self.config, name, variant)
-        return Plan(scenario, settings, partial(self._connect, settings), name, judge, tape)
+        return Plan(scenario, settings, connect, name, judge, tape)
+
+    def _setup(self, settings: Settings) -> _Setup:
+        name = name_of(settings.around if settings.target is None else settings.target)
+        judge = PooledJudge(partial(self._judge, settings), self._pool)
+        return settings, partial(self._connect, settings), name, judge
 
     async def _connect(self, settings: Settings) -> tuple[Target | None, Any]:
         around = None if settings.around is None else self._once(around_from, settings.around)
@@ -84,8 +94,8 @@ class Runner:
         for folder in {each for plan in plans if (each := plan.settings.record or plan.settings.record_missing)}:
             require_writable_folder(Path(folder))
         plans = [plan for plan in plans if not plan.tape or plan.tape.mode == "record"]
-        for plan in plans:
-            await plan.connect()
+        for connect in dict.fromkeys(plan.connect for plan in plans):
+            await connect()
         for plan in plans:
             steps = (*plan.scenario.steps, *plan.settings.always)
             if any(isinstance(step, Expect) and uses_judge(step.check) for step in steps):

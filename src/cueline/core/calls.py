@@ -1,11 +1,12 @@
 """Bounds the calls in flight and times each one. Time spent queueing counts toward neither latency nor timeout."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from time import perf_counter
+from types import TracebackType
 
 from cueline.core.errors import TargetError
 
@@ -52,41 +53,54 @@ def elapsed() -> float | None:
     return None if (stopwatch := _stopwatch.get()) is None else stopwatch.elapsed
 
 
-@contextmanager
-def uncounted() -> Iterator[None]:
+def uncounted() -> AbstractContextManager[None]:
     """For a wait inside a call that is cueline's own doing, such as the pause before a retry."""
-    with nullcontext() if (stopwatch := _stopwatch.get()) is None else stopwatch.paused():
-        yield
+    return nullcontext() if (stopwatch := _stopwatch.get()) is None else stopwatch.paused()
 
 
-@asynccontextmanager
-async def timed(who: str) -> AsyncIterator[Stopwatch]:
-    seconds = call_limits.get().timeout
-    deadline = asyncio.timeout(seconds)
-    token = _stopwatch.set(stopwatch := Stopwatch(deadline, seconds))
-    try:
-        async with deadline:
-            yield stopwatch
-    except TimeoutError:
-        if not deadline.expired():
-            raise
-    finally:
-        _stopwatch.reset(token)
-    # Also reached by code that swallowed its cancellation.
-    if deadline.expired():
-        raise TargetError(f"{who} timed out: no answer within {seconds:g} s. Raise 'timeout' if it needs longer.")
+class timed:
+    """Applies the timeout. Like `metered` it is a class, which costs each call far less than a generator."""
+
+    def __init__(self, who: str) -> None:
+        self._who = who
+
+    async def __aenter__(self) -> Stopwatch:
+        self._seconds = call_limits.get().timeout
+        self._deadline = await asyncio.timeout(self._seconds).__aenter__()
+        self._token = _stopwatch.set(stopwatch := Stopwatch(self._deadline, self._seconds))
+        return stopwatch
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        try:
+            await self._deadline.__aexit__(kind, error, traceback)
+        except TimeoutError:
+            error = None
+        finally:
+            _stopwatch.reset(self._token)
+        # There is no error either from code that swallowed its cancellation.
+        if self._deadline.expired() and (error is None or isinstance(error, TimeoutError)):
+            raise TargetError(
+                f"{self._who} timed out: no answer within {self._seconds:g} s. Raise 'timeout' if it needs longer."
+            ) from None
 
 
-@asynccontextmanager
-async def metered(who: str) -> AsyncIterator[Stopwatch]:
+class metered(timed):
     """One call to the outside: waits for one of the `jobs` slots, then applies the timeout."""
-    slots = call_limits.get().slots
-    if slots is not None:
-        with uncounted():
-            await slots.acquire()
-    try:
-        async with timed(who) as stopwatch:
-            yield stopwatch
-    finally:
-        if slots is not None:
-            slots.release()
+
+    async def __aenter__(self) -> Stopwatch:
+        self._slots = call_limits.get().slots
+        if self._slots is not None:
+            with uncounted():
+                await self._slots.acquire()
+        return await super().__aenter__()
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        try:
+            await super().__aexit__(kind, error, traceback)
+        finally:
+            if self._slots is not None:
+                self._slots.release()

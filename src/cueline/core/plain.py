@@ -10,6 +10,8 @@ import msgspec
 
 from cueline.core.messages import Reply, ToolCall
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=repr)
+
 
 def clean_text(text: str) -> str:
     """Half a surrogate pair, as a cut stream can leave, cannot be written as UTF-8."""
@@ -66,4 +68,4 @@ def _plain_call(call: ToolCall) -> ToolCall:
 
 
 def json_text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=repr)
+    return _ENCODER.encode(value)

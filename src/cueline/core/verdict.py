@@ -22,6 +22,7 @@ class Outcome(StrEnum):
         return _RANKS[self]
 
 
+_SWAPPED = {Outcome.PASSED: Outcome.FAILED, Outcome.FAILED: Outcome.PASSED}
 _RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}
 
 
@@ -61,7 +62,8 @@ class Verdict:
     """For a failed comparison: what reports show as a diff."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "outcome", Outcome(self.outcome))
+        if type(self.outcome) is not Outcome:
+            object.__setattr__(self, "outcome", Outcome(self.outcome))
 
     @property
     def passed(self) -> bool:
@@ -88,10 +90,9 @@ def nothing_to_check(reason: str) -> Verdict:
 def opposite(verdict: Verdict) -> Verdict:
     if not verdict.negatable:
         return verdict
-    swapped = {Outcome.PASSED: Outcome.FAILED, Outcome.FAILED: Outcome.PASSED}
     return replace(
         verdict,
-        outcome=swapped.get(verdict.outcome, verdict.outcome),
+        outcome=_SWAPPED.get(verdict.outcome, verdict.outcome),
         score=None if verdict.score is None else 1 - verdict.score,
         guess=None if verdict.guess is None else not verdict.guess,
         differences=(),

@@ -1,11 +1,11 @@
 """The line between a run and its agent. A live one calls the target; a recording can stand in for it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from copy import deepcopy
 from time import perf_counter
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 from cueline.core.calls import metered, timed
 from cueline.core.errors import TargetError
@@ -31,6 +31,10 @@ class Line(Protocol):
         """The latest reply anew, if more of it came."""
 
 
+def _copy(mapping: Mapping[str, Any]) -> dict[str, Any]:
+    return deepcopy(dict(mapping)) if mapping else {}
+
+
 class LiveLine:
     _session: Session
 
@@ -39,8 +43,8 @@ class LiveLine:
         self._run = Run(
             scenario=plan.scenario.name,
             number=number,
-            context=deepcopy(dict(plan.settings.context)),
-            options=deepcopy(dict(plan.settings.options)),
+            context=_copy(plan.settings.context),
+            options=_copy(plan.settings.options),
             retries=plan.settings.retries,
             _canned=CannedFunctions(plan.scenario.tools),
         )

@@ -77,6 +77,8 @@ class _Schedule:
     def __init__(self, plans: Sequence[Plan], jobs: int, on_result: OnResult, narrator: Narrator | None) -> None:
         self._waiting = deque(plans)
         self._begun: list[_Progress] = []
+        self._startable: deque[_Progress] = deque()
+        """Of those begun, at least all that have runs left to start."""
         self._unstarted = sum(plan.settings.runs for plan in plans)
         self._jobs = jobs
         self._surrounded = any(plan.settings.around is not None for plan in plans)
@@ -111,11 +113,14 @@ class _Schedule:
             task.add_done_callback(self._done.put_nowait)
 
     def _next(self) -> _Progress | None:
-        if progress := next((each for each in self._begun if each.may_start), None):
+        while self._startable and not self._startable[0].unstarted:
+            self._startable.popleft()
+        if progress := next((each for each in self._startable if each.may_start), None):
             return progress
         if not self._waiting:
             return None
         self._begun.append(progress := _Progress(self._waiting.popleft()))
+        self._startable.append(progress)
         if self._live_narrator:
             self._live_narrator.scenario_started(progress.plan.scenario.name)
         return progress

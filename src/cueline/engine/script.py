@@ -1,7 +1,9 @@
 """Groups a scenario's flat steps into turns, and adds the checks that apply to every turn."""
 
-from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
+
+from msgspec import Struct
 
 from cueline.checks.base import BaseCheck, as_check
 from cueline.core.checking import Context
@@ -12,6 +14,11 @@ from cueline.core.settings import Settings
 from cueline.core.verdict import Outcome, Verdict, holds
 
 _NOT_RUN = Verdict(Outcome.SKIPPED, "not run")
+
+
+@lru_cache(maxsize=256)
+def _shared(text: str) -> str:
+    return text
 
 
 class _Replies(BaseCheck):
@@ -27,8 +34,7 @@ class _Replies(BaseCheck):
         return holds(bool(something), "there is a reply", "the reply is empty")
 
 
-@dataclass(frozen=True, slots=True)
-class TurnScript:
+class TurnScript(Struct, frozen=True):
     before: tuple[Message, ...]
     ask: Ask
     steps: list[Expect | Sleep | Skip | Breakpoint]
@@ -48,7 +54,8 @@ class TurnScript:
             name=expect.name,
             line=expect.location.line,
             outcome=verdict.outcome,
-            reason=verdict.reason,
+            # Most reasons recur throughout a suite, and all results stay in memory.
+            reason=_shared(verdict.reason),
             detail=expect.detail,
             score=verdict.score,
             guess=verdict.guess if verdict.outcome is Outcome.UNSURE else None,

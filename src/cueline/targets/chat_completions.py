@@ -113,7 +113,9 @@ class _ChatExchange:
             raise
         if completion := from_completion(response):
             reply, self._message = completion
-            return reply if reply.ending == "filtered" else replace(reply, first_token=first_token)
+            return (
+                reply if first_token is None or reply.ending == "filtered" else replace(reply, first_token=first_token)
+            )
         raise TargetError(f"{self._endpoint.address} sent no chat completion, but: {clipped(json_text(response), 400)}")
 
     def answer(self, calls: Sequence[ToolCall]) -> None:

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
+from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any, Protocol, Self
+
+from msgspec import Struct
 
 from cueline.core.errors import TargetError, UsageError
 from cueline.core.messages import Input, Message, Reply, ToolCall, as_message
@@ -15,6 +17,8 @@ from cueline.core.plain import plain
 from cueline.core.targeting import Run, Session
 from cueline.core.tools import Tool, Toolbox, ToolError
 from cueline.targets.functions_as_tools import as_tool
+
+_MAX_STEPS = 10
 
 
 class Exchange(Protocol):
@@ -34,14 +38,14 @@ class ModelTarget(ABC):
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange: ...
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
-        return ToolLoop(self).session(run)
+        return _session(self, (), _MAX_STEPS, run)
 
 
 class ToolLoop:
     """`model` with `tools`: functions and MCP servers. A scenario's canned tools replace those of the same name."""
 
     def __init__(
-        self, model: object, tools: Sequence[Callable[..., Any] | Tool | Toolbox] = (), *, max_steps: int = 10
+        self, model: object, tools: Sequence[Callable[..., Any] | Tool | Toolbox] = (), *, max_steps: int = _MAX_STEPS
     ) -> None:
         from cueline.targets.adapt import as_target  # It imports this module, through the adapters.
 
@@ -70,14 +74,18 @@ class ToolLoop:
     async def __aexit__(self, *exception: Any) -> None:
         await self._stack.aclose()
 
-    @asynccontextmanager
-    async def session(self, run: Run) -> AsyncIterator[Session]:
-        tools = {tool.name: tool for tool in (*self._tools, *map(as_tool, run.tools))}
-        yield _LoopSession(self._model, tools, self._max_steps, run)
+    def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        return _session(self._model, self._tools, self._max_steps, run)
 
 
-@dataclass(frozen=True, slots=True)
-class _LoopSession:
+def _session(
+    model: ModelTarget, tools: Sequence[Tool], max_steps: int, run: Run
+) -> AbstractAsyncContextManager[Session]:
+    by_name = {tool.name: tool for tool in (*tools, *map(as_tool, run.tools))}
+    return nullcontext(_LoopSession(model, by_name, max_steps, run))
+
+
+class _LoopSession(Struct, frozen=True):
     model: ModelTarget
     tools: Mapping[str, Tool]
     max_steps: int
