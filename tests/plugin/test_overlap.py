@@ -293,7 +293,9 @@ def test_a_rerun_really_runs_and_an_item_that_is_cut_off_spares_the_others(proje
                 selectors.DefaultSelector.select = cut_off
     """
     suite(project, conftest, a="flaky hangs last")
-    run(project).assert_outcomes(passed=2, failed=1)
+    done = run(project)
+    done.assert_outcomes(passed=2, failed=1)
+    assert "never retrieved" not in done.stdout.str() + done.stderr.str()
     assert Counter(notes(project)) == {"flaky": 2, "hangs": 1, "last": 1}
     assert outcomes(project) == {"flaky": "passed", "hangs": "error", "last": "passed"}
 

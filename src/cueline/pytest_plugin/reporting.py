@@ -7,14 +7,13 @@ import sys
 from collections import Counter
 from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from cueline.core.errors import UsageError
 from cueline.pytest_plugin.flags import REPORT_FLAGS, ROSTER_CHANNEL, flag, has_roster
-from cueline.reports.files import on_github, require_writable, write_report
 
 if TYPE_CHECKING:
     from cueline.api.config import Config
@@ -33,11 +32,8 @@ class ReportWriter:
         self._carriers: list[pytest.TestReport | pytest.CollectReport] = []
         self._sent_roster: bytes | None = None
         self._started = perf_counter()
-        try:
-            for path in self._paths.values():
-                require_writable(path)
-        except UsageError as error:
-            raise pytest.UsageError(str(error)) from None
+        for path in self._paths.values():
+            _require_writable(path)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if hasattr(report, "cueline_results") or report.when == _CRASH:
@@ -57,6 +53,7 @@ class ReportWriter:
         if not (self._paths or self._carriers or self._sent_roster or has_roster(self._config)):
             return
         from cueline.pytest_plugin.roster import Roster
+        from cueline.reports.files import on_github, write_report
 
         roster = Roster.from_bytes(self._sent_roster) if self._sent_roster else Roster.of(session)
         project = self._project()
@@ -75,6 +72,7 @@ class ReportWriter:
 
     def _project(self) -> "Config":
         from cueline.api.config import Config
+        from cueline.core.errors import UsageError
         from cueline.pytest_plugin.playing import player_of
 
         # A broken config has failed the scenarios that need it, and their reports are still owed.
@@ -118,6 +116,16 @@ class ReportWriter:
         report = Report.of(results, perf_counter() - self._started, project.prices)
         report.shard = roster.shard
         return report
+
+
+def _require_writable(path: Path) -> None:
+    from cueline.core.errors import UsageError
+    from cueline.reports.files import require_writable
+
+    try:
+        require_writable(path)
+    except UsageError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 def make_printable(report: pytest.TestReport) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextvars import copy_context
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -27,6 +27,7 @@ class Stage:
         self.runner = runner
         self._loop = loop
         self._batches: set[asyncio.Task[None]] = set()
+        self._waiters: set[asyncio.Task[Any]] = set()
         self._slots: asyncio.Semaphore | None = None
         self._plans: dict[pytest.Item, Plan] = {}
         self._results: dict[pytest.Item, ScenarioResult] = {}
@@ -54,7 +55,7 @@ class Stage:
 
     def cancel(self) -> list[pytest.Item]:
         """Gives the items that were cut short. Finished results are kept."""
-        if self._batches:
+        if self._batches or self._waiters:
             self._run(self._cancel())
         unfinished = [item for item in self._plans if item not in self._results]
         for item in unfinished:
@@ -145,13 +146,18 @@ class Stage:
             if not self._batches:
                 raise RuntimeError("the scenario was interrupted before it finished")
             self._changed.clear()
-            await self._changed.wait()
+            # A timeout plugin's signal breaks out of the loop and leaves this task behind, for `cancel` to end.
+            self._waiters.add(waiter := cast("asyncio.Task[Any]", asyncio.current_task()))
+            try:
+                await self._changed.wait()
+            finally:
+                self._waiters.remove(waiter)
 
     async def _cancel(self) -> None:
-        batches, self._batches = self._batches, set()
-        for batch in batches:
-            batch.cancel()
-        await asyncio.gather(*batches, return_exceptions=True)
+        tasks, self._batches = self._batches | self._waiters, set()
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
         # A call that ignores its cancellation never gives its slot back.
         self._slots = None
 
