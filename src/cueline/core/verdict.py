@@ -1,7 +1,7 @@
 """Outcomes, and the logic that combines verdicts without ever turning "could not tell" into a pass."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -90,12 +90,14 @@ def nothing_to_check(reason: str) -> Verdict:
 def opposite(verdict: Verdict) -> Verdict:
     if not verdict.negatable:
         return verdict
-    return replace(
-        verdict,
-        outcome=_SWAPPED.get(verdict.outcome, verdict.outcome),
+    return Verdict(
+        _SWAPPED.get(verdict.outcome, verdict.outcome),
+        verdict.reason,
         score=None if verdict.score is None else 1 - verdict.score,
         guess=None if verdict.guess is None else not verdict.guess,
-        differences=(),
+        usage=verdict.usage,
+        cached=verdict.cached,
+        escalated=verdict.escalated,
     )
 
 

@@ -83,6 +83,8 @@ class LiveLine:
         return await self._observers.completed(plain_reply(reply, self._latency))
 
     async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
+        if not seconds and not self.listens:
+            return None
         reply = None
         if self.listens:
             # The time that a check took since the last look is part of a deadline, but not of a sleep.

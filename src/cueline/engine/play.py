@@ -33,6 +33,8 @@ class Play:
         self._script = script_of(plan.scenario, plan.settings)
         self._history: list[Message] = []
         self._turns: list[Turn] = []
+        self._context: Context | None = None
+        """What checks see. It is made anew once there is another turn, or more of this one."""
         self._skip: Skip | None = None
 
     async def run(self) -> RunResult:
@@ -81,6 +83,7 @@ class Play:
             self._narrator.answered(redacted(result))
         if result.reply is not None:
             self._turns.append(Turn(script.ask.input, result.reply))
+            self._context = None
         if result.reply is None or result.error is not None:
             result.outcome = Outcome.ERROR
         else:
@@ -136,7 +139,8 @@ class Play:
         deadline = self._line.waited + (expect.within or 0)
         await self._listen(0, result)
         while True:
-            verdict = await evaluate(expect.check, Context(tuple(self._turns), tuple(self._history), self._judge))
+            self._context = self._context or Context(tuple(self._turns), tuple(self._history), self._judge)
+            verdict = await evaluate(expect.check, self._context)
             if verdict.passed or expect.within is None:
                 return verdict
             left = round(deadline - self._line.waited, 6)
@@ -149,6 +153,7 @@ class Play:
             return False
         result.reply = reply
         self._turns[-1] = Turn(self._turns[-1].input, reply)
+        self._context = None
         return True
 
     def _remember(self, script: TurnScript, reply: Reply | None) -> None:

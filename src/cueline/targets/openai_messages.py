@@ -193,5 +193,6 @@ def from_completion(response: Any) -> tuple[Reply, dict[str, Any]] | None:
                     "the model stopped to call a tool, but the server sent no call. Check its tool parser."
                 )
             ending = "cut_off" if choice.get("finish_reason") == "length" else reply.ending
-            return replace(reply, usage=read_usage(response.get("usage")), ending=ending), message
+            usage = read_usage(response.get("usage"))
+            return Reply(reply.text, tool_calls=reply.tool_calls, usage=usage, ending=ending), message
     return None

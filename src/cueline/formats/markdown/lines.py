@@ -25,7 +25,7 @@ class Line(Struct, gc=False):
 
     @property
     def is_separator(self) -> bool:
-        return "-----" in self.text and not self.fenced and _SEPARATOR.fullmatch(self.text) is not None
+        return not self.fenced and _SEPARATOR.fullmatch(self.text) is not None
 
 
 class Scan(Struct, frozen=True):

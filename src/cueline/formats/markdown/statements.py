@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from difflib import get_close_matches
+
+from msgspec import Struct, field
 
 from cueline.core.errors import Problem
 from cueline.formats.markdown.keywords import ROLES, is_unmistakable, meant_by, perhaps_meant_by, statement_in
@@ -17,8 +18,7 @@ _DECORATION = re.compile(r"-{3,4}|\*{3,}|_{3,}|<!--.*-->")
 AS_TEXT = "If it is meant as text, put it in a code fence or give the statements a prefix."
 
 
-@dataclass(slots=True)
-class Statement:
+class Statement(Struct):
     keyword: str
     argument: str
     """The rest of the heading."""
@@ -26,8 +26,7 @@ class Statement:
     body: list[Line] = field(default_factory=list)
 
 
-@dataclass(slots=True)
-class Draft:
+class Draft(Struct):
     """One scenario as written."""
 
     line: int
@@ -64,7 +63,7 @@ def drop_trailing_decoration(body: list[Line]) -> list[Line]:
 def _sections(lines: list[Line]) -> Iterator[list[Line]]:
     section: list[Line] = []
     for line in lines:
-        if line.is_separator:
+        if "-----" in line.text and line.is_separator:
             if section:
                 yield section
             section = []
@@ -103,12 +102,16 @@ def _read_section(lines: list[Line], prefix: str, source: Source) -> list[Draft]
         if line.fenced or not ("#" in line.text or "CHECK" in line.text or "ASSERT" in line.text):
             body.append(line)
             continue
-        if "#" in line.text and _opens_examples(lines, index, prefix, draft, source):
+        if "ex" in line.text.lower() and _opens_examples(lines, index, prefix, draft, source):
             body[:] = drop_trailing_decoration(body)
             draft.examples.append(statement := Statement("EXAMPLES", "", line.number))
             body = statement.body
             continue
-        found = _statement_on(line, prefix, draft, source)
+        found = statement_in(_without(prefix, line.title))
+        if found is None:
+            found = _near_miss(line, prefix, draft, source)
+        elif found[0] in ("ANSWER", "PARAMETER") and _is_title_in_chat(_without(prefix, line.title), draft):
+            found = None
         if found is None:
             body.append(line)
         elif found[0] != "SCENARIO":
@@ -146,8 +149,12 @@ def _opens_examples(lines: list[Line], index: int, prefix: str, draft: Draft, so
     return False
 
 
-def _statement_on(line: Line, prefix: str, draft: Draft, source: Source) -> tuple[str, str] | None:
-    """A near miss is reported and then read as it was meant, so that one typo gives one problem."""
+def _is_title_in_chat(title: str, draft: Draft) -> bool:
+    return bool(draft.statements) and draft.statements[0].keyword in ROLES and not is_unmistakable(title)
+
+
+def _near_miss(line: Line, prefix: str, draft: Draft, source: Source) -> tuple[str, str] | None:
+    """It is reported and then read as it was meant, so that one typo gives one problem."""
 
     def warn(message: str) -> None:
         draft.warnings.append(Problem(source.file, line.number, f"'{line.text.strip()}' is read as text. {message}"))
@@ -173,10 +180,6 @@ def _statement_on(line: Line, prefix: str, draft: Draft, source: Source) -> tupl
         return None
 
     title = _without(prefix, line.title)
-    if found := statement_in(title):
-        in_chat = bool(draft.statements) and draft.statements[0].keyword in ROLES
-        is_title_in_chat = in_chat and found[0] in ("ANSWER", "PARAMETER") and not is_unmistakable(title)
-        return None if is_title_in_chat else found
     if meant := meant_by(title):
         return refuse(meant)
     if prefix and statement_in(line.title):
