@@ -225,3 +225,11 @@ def test_rows_share_what_has_no_placeholder():
     yaml = parse(f"examples: [{{x: a}}, {{x: b}}]\n{STEPS}- {{type: assertion, check: NotEmpty}}", "yaml")
     for first, second in (markdown, yaml):
         assert first.steps[-1] is second.steps[-1]
+
+
+def test_a_message_in_parts_is_filled():
+    text = (
+        "## [USER]\nHi\n### Text\nA {{item}}\n## [AGENT]\n### CHECK NotEmpty\n## EXAMPLES\n| item |\n|---|\n| mug |\n"
+    )
+    [scenario] = cueline.parse(text)
+    assert scenario.steps[0].input.content == ("Hi", "A mug")

@@ -1,7 +1,8 @@
 """The steps of a scenario that has examples: read once, then filled for each row."""
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from cueline.checks.filled import fill_text
 from cueline.core.messages import Arguments, Image, Message
