@@ -10,12 +10,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
 @contextmanager
 def making_lasting_objects() -> Iterator[None]:
     """What exists at the end of this block is never searched for cycles, so import the user's agent after it."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-        if was_enabled:
-            gc.enable()
+    # Not disabled: reading YAML leaves cycles behind, which would then be kept for good.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    yield
+    gc.freeze()

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from copy import deepcopy
 from time import perf_counter
 from typing import Any, Protocol, cast
@@ -67,8 +67,11 @@ class LiveLine:
                 f"this target keeps its own conversation, so a scripted {scripted[0].role} message cannot be "
                 "delivered. Remove that message, or test a target that takes a history."
             )
-        async with timed("the target"):
-            self._session = await stack.enter_async_context(target.session(self._run))
+        if type(manager := target.session(self._run)) is nullcontext:
+            self._session = manager.enter_result  # Nothing to wait for or to close, so it needs no timer.
+        else:
+            async with timed("the target"):
+                self._session = await stack.enter_async_context(manager)
         self.listens = hasattr(self._session, "listen")
         require_tools_taken(self._run)
 

@@ -87,7 +87,7 @@ def path_of(folder: Path, id: str) -> Path:
 
 def read_recording(path: Path) -> Recording | None:
     try:
-        content = path.read_text(encoding="utf-8-sig")
+        content = path.read_bytes().decode().removeprefix("\ufeff")
         if (version := msgspec.json.decode(content, type=_Versioned).format) != FORMAT:
             raise TargetError(f"{path.name} is a recording of format {version}. Upgrade cueline to read it.")
         return msgspec.json.decode(content, type=Recording)
