@@ -14,7 +14,7 @@ _TARGET = f"openai:{workload.MODEL}"
 _CONVERSATIONS = Suite(200, turns=4, delay=0.2)
 _SHARES = {Suite(1): 0.40, Suite(1000): 0.50, Suite(10_000): 0.70, _CONVERSATIONS: 0.88}
 # A difference of milliseconds needs more rounds than one of seconds.
-_MORE_ROUNDS = 5
+_MORE_ROUNDS = 7
 
 
 def cueline(_suite: Suite, *flags: str) -> list[str]:
@@ -113,7 +113,7 @@ _PARTS = {"peer": against_peer, "pytest": under_pytest, "unused": when_unused, "
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--only", action="append", choices=_PARTS, help="run this part; may be repeated")
-    parser.add_argument("--rounds", type=int, default=5, help="how many rounds each median is of (default 5)")
+    parser.add_argument("--rounds", type=int, default=3, help="how many rounds each median is of (default 3)")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more")
