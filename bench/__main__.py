@@ -60,7 +60,13 @@ def when_unused(arena: Arena, rounds: int) -> None:
     _head("Cost of", "Without", "With", "Added", "Target")
     for name, without, with_it, limit in (
         ("`import cueline`", ["-c", "pass"], ["-c", "import cueline"], 30),
-        ("The plugin in an unrelated pytest run", ["-m", "pytest"], ["-m", "pytest", "-p", "cueline"], 20),
+        # Any -p makes pytest search the installed packages, so the other side loads an empty plugin.
+        (
+            "The plugin in an unrelated pytest run",
+            ["-m", "pytest", "-p", "bench"],
+            ["-m", "pytest", "-p", "cueline"],
+            20,
+        ),
     ):
         arena.python(with_it, folder)
         measures = (lambda arguments=each: arena.python(arguments, folder)[0] for each in (without, with_it))
