@@ -10,7 +10,7 @@ from cueline.core.errors import UsageError
 from cueline.core.plain import json_text, plain
 from cueline.core.scenario import Expect, Step
 from cueline.core.secrets import is_secret_name
-from cueline.core.settings import SETTING_NAMES
+from cueline.core.settings import SETTING_NAMES, Settings
 from cueline.engine.journal import Journal, Page
 from cueline.engine.plan import Plan
 
@@ -18,6 +18,7 @@ from cueline.engine.plan import Plan
 _HARMLESS = ("jobs", "runs", "pass_rate", "required", "stop_early", "retries", "judge_cache", "parallel_turns")
 _NAMED = ("target", "judge", "around")
 _DATA = tuple(name for name in SETTING_NAMES if name not in (*_HARMLESS, *_NAMED, "always"))
+_DEFAULTS = Settings()
 
 
 async def with_page(plan: Plan, journal: Journal, config: Config) -> Plan:
@@ -27,7 +28,8 @@ async def with_page(plan: Plan, journal: Journal, config: Config) -> Plan:
     target = None if plan.tape else (await plan.connect())[0]
     shaping = [
         [scenario.id, scenario.smoke, scenario.tools, *map(_step, (*scenario.steps, *settings.always))],
-        [getattr(settings, name) for name in _DATA],
+        # Defaults are left out, so that a release with a new setting can still take up an older journal.
+        {name: value for name in sorted(_DATA) if (value := getattr(settings, name)) != getattr(_DEFAULTS, name)},
         [_named(getattr(settings, name), config, live=not plan.tape) for name in _NAMED],
         getattr(target, "model_identity", None),
     ]
