@@ -7,7 +7,8 @@ import pytest
 
 import cueline
 from cueline import Reply, ToolCall, Usage
-from cueline.targets import ModelTarget, ToolError, ToolLoop
+from cueline.targets import ToolError, ToolLoop
+from cueline.targets.model import ModelTarget
 from tests.support.checking import played, turn
 
 DOCUMENTED = re.search(r"```md\n(.*?)```", (Path(__file__).parents[2] / "docs/tools.md").read_text(), re.S)[1]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cueline.core.errors import TargetError
-    from cueline.core.targeting import Run, Session, Target
-    from cueline.core.tools import Tool, ToolError
+    from cueline.core.targeting import Listener, Run, Session, Target
+    from cueline.core.tools import ToolError
     from cueline.targets.activity.target import ActivityTarget
     from cueline.targets.app import App
     from cueline.targets.azure import AzureTarget
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from cueline.targets.frameworks.semantic_kernel import KernelFunctionTarget
     from cueline.targets.function import FunctionTarget
     from cueline.targets.mcp import McpServer
-    from cueline.targets.model import ModelTarget, ToolLoop
+    from cueline.targets.model import ToolLoop
     from cueline.targets.openai import OpenAITarget
 
 __all__ = [
@@ -26,14 +26,13 @@ __all__ = [
     "FunctionTarget",
     "HttpTarget",
     "KernelFunctionTarget",
+    "Listener",
     "McpServer",
-    "ModelTarget",
     "OpenAITarget",
     "Run",
     "Session",
     "Target",
     "TargetError",
-    "Tool",
     "ToolError",
     "ToolLoop",
 ]
@@ -47,13 +46,12 @@ _HOMES = {
     "KernelFunctionTarget": "targets.frameworks.semantic_kernel",
     "AzureTarget": "targets.azure",
     "FunctionTarget": "targets.function",
-    "ModelTarget": "targets.model",
+    "Listener": "core.targeting",
     "OpenAITarget": "targets.openai",
     "Run": "core.targeting",
     "Session": "core.targeting",
     "Target": "core.targeting",
     "TargetError": "core.errors",
-    "Tool": "core.tools",
     "ToolError": "core.tools",
     "ToolLoop": "targets.model",
 }
