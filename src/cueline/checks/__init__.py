@@ -4,7 +4,7 @@ from cueline.checks.activities import Activity
 from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyItem, AnyOfChecks, EveryItem
 from cueline.checks.length import LenGreaterThan, Length, MaxLength, MinLength
-from cueline.checks.logic import Not
+from cueline.checks.logic import Not, NotEmpty
 from cueline.checks.numbers import GreaterThan, LessThan
 from cueline.checks.registry import register
 from cueline.checks.schemas import JsonSchema
@@ -48,6 +48,7 @@ __all__ = [
     "MaxLength",
     "MinLength",
     "Not",
+    "NotEmpty",
     "Outcome",
     "ReMatch",
     "Regex",

@@ -3,6 +3,7 @@
 from typing import Any
 
 from cueline.checks.base import BaseCheck, as_check
+from cueline.checks.text import Empty
 from cueline.core.checking import Check, Context
 from cueline.core.verdict import Verdict, opposite
 
@@ -25,3 +26,10 @@ class Not(BaseCheck):
             # Two negations give back the check itself, not its looser `in_part` form.
             return await self.inner.inner(value, context)
         return opposite(await self._forbidden(value, context))
+
+
+class NotEmpty(Not):
+    """`Not(Empty())`, under the name that files use."""
+
+    def __init__(self) -> None:
+        super().__init__(Empty())
