@@ -3,11 +3,7 @@ import pytest
 import cueline
 from cueline.checks.registry import built_in_checks
 from cueline.core.scenario import Expect
-from scripts.check_reference import PAGE, example_of, page
-
-
-def test_the_page_is_current():
-    assert PAGE.read_text(encoding="utf-8") == page(), "Run: python scripts/check_reference.py"
+from scripts.generate import example_of
 
 
 @pytest.mark.parametrize("check", built_in_checks())

@@ -8,7 +8,7 @@ from cueline.cli import main
 from cueline.core.results import Price, Report, Shard
 from cueline.reports.files import write_report
 from cueline.reports.reading import read_report
-from scripts import schemas_result
+from scripts.generate import result_schema_text
 from tests.reports.samples import check, result, run, turn
 
 
@@ -74,10 +74,6 @@ def test_an_input_is_not_overwritten_and_nothing_is_no_pass():
     assert merged(Report.of([])).exit_code == 2
 
 
-def test_the_schema_is_not_stale():
-    assert schemas_result.FILE.read_text(encoding="utf-8") == schemas_result.text(), "run scripts/schemas_result.py"
-
-
 def test_a_real_report_validates_and_converts_to_itself(project):
     project.write("cueline.toml", 'target = "shop.py:agent"\n[prices]\n"shop.py:agent" = {input = 2, output = 10}')
     project.write(
@@ -94,7 +90,7 @@ def test_a_real_report_validates_and_converts_to_itself(project):
     assert project.cueline("run", "--json", "r.json").returncode == 2
     data = json.loads((project.root / "r.json").read_bytes())
     assert data["summary"] == {"passed": 1, "failed": 1, "error": 2, "unsure": 0, "skipped": 1}
-    validator = jsonschema.Draft202012Validator(json.loads(schemas_result.FILE.read_bytes()))
+    validator = jsonschema.Draft202012Validator(json.loads(result_schema_text()))
     validator.validate(data)
     assert not validator.is_valid(data | {"scenarios": [data["scenarios"][0] | {"outcome": "fine"}]})
     assert "Cost: 3.00" in CliRunner().invoke(main, ["report", "r.json", "--json", "again.json"]).output

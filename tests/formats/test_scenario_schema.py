@@ -3,10 +3,12 @@ import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from jsonschema import Draft7Validator
 
 import cueline
-from cueline.formats.steps.schema import scenario_schema, schema_text
+from cueline.cli import main
+from cueline.formats.steps.schema import scenario_schema
 from cueline.formats.yaml_data import read_yaml
 
 ROOT = Path(__file__).parents[2]
@@ -19,10 +21,10 @@ def errors(text):
     return [error.message for error in VALIDATOR.iter_errors(read_yaml(text))]
 
 
-def test_the_published_schema_is_current():
-    published = (ROOT / "schemas" / "scenario.schema.json").read_text(encoding="utf-8")
-    assert published == schema_text(), "Run: python -m cueline.formats.steps.schema > schemas/scenario.schema.json"
-    Draft7Validator.check_schema(json.loads(published))
+def test_the_command_prints_a_valid_schema():
+    done = CliRunner().invoke(main, ["schema"])
+    assert (done.exit_code, json.loads(done.output)) == (0, scenario_schema())
+    Draft7Validator.check_schema(scenario_schema())
 
 
 def test_the_examples_in_the_docs_validate():

@@ -10,7 +10,19 @@ from cueline.core.errors import ScenarioError, UsageError
 from cueline.core.secrets import redact
 from cueline.reports.text import defused, visible
 
-_SUBCOMMANDS = ("run", "lint", "audit", "report", "compare", "recordings", "calibrate", "init", "chat", "demo")
+_SUBCOMMANDS = (
+    "run",
+    "lint",
+    "audit",
+    "report",
+    "compare",
+    "recordings",
+    "calibrate",
+    "init",
+    "chat",
+    "demo",
+    "schema",
+)
 
 
 class _Cueline(click.Group):

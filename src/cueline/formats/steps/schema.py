@@ -1,4 +1,4 @@
-"""The JSON Schema of the YAML and JSON format, for editors. `python -m cueline.formats.steps.schema` prints it.
+"""The JSON Schema of the YAML and JSON format, for editors. `cueline schema` prints it.
 
 Keys come from the readers' own tables. It is draft 7, which editors know best. Where it cannot say what the reader
 does, it allows more: a check's name is free, since users add their own.
@@ -206,7 +206,3 @@ def _alias(pointer: str) -> Schema:
 
 def _ref(name: str) -> Schema:
     return {"$ref": f"#/definitions/{name}"}
-
-
-if __name__ == "__main__":
-    print(schema_text(), end="")
