@@ -9,9 +9,10 @@ import click
 
 from cueline.api.auditing import audit
 from cueline.api.config import find_config, valid_settings
+from cueline.api.picks import Picks
 from cueline.api.suite import collect
 from cueline.cli.outputs import report_files
-from cueline.cli.selection import config_option, notes, paths_argument, why_empty
+from cueline.cli.selection import config_option, filter_options, notes, picks_argument, why_empty
 from cueline.core.errors import UsageError
 from cueline.reports import json_report
 from cueline.reports.audit import audit_lines
@@ -22,7 +23,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command("audit")
-@paths_argument
+@picks_argument
 @click.option("--target", metavar="SPEC", help="Start from this agent's replies, not from the written ones.")
 @click.option("--around", metavar="SPEC", help="A context manager to enter for each run. It may give the agent.")
 @click.option("--replay", metavar="DIR", help="Start from the replies recorded in this folder.")
@@ -30,13 +31,11 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("-j", "--jobs", metavar="N", type=int, help="Calls in flight at once (default 8).")
 @click.option("--min-score", metavar="R", type=float, help="Exit 1 if less of the damage is caught, such as 0.8.")
 @config_option
-@click.option("-k", "keyword", metavar="TEXT", help="Audit only scenarios whose file or name contains this text.")
-@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Audit only scenarios with this tag.")
-@click.option("--exclude-tag", "exclude_tags", metavar="TAG", multiple=True, help="Leave out scenarios with this tag.")
+@filter_options
 @click.option("-v", "--verbose", is_flag=True, help="Show all the damage that got through.")
 @click.option("--json", "json_file", metavar="FILE", type=_PATH, help="Write the score and findings to this file.")
 def command(
-    paths: list[Path],
+    picks: Picks,
     min_score: float | None,
     config_file: Path | None,
     keyword: str | None,
@@ -49,12 +48,13 @@ def command(
     """Find checks that would not notice a broken agent.
 
     Each PATH is a scenario file or a folder to search. The default is the working folder.
+    FILE::NAME is one scenario of a file.
     """
     if min_score is not None and not 0 <= min_score <= 1:
         raise UsageError(f"--min-score must be from 0 to 1, such as 0.8 for 80%, not {min_score:g}.")
-    config = find_config(paths, config_file)
+    config = find_config(picks.paths, config_file)
     settings = valid_settings(flags)
-    suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags)
+    suite = collect(picks.paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, picks=picks)
     sources = {config.root / scenario.source.file for scenario in suite.scenarios}
     files = report_files(defaultdict(lambda: None, json=json_file), sources)
 
@@ -67,5 +67,5 @@ def command(
     if files:
         write_file(json_report.render(result), files["json"])
     if not suite.entries:
-        raise UsageError(f"nothing to audit: {why_empty(suite, paths)}")
+        raise UsageError(f"nothing to audit: {why_empty(suite, picks.paths)}")
     sys.exit(result.exit_code)

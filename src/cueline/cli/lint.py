@@ -8,8 +8,9 @@ import click
 
 from cueline.analysis.lint import lint
 from cueline.api.config import find_config
+from cueline.api.picks import Picks
 from cueline.api.suite import collect
-from cueline.cli.selection import config_option, notes, paths_argument, why_empty
+from cueline.cli.selection import config_option, filter_options, notes, picks_argument, why_empty
 from cueline.core.errors import UsageError
 from cueline.core.scenario import Scenario
 from cueline.core.secrets import redact
@@ -22,14 +23,12 @@ from cueline.reports.text import counted, shown_path
 
 
 @click.command("lint")
-@paths_argument
+@picks_argument
 @config_option
-@click.option("-k", "keyword", metavar="TEXT", help="Take only scenarios whose file or name contains this text.")
-@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Take only scenarios with this tag. May be repeated.")
-@click.option("--exclude-tag", "exclude_tags", metavar="TAG", multiple=True, help="Leave out scenarios with this tag.")
+@filter_options
 @click.option("-q", "--quiet", is_flag=True, help="Show the problems, without the list of scenarios.")
 def command(
-    paths: list[Path],
+    picks: Picks,
     config_file: Path | None,
     keyword: str | None,
     tags: tuple[str, ...],
@@ -39,9 +38,10 @@ def command(
     """List what would run, and what is wrong or doubtful. Calls nothing.
 
     Each PATH is a scenario file or a folder to search. The default is the working folder.
+    FILE::NAME is one scenario of a file.
     """
-    config = find_config(paths, config_file)
-    suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags)
+    config = find_config(picks.paths, config_file)
+    suite = collect(picks.paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, picks=picks)
     found = lint(suite.scenarios, config.settings)
 
     screen = Screen(sys.stdout)
@@ -54,7 +54,7 @@ def command(
     # Without the scenarios, whose warnings are among the findings.
     screen.show(notes(replace(suite, entries=[]), config.root))
     if not suite.entries:
-        raise UsageError(f"nothing to lint: {why_empty(suite, paths)}")
+        raise UsageError(f"nothing to lint: {why_empty(suite, picks.paths)}")
 
     faulty = {result.file for result in suite.unreadable} | {problem.file for problem in found.errors}
     verdict = f"errors in {counted(len(faulty), 'file')}" if faulty else "no errors"

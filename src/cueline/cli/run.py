@@ -13,7 +13,7 @@ from cueline.api.shards import take_shard
 from cueline.api.suite import collect
 from cueline.cli.collector import making_lasting_objects
 from cueline.cli.outputs import report_files, report_options
-from cueline.cli.selection import config_option, notes, why_empty
+from cueline.cli.selection import config_option, filter_options, notes, picks_argument, why_empty
 from cueline.core.errors import UsageError
 from cueline.core.results import Report
 from cueline.core.settings import SETTING_NAMES
@@ -28,7 +28,7 @@ from cueline.reports.transcript import Transcript
 
 # Settings have no defaults here, so that a flag that is left out does not beat the scenario's own or the config's.
 @click.command("run")
-@click.argument("arguments", nargs=-1, metavar="[PATH[::NAME]]...")
+@picks_argument
 @click.option("--target", metavar="SPEC", help="What to test, such as app.py:agent, openai:MODEL or a configured name.")
 @click.option("--judge", metavar="SPEC", help="What decides checks about meaning: local (default), SPEC or local+SPEC.")
 @click.option("-j", "--jobs", metavar="N", type=int, help="Calls in flight at once (default 8).")
@@ -53,13 +53,11 @@ from cueline.reports.transcript import Transcript
     "--resume", metavar="DIR", type=click.Path(path_type=Path), help="Keep finished runs here, and go on from them."
 )
 @config_option
-@click.option("-k", "keyword", metavar="TEXT", help="Run only scenarios whose file or name contains this text.")
-@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Run only scenarios with this tag. May be repeated.")
-@click.option("--exclude-tag", "exclude_tags", metavar="TAG", multiple=True, help="Leave out scenarios with this tag.")
+@filter_options
 @click.option("-v", "--verbose", is_flag=True, help="Print the transcript. With -j 1 it appears line by line.")
 @report_options
 def command(
-    arguments: tuple[str, ...],
+    picks: Picks,
     config_file: Path | None,
     keyword: str | None,
     tags: tuple[str, ...],
@@ -74,8 +72,7 @@ def command(
     Each PATH is a scenario file or a folder to search. The default is the working folder.
     FILE::NAME is one scenario of a file.
     """
-    picks, folder = Picks(arguments), Path.cwd()
-    paths = picks.paths
+    paths, folder = picks.paths, Path.cwd()
     config = find_config(paths, config_file)
     runner = Runner(config, valid_settings({name: value for name, value in flags.items() if name in SETTING_NAMES}))
     with making_lasting_objects():

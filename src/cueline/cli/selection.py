@@ -1,22 +1,21 @@
 """How a subcommand is told which scenarios to read, and what it says about those that it left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
+from cueline.api.picks import Picks
 from cueline.api.suite import Suite
 from cueline.reports.lines import Line, line
 from cueline.reports.terminal import problem_lines
 from cueline.reports.text import counted
 
+F = TypeVar("F", bound=Callable[..., Any])
 
-def _or_working_folder(_context: click.Context, _parameter: click.Parameter, paths: Sequence[Path]) -> list[Path]:
-    return list(paths) or [Path()]
-
-
-paths_argument = click.argument(
-    "paths", nargs=-1, metavar="[PATH]...", type=click.Path(path_type=Path, readable=False), callback=_or_working_folder
+picks_argument = click.argument(
+    "picks", nargs=-1, metavar="[PATH[::NAME]]...", callback=lambda _context, _parameter, given: Picks(given)
 )
 config_option = click.option(
     "--config",
@@ -25,6 +24,21 @@ config_option = click.option(
     type=click.Path(path_type=Path),
     help="Read settings from this file, not from the nearest cueline.toml or pyproject.toml.",
 )
+
+
+def filter_options(command: F) -> F:
+    """Adds the flags whose values arrive as `keyword`, `tags` and `exclude_tags`."""
+    for option in (
+        click.option(
+            "--exclude-tag", "exclude_tags", metavar="TAG", multiple=True, help="Leave out those with this tag."
+        ),
+        click.option(
+            "--tag", "tags", metavar="TAG", multiple=True, help="Only scenarios with this tag. May be repeated."
+        ),
+        click.option("-k", "keyword", metavar="TEXT", help="Only scenarios whose file or name contains this text."),
+    ):
+        command = option(command)
+    return command
 
 
 def notes(suite: Suite, root: Path) -> Iterator[Line]:
