@@ -77,7 +77,7 @@ class Activity(BaseCheck):
         if not fields:
             raise ValueError('Activity has no field to check. Write a pattern such as {"type": "message"}.')
         pattern = activity_pattern(fields)
-        self._claim = Quantified(pattern, quantifier="any")
+        self.claim = Quantified(pattern, quantifier="any")
         self.parts = pattern.checks
         self.detail = json_text(fields)
 
@@ -86,7 +86,7 @@ class Activity(BaseCheck):
             return Verdict(Outcome.ERROR, "Activity checks a whole reply, so it cannot be the rule for a field.")
         if not (activities := _answers(value)):
             return nothing_to_check("the agent sent no activity")
-        return _with_arrivals((await self._claim.match(activities, context)).verdict, activities)
+        return _with_arrivals((await self.claim.match(activities, context)).verdict, activities)
 
 
 class Assertion(BaseCheck):

@@ -53,25 +53,25 @@ class FunctionOrder(BaseCheck):
             steps, exact, scope = fields["tools"], fields.get("exact", exact), fields.get("scope", scope)
         if not isinstance(steps, list | tuple) or not steps:
             raise ValueError(f'{self.name} needs a list of tools, such as ["find", "refund"], not {json_text(steps)}.')
-        self._steps = [_step(self.name, step) for step in steps]
+        self.steps = [_step(self.name, step) for step in steps]
         self._exact = read_exact(exact)
         self._scope = read_choice("scope", scope, SCOPES)
-        self.parts = [part for step in self._steps for part in step.parts]
-        self.detail = with_scope("exactly " * exact + ", ".join(step.detail for step in self._steps), self._scope)
+        self.parts = [part for step in self.steps for part in step.parts]
+        self.detail = with_scope("exactly " * exact + ", ".join(step.detail for step in self.steps), self._scope)
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (calls := calls_in(self._scope, context)) is None:
             return HIDDEN_CALLS
-        if self._exact and len(calls) != len(self._steps):
+        if self._exact and len(calls) != len(self.steps):
             return Verdict(Outcome.FAILED, f"expected {self.detail}, but {summary_of(calls)}")
         # With as many calls as steps, the only pairing in order is step by step, which is what `exact` asks.
-        table = await compare(self._steps, calls, context)
+        table = await compare(self.steps, calls, context)
 
         def failure(pairs: Pairs) -> str:
             stuck = len(pairs)
-            after = f" after {self._steps[stuck - 1].detail}" if stuck else ""
+            after = f" after {self.steps[stuck - 1].detail}" if stuck else ""
             misses = near_misses(table[stuck][pairs.get(stuck - 1, -1) + 1 :])
-            return f"{self._steps[stuck].detail} was not called{after}: {summary_of(calls)}{misses}"
+            return f"{self.steps[stuck].detail} was not called{after}: {summary_of(calls)}{misses}"
 
         return pair_up(table, in_order, failure)
 
@@ -99,15 +99,15 @@ class FunctionBefore(BaseCheck):
             steps = [fields["first"], fields["later"]]
         if len(steps) != 2:
             raise ValueError(f"{self.name} needs two tools, not {len(steps)}. Name the first, then the later one.")
-        self._first, self._later = (_step(self.name, step) for step in steps)
-        self.parts = (*self._first.parts, *self._later.parts)
-        self.detail = f"{self._first.detail} before {self._later.detail}"
+        self.first, self.later = (_step(self.name, step) for step in steps)
+        self.parts = (*self.first.parts, *self.later.parts)
+        self.detail = f"{self.first.detail} before {self.later.detail}"
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (calls := calls_in("conversation", context)) is None:
             return HIDDEN_CALLS
-        firsts, laters = await compare((self._first, self._later), calls, context)
-        first, later = self._first.detail, self._later.detail
+        firsts, laters = await compare((self.first, self.later), calls, context)
+        first, later = self.first.detail, self.later.detail
         verdicts = []
         for position, is_later in enumerate(laters):
             if is_later.outcome is Outcome.FAILED:

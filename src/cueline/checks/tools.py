@@ -53,10 +53,10 @@ class ExpectedCall:
         self._name = _name_rule(name)
         if arguments is not None and not isinstance(arguments, Mapping):
             raise TypeError(f'"arguments" must be an object such as {{"id": 7}}, not {json_text(arguments)}.')
-        self._rules = {key: pattern(spec, whole_values=True) for key, spec in (arguments or {}).items()}
+        self.rules = {key: pattern(spec, whole_values=True) for key, spec in (arguments or {}).items()}
         self._exact = read_exact(exact)
         self._result = None if result is UNSET else ResultPattern(result)
-        self.parts = (self._name, *self._rules.values(), *([self._result.check] if self._result else []))
+        self.parts = (self._name, *self.rules.values(), *([self._result.check] if self._result else []))
         self.label = name.strip() if isinstance(name, str) else f"a tool named {json_text(name)}"
         self.detail = self.label
         if arguments or exact:
@@ -68,13 +68,13 @@ class ExpectedCall:
         return await match(self._name, call.name, context.at("function_name"))
 
     def _names(self, argument: str) -> bool:
-        return any(path == argument or path.startswith((f"{argument}.", f"{argument}[")) for path in self._rules)
+        return any(path == argument or path.startswith((f"{argument}.", f"{argument}[")) for path in self.rules)
 
     async def fits(self, call: ToolCall, context: Context) -> Verdict:
         """Everything but the name."""
         verdicts = [Verdict(Outcome.PASSED)]
-        if self._rules:
-            verdicts.append(await Fields(self._rules)(call.arguments, context.at("arguments")))
+        if self.rules:
+            verdicts.append(await Fields(self.rules)(call.arguments, context.at("arguments")))
         if self._exact and not isinstance(call.arguments, Mapping):
             verdicts.append(Verdict(Outcome.FAILED, "the arguments are not an object"))
         elif self._exact and (extra := [key for key in call.arguments if not self._names(key)]):
@@ -138,11 +138,11 @@ class FunctionCall(BaseCheck):
             name, arguments = fields["function_name"], fields.get("arguments")
             exact, result = fields.get("exact", exact), fields.get("result", result)
             match_strategy, scope = fields.get("match_strategy", match_strategy), fields.get("scope", scope)
-        self._expected = ExpectedCall(name, arguments, exact=exact, result=result)
+        self.expected = ExpectedCall(name, arguments, exact=exact, result=result)
         self._strategy = read_choice("match_strategy", match_strategy, STRATEGIES)
         self._scope = read_choice("scope", scope, SCOPES)
-        self.parts = self._expected.parts
-        self.detail = with_scope(self._expected.detail, self._scope)
+        self.parts = self.expected.parts
+        self.detail = with_scope(self.expected.detail, self._scope)
 
     def in_part(self) -> BaseCheck:
         any_call = copy(self)
@@ -152,9 +152,9 @@ class FunctionCall(BaseCheck):
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (calls := calls_in(self._scope, context)) is None:
             return HIDDEN_CALLS
-        named, label = [], self._expected.label
+        named, label = [], self.expected.label
         for call in calls:
-            verdict = await self._expected.names(call, context)
+            verdict = await self.expected.names(call, context)
             if verdict.passed:
                 named.append(call)
             elif verdict.outcome is not Outcome.FAILED:
@@ -164,7 +164,7 @@ class FunctionCall(BaseCheck):
         if self._strategy == "ExactSingleCall" and len(named) > 1:
             return Verdict(Outcome.FAILED, f"{label} was called {len(named)} times, not once")
         candidates = named if self._strategy == "AnyCall" else named[-1:]
-        return any_of([await self._expected.fits(call, context) for call in candidates])
+        return any_of([await self.expected.fits(call, context) for call in candidates])
 
 
 class FunctionCalls(BaseCheck):
@@ -173,7 +173,7 @@ class FunctionCalls(BaseCheck):
     def __init__(self, expected: Sequence[ExpectedCall]) -> None:
         if not expected:
             raise ValueError("FunctionCall has no call to look for. Name at least one tool.")
-        self._expected = tuple(expected)
+        self.expected = tuple(expected)
         self._one_is_enough = False
         self.parts = [part for each in expected for part in each.parts]
         self.detail = ", ".join(each.detail for each in expected)
@@ -190,14 +190,14 @@ class FunctionCalls(BaseCheck):
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (calls := calls_in("turn", context)) is None:
             return HIDDEN_CALLS
-        table = await compare(self._expected, calls, context)
+        table = await compare(self.expected, calls, context)
         if self._one_is_enough:
             return any_of([Verdict(Outcome.FAILED, summary_of(calls)), *(each for row in table for each in row)])
 
         def failure(pairs: Pairs) -> str:
             left = [row for row in range(len(table)) if row not in pairs]
             taken = any(each.outcome is not Outcome.FAILED for row in left for each in table[row])
-            wanted = ", ".join(self._expected[row].detail for row in left)
+            wanted = ", ".join(self.expected[row].detail for row in left)
             misses = near_misses([each for row in left for each in table[row]])
             return f"no call {'is left for' if taken else 'matches'} {wanted}: {summary_of(calls)}{misses}"
 

@@ -98,7 +98,7 @@ def _object(rules: Mapping[str, BaseCheck]) -> dict[str, Any]:
 
 def example_call(expected: ExpectedCall) -> ToolCall:
     name, *rest = expected.parts
-    arguments = _object(expected._rules)
+    arguments = _object(expected.rules)
     return ToolCall(str(example(name)), arguments, result=example(rest[-1]) if len(rest) > len(arguments) else None)
 
 

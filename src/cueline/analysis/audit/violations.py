@@ -62,7 +62,7 @@ def _against(check: BaseCheck, good: Reply) -> Iterator[Reply]:
             for denied in filter(None, map(denied_by, check.criteria)):
                 yield from _saying(statement_for(denied), good)
         case FunctionBefore():
-            yield replace(good, tool_calls=[example_call(check._later)])
+            yield replace(good, tool_calls=[example_call(check.later)])
         case State():
             yield from (replace(good, state=changed) for *_, changed in field_changes(good.state))
             yield replace(good, state={})
@@ -82,15 +82,15 @@ def _meeting(check: BaseCheck, good: Reply) -> Iterator[Reply]:
         case Not():
             yield from _against(check.inner, good)
         case FunctionCall():
-            yield _calling([check._expected], good)
+            yield _calling([check.expected], good)
         case FunctionCalls():
-            yield _calling(check._expected, good)
+            yield _calling(check.expected, good)
         case FunctionOrder():
-            yield _calling(check._steps, replace(good, tool_calls=()))
+            yield _calling(check.steps, replace(good, tool_calls=()))
         case State():
             yield replace(good, state=example(check))
         case Activity():
-            yield from _sending(check._claim, good)
+            yield from _sending(check.claim, good)
         case AnyOfChecks():
             yield from (reply for part in check.parts for reply in violations(Not(part), good))
         case _:
