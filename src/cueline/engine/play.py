@@ -9,7 +9,7 @@ from cueline.core.checking import Context, Turn
 from cueline.core.errors import TargetError
 from cueline.core.faults import as_fault
 from cueline.core.judging import Judge
-from cueline.core.messages import Message, Reply, in_history
+from cueline.core.messages import Message, in_history
 from cueline.core.narration import Narrator
 from cueline.core.results import RunResult, TurnResult
 from cueline.core.scenario import Breakpoint, Expect, Skip, Sleep
@@ -88,7 +88,9 @@ class Play:
             result.outcome = Outcome.ERROR
         else:
             await self._follow_up(script, result)
-        self._remember(script, result.reply)
+        # A stateful target remembers what it really said, and the judge should see the same.
+        as_written = self._settings.history == "written" and not self._line.stateful
+        self._history += script.remembered(result.reply, as_written=as_written)
 
     async def _ask(self, script: TurnScript, result: TurnResult) -> None:
         history = script.before if self._line.stateful else tuple(self._history)
@@ -155,10 +157,3 @@ class Play:
         self._turns[-1] = Turn(self._turns[-1].input, reply)
         self._context = None
         return True
-
-    def _remember(self, script: TurnScript, reply: Reply | None) -> None:
-        # A stateful target remembers what it really said, and the judge should see the same.
-        if script.ask.written is not None and self._settings.history == "written" and not self._line.stateful:
-            self._history.append(script.ask.written)
-        elif reply is not None and (reply.text is not None or reply.tool_calls):
-            self._history.append(Message("assistant", reply.text or "", tuple(reply.tool_calls or ())))

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cueline.checks.base import BaseCheck, as_check
 from cueline.core.checking import Context
-from cueline.core.messages import Message
+from cueline.core.messages import Message, Reply
 from cueline.core.results import CheckResult, TurnResult
 from cueline.core.scenario import Ask, Breakpoint, Expect, Say, Scenario, Skip, Sleep
 from cueline.core.settings import Settings
@@ -48,6 +48,14 @@ class TurnScript(Struct, frozen=True):
     @property
     def expects_status(self) -> bool:
         return any(as_check(expect.check).expects_status for expect in self.expects)
+
+    def remembered(self, reply: Reply | None, *, as_written: bool) -> tuple[Message, ...]:
+        """What later turns see as the answer to this one."""
+        if as_written and self.ask.written is not None:
+            return (self.ask.written,)
+        if reply is None or (reply.text is None and not reply.tool_calls):
+            return ()
+        return (Message("assistant", reply.text or "", tuple(reply.tool_calls or ())),)
 
     def result_of(self, expect: Expect, verdict: Verdict) -> CheckResult:
         return CheckResult(

@@ -72,8 +72,5 @@ class Bench:
             history += [*script.before, in_history(script.ask.input)]
             if at == last:
                 break
-            if script.ask.written is not None and self._keeps_written:
-                history.append(script.ask.written)
-            elif reply.text is not None or reply.tool_calls:
-                history.append(Message("assistant", reply.text or "", tuple(reply.tool_calls or ())))
+            history += script.remembered(reply, as_written=self._keeps_written)
         return Context(tuple(turns), tuple(history), self._ask)
