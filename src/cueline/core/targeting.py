@@ -10,6 +10,16 @@ from cueline.core.messages import Input, Message, Reply
 from cueline.core.tools import CannedFunctions
 
 
+@dataclass(slots=True)
+class Hooks:
+    """The engine's side of a `Run`: what it offers there, and what the user's code did with it."""
+
+    canned: CannedFunctions = field(default_factory=CannedFunctions)
+    took_tools: bool = False
+    observe_state: Callable[[], Any] | None = None
+    observe_calls: Callable[[], Any] | None = None
+
+
 @dataclass(slots=True, kw_only=True)
 class Run:
     """One play of a scenario. Its mappings are its own to change."""
@@ -23,24 +33,21 @@ class Run:
     options: dict[str, Any] = field(default_factory=dict)
     """Request parameters for a model, such as `temperature`. They beat the target's own."""
     retries: int = 0
-    _canned: CannedFunctions = field(default_factory=CannedFunctions)
-    _took_tools: bool = False
-    _observe_state: Callable[[], Any] | None = None
-    _observe_calls: Callable[[], Any] | None = None
+    _hooks: Hooks = field(default_factory=Hooks)
 
     @property
     def tools(self) -> CannedFunctions:
         """The scenario's canned tools. Whoever reads this must put them in place of the real ones."""
-        self._took_tools = True
-        return self._canned
+        self._hooks.took_tools = True
+        return self._hooks.canned
 
     def observe(self, state: Callable[[], Any] | None = None, *, tool_calls: Callable[[], Any] | None = None) -> None:
         """After each turn, `state()` becomes `Reply.state`, and `tool_calls()` lists every call of the run so far."""
         given = [each for each in (state, tool_calls) if each is not None]
         if not given or not all(map(callable, given)):
             raise TypeError("observe takes a function, as in run.observe(lambda: {...}), to call after each turn.")
-        self._observe_state = state or self._observe_state
-        self._observe_calls = tool_calls or self._observe_calls
+        self._hooks.observe_state = state or self._hooks.observe_state
+        self._hooks.observe_calls = tool_calls or self._hooks.observe_calls
 
 
 class Session(Protocol):

@@ -11,7 +11,7 @@ from cueline.core.calls import metered, timed
 from cueline.core.errors import TargetError
 from cueline.core.messages import Input, Message, Reply
 from cueline.core.plain import plain_reply
-from cueline.core.targeting import Listener, Run, Session
+from cueline.core.targeting import Hooks, Listener, Run, Session
 from cueline.core.tools import CannedFunctions
 from cueline.engine.plan import Plan
 from cueline.engine.surroundings import Observers, enter_around, require_tools_taken
@@ -40,15 +40,16 @@ class LiveLine:
 
     def __init__(self, plan: Plan, number: int) -> None:
         self._plan = plan
+        self._hooks = Hooks(CannedFunctions(plan.scenario.tools))
         self._run = Run(
             scenario=plan.scenario.name,
             number=number,
             context=_copy(plan.settings.context),
             options=_copy(plan.settings.options),
             retries=plan.settings.retries,
-            _canned=CannedFunctions(plan.scenario.tools),
+            _hooks=self._hooks,
         )
-        self._observers = Observers(self._run)
+        self._observers = Observers(self._hooks)
         self._latency: float | None = None
         self._last_look = 0.0
         self.stateful = False
@@ -73,7 +74,7 @@ class LiveLine:
             async with timed("the target"):
                 self._session = await stack.enter_async_context(manager)
         self.listens = hasattr(self._session, "listen")
-        require_tools_taken(self._run)
+        require_tools_taken(self._hooks)
 
     async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
         async with metered("the target") as stopwatch:

@@ -17,8 +17,8 @@ from typing import Any
 from cueline.core.calls import timed
 from cueline.core.errors import TargetError
 from cueline.core.messages import Reply, ToolCall
-from cueline.core.plain import plain, plain_reply
-from cueline.core.targeting import Run, Target
+from cueline.core.plain import plain_reply
+from cueline.core.targeting import Hooks, Run, Target
 from cueline.core.threads import call, in_thread
 from cueline.targets.adapt import as_target
 
@@ -81,8 +81,8 @@ async def _to_its_end(work: Coroutine[Any, Any, Any]) -> None:
         raise
 
 
-def require_tools_taken(run: Run) -> None:
-    if run._canned and not run._took_tools:
+def require_tools_taken(hooks: Hooks) -> None:
+    if hooks.canned and not hooks.took_tools:
         raise TargetError(
             "this scenario has canned tools, but nothing took them, so the real tools might run. "
             "Test a bare model, give your function a 'tools' parameter, or use run.tools in 'around'."
@@ -90,8 +90,8 @@ def require_tools_taken(run: Run) -> None:
 
 
 class Observers:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
         self._earlier: list[ToolCall] = []
         self._seen: list[ToolCall] = []
 
@@ -100,14 +100,14 @@ class Observers:
 
     async def completed(self, reply: Reply) -> Reply:
         """`reply` with what the observers see now."""
-        if self._run._canned.faults:
-            raise TargetError(self._run._canned.faults[0])
-        if self._run._observe_state:
+        if self._hooks.canned.faults:
+            raise TargetError(self._hooks.canned.faults[0])
+        if self._hooks.observe_state:
             async with timed("the observer"):
-                reply = replace(reply, state=plain(await call(self._run._observe_state)))
-        if self._run._observe_calls:
+                reply = plain_reply(replace(reply, state=await call(self._hooks.observe_state)), reply.latency)
+        if self._hooks.observe_calls:
             async with timed("the observer"):
-                calls = await call(self._run._observe_calls)
+                calls = await call(self._hooks.observe_calls)
             self._seen = list(plain_reply(Reply(None, tool_calls=list(calls)), None).tool_calls or ())
             if _requests(self._seen[: len(self._earlier)]) != _requests(self._earlier):
                 raise TargetError("the observer dropped earlier tool calls. Return every call of the run so far.")
