@@ -1,10 +1,10 @@
 """What a suite took: time, tokens and money. A replayed run called nothing, so it does not count."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from math import ceil
 
 from cueline.core.results import Price, Report
+from cueline.reports.figures import percentile, seconds
 from cueline.reports.lines import Line, Span, line
 
 
@@ -40,8 +40,8 @@ def usage_lines(report: Report) -> Iterator[Line]:
         of = f" of {name}" if len(targets) > 1 else ""
         if times := sorted(spent.latencies):
             percents = (50, 95, 99) if len(times) >= 100 else (50, 95)  # With fewer, p99 is the maximum.
-            figures = [f"p{percent} {_seconds(_percentile(times, percent))}" for percent in percents]
-            text = f"{', '.join(figures)}, max {_seconds(times[-1])}" if len(times) > 1 else _seconds(times[0])
+            figures = [f"p{percent} {seconds(percentile(times, percent))}" for percent in percents]
+            text = f"{', '.join(figures)}, max {seconds(times[-1])}" if len(times) > 1 else seconds(times[0])
             yield line(Span(f"Latency{of}: {text}", "dim"))
         if spent.unmeasured < spent.replies:
             gap = f" (not reported for {spent.unmeasured:,} of {spent.replies:,} replies)" if spent.unmeasured else ""
@@ -76,15 +76,6 @@ def cost_lines(report: Report) -> Iterator[Line]:
 def _price_of(target: str, prices: Mapping[str, Price]) -> Price | None:
     """Under pytest, the id of a fixture's parameter follows the target's name in brackets."""
     return prices.get(target) or prices.get(target.partition("[")[0])
-
-
-def _percentile(ordered: Sequence[float], percent: int) -> float:
-    """By nearest rank, so that it is a time that some reply really took."""
-    return ordered[ceil(len(ordered) * percent / 100) - 1]
-
-
-def _seconds(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{0 if seconds >= 0.01 else 1}f} ms"
 
 
 def _money(amount: float) -> str:

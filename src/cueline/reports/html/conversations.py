@@ -7,9 +7,9 @@ from cueline.core.messages import Activity, Arguments, Input, Reply, ToolCall
 from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnResult
 from cueline.core.verdict import Outcome
 from cueline.reports.diff import diff_lines
+from cueline.reports.figures import seconds
 from cueline.reports.html.activities import extras, reply_extras
 from cueline.reports.html.blocks import Block, data, image, note, pretty, text
-from cueline.reports.html.plots import seconds
 from cueline.reports.lines import Span
 from cueline.reports.repeats import first_problem, rate_text, trouble_counts
 from cueline.reports.text import counted

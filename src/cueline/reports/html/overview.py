@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from cueline.core.intervals import wilson
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.verdict import Outcome
-from cueline.reports.html.plots import Histogram, histogram, seconds
+from cueline.reports.figures import seconds
+from cueline.reports.html.plots import Histogram, histogram
 from cueline.reports.lines import plain_text
 from cueline.reports.summary import ending_lines, judge_lines, replay_lines
 from cueline.reports.text import counted, visible

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import ceil
+
+from cueline.reports.figures import percentile
 
 _BINS = 24
 
@@ -27,14 +28,6 @@ class Histogram:
     bins: int = _BINS
 
 
-def seconds(value: float) -> str:
-    if value < 0.001:
-        return "<1 ms"
-    if value < 0.9995:
-        return f"{value * 1000:.0f} ms"
-    return f"{value:.2f} s" if value < 60 else f"{round(value) // 60} min {round(value) % 60} s"
-
-
 def histogram(values: Sequence[float], spell: Callable[[float], str]) -> Histogram | None:
     if not values:
         return None
@@ -46,5 +39,5 @@ def histogram(values: Sequence[float], spell: Callable[[float], str]) -> Histogr
         Bar(at, count / tallest, f"{spell(at * width)} to {spell((at + 1) * width)}: {count:,} of {len(ordered):,}")
         for at, count in counts.items()
     ]
-    median, p95 = (spell(ordered[ceil(len(ordered) * percent / 100) - 1]) for percent in (50, 95))
+    median, p95 = (spell(percentile(ordered, percent)) for percent in (50, 95))
     return Histogram(len(ordered), median, p95, "0", spell(width * _BINS), bars)
