@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from cueline.api.config import Config
 from cueline.api.loop import block_on
@@ -17,6 +17,7 @@ from cueline.api.tapes import tape_for
 from cueline.checks.base import uses_judge
 from cueline.core.disk import require_writable_folder
 from cueline.core.errors import ScenarioError, UsageError
+from cueline.core.limits import use_limits
 from cueline.core.narration import Narrator, narrate
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.scenario import Expect, Scenario
@@ -30,6 +31,14 @@ from cueline.engine.schedule import play_all
 
 OnResult = Callable[[ScenarioResult], None]
 _Setup = tuple[Settings, Callable[[], Awaitable[tuple[Target | None, Any]]], str, PooledJudge]
+
+
+class Watchers(TypedDict, total=False):
+    """Who is told how a suite is getting on."""
+
+    on_start: Callable[[], None] | None
+    on_result: OnResult | None
+    narrator: Narrator | None
 
 
 class Runner:
@@ -90,6 +99,8 @@ class Runner:
 
     async def open(self, plans: Sequence[Plan]) -> None:
         """Targets go first, so that a missing key is named before a judge's model is downloaded."""
+        # Another project's config may have been read since this one.
+        use_limits(self.config.limits)
         protect_environment()
         for folder in {each for plan in plans if (each := plan.settings.record or plan.settings.record_missing)}:
             require_writable_folder(Path(folder))
@@ -111,20 +122,14 @@ class Runner:
     async def close(self) -> None:
         await self._pool.close_all()
 
-    async def run(
-        self,
-        entries: Sequence[Entry],
-        *,
-        on_start: Callable[[], None] | None = None,
-        on_result: OnResult | None = None,
-        narrator: Narrator | None = None,
-    ) -> Report:
+    async def run(self, entries: Sequence[Entry], **watchers: Unpack[Watchers]) -> Report:
         started = perf_counter()
         protect_environment()
         self._results = [None] * len(entries)
         planned = [self.plan(entry) if isinstance(entry, Scenario) else entry for entry in entries]
         plans = [each for each in planned if isinstance(each, Plan)]
         places = {id(each): place for place, each in enumerate(planned)}
+        on_result, narrator = watchers.get("on_result"), watchers.get("narrator")
 
         def keep(source: object, result: ScenarioResult) -> None:
             self._results[places[id(source)]] = result
@@ -137,7 +142,7 @@ class Runner:
                 for index, plan in enumerate(plans):
                     plans[index] = await with_page(plan, self.journal, self.config)
                     places[id(plans[index])] = places[id(plan)]
-            if on_start:
+            if on_start := watchers.get("on_start"):
                 on_start()
             for result in (each for each in planned if isinstance(each, ScenarioResult)):
                 keep(result, result)
@@ -148,19 +153,12 @@ class Runner:
             await self.close()
         return self._report(entries, started)
 
-    def run_blocking(
-        self,
-        entries: Sequence[Entry],
-        *,
-        on_start: Callable[[], None] | None = None,
-        on_result: OnResult | None = None,
-        narrator: Narrator | None = None,
-    ) -> Report:
+    def run_blocking(self, entries: Sequence[Entry], **watchers: Unpack[Watchers]) -> Report:
         """For the command: Ctrl-C ends the run, and the report has what finished."""
         started = perf_counter()
         self._results = [None] * len(entries)
         with suppress(KeyboardInterrupt):
-            return block_on(self.run(entries, on_start=on_start, on_result=on_result, narrator=narrator))
+            return block_on(self.run(entries, **watchers))
         return self._report(entries, started)
 
     def _report(self, entries: Sequence[Entry], started: float) -> Report:
