@@ -8,9 +8,9 @@ import cueline
 from cueline import Reply, ToolCall, Usage, checks
 from cueline.core.scenario import Expect, Scenario, Sleep
 from cueline.testing import ScriptedJudge
-from tests.engine.test_steps import ASK, HERE, Late, says
 from tests.support.chat_server import ChatServer, completion
 from tests.support.checking import turn
+from tests.support.steps import ASK, HERE, Late, says
 
 
 @pytest.fixture(autouse=True)
