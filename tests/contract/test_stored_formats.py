@@ -1,0 +1,85 @@
+"""The samples are files of format 1, as users have them. Never write them anew: a later format gets its own."""
+
+import json
+import shutil
+from pathlib import Path
+
+import jsonschema
+import msgspec
+import pytest
+from click.testing import CliRunner
+
+from cueline.cli import main
+from cueline.engine.tape import read_recording
+from cueline.reports.reading import read_report
+
+SAMPLES = Path(__file__).with_name("samples")
+RESULT = json.loads((SAMPLES / "result.json").read_bytes())
+PLAYED = [each for each in RESULT["scenarios"] if each["file"].startswith("scenarios/")]
+UNREACHABLE = """
+def agent(messages): raise AssertionError("the agent was called")
+def judge(question): raise AssertionError("the judge was called")
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "shop.py").write_text(UNREACHABLE)
+    monkeypatch.chdir(tmp_path)
+
+
+def cueline(*arguments, exit_code):
+    done = CliRunner().invoke(main, [*arguments, "--json", "new.json"], catch_exceptions=False)
+    assert done.exit_code == exit_code, done.output
+    return json.loads(Path("new.json").read_bytes())
+
+
+def lost(old, new, path="$"):
+    """Where `new` lacks or changes something of `old`. It may have more fields."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [each for key in old for each in lost(old[key], new.get(key, ...), f"{path}.{key}")]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [each for at, item in enumerate(old) for each in lost(item, new[at], f"{path}[{at}]")]
+    return [] if old == new else [f"{path}: {old!r} became {new!r}"]
+
+
+def without(keys, data):
+    if isinstance(data, dict):
+        return {key: without(keys, value) for key, value in data.items() if key not in keys}
+    return [without(keys, item) for item in data] if isinstance(data, list) else data
+
+
+def test_a_result_is_reported_whole():
+    new = cueline("report", "result.json", "--html", "r.html", "--junit", "r.xml", "--markdown", "r.md", exit_code=2)
+    # Merged results are no longer a shard.
+    assert lost(RESULT | {"shard": None}, new) == []
+    assert lost(RESULT["shard"], msgspec.to_builtins(read_report("result.json").shard)) == []
+    for name in ("r.html", "r.xml", "r.md"):
+        assert "Refund for lamp" in Path(name).read_text(encoding="utf-8")
+
+
+def test_a_result_fits_the_published_schema():
+    schema = json.loads((SAMPLES.parents[2] / "schemas" / "result.schema.json").read_bytes())
+    jsonschema.Draft202012Validator(schema).validate(RESULT)
+
+
+def test_recordings_are_read_whole():
+    paths = list(Path("recordings").iterdir())
+    assert len(paths) == sum(bool(each["runs"]) for each in PLAYED)
+    for path in paths:
+        assert lost(json.loads(path.read_bytes()), json.loads(msgspec.json.encode(read_recording(path)))) == []
+
+
+def test_recordings_replay_to_the_results_that_they_gave():
+    new = cueline("run", "scenarios", "--replay", "recordings", exit_code=1)
+    assert all(run["replayed"] for each in new["scenarios"] for run in each["runs"])
+    assert "replay miss" not in json.dumps(new)
+    # A replay takes its own time, asks no judge, and may word its reasons better.
+    assert lost(without({"duration", "judging", "traceback", "reason", "detail"}, PLAYED), new["scenarios"]) == []
+
+
+def test_a_journal_is_resumed_whole():
+    kept = [json.loads(line)["run"] for line in Path("journal/journal.jsonl").read_bytes().splitlines() if line]
+    new = cueline("run", "scenarios", "--resume", "journal", exit_code=1)
+    assert lost(kept, [run for each in new["scenarios"] for run in each["runs"]]) == []
