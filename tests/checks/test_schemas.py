@@ -10,8 +10,9 @@ import pydantic
 import pytest
 
 from cueline import Reply
-from cueline.checks import JsonCheck, Not, schema_validation
+from cueline.checks import JsonCheck, Not
 from cueline.checks.schemas import JsonSchema, JsonType
+from cueline.core.limits import Limits
 from tests.support.checking import outcome, outcome_in_markdown, verdict
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
@@ -76,7 +77,7 @@ def test_a_schema_that_would_not_check_what_it_says_is_refused(schema, words):
 
 @pytest.mark.parametrize("slow", [{"pattern": "^(a|aa)+$"}, {"patternProperties": {"^(a|aa)+$": False}}])
 async def test_a_slow_pattern_is_an_error(slow, monkeypatch):
-    monkeypatch.setattr(schema_validation, "REGEX_SECONDS", 0.02)
+    monkeypatch.setattr("cueline.core.limits._in_force", Limits(regex_seconds=0.02))
     text = "a" * 80 + "!"
     check = JsonSchema({"$schema": DRAFT_7, "items": {"$ref": "#"}, **slow})
     result = await verdict(Not(check), json.dumps([text, {text: 1}]))

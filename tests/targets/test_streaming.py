@@ -102,7 +102,7 @@ async def test_endings(loopback, model, chunks, ending):
         (Stream([chunk(content="Yes"), "{oops", chunk("stop")]), "oops"),
         (Stream(repeat(b"x" * 500_000)), "over 10,000,000 bytes"),
         (Stream(repeat(b"x" * 500_000), content_type="application/json"), "over 10,000,000 bytes"),
-        (Response(200, "x" * 10_000_001), "max_reply_bytes"),
+        (Response(200, "x" * 10_000_001), "raise 'reply_bytes'"),
     ],
 )
 async def test_a_broken_or_endless_answer_is_an_error_and_is_not_retried(loopback, model, stream, message):

@@ -13,14 +13,17 @@ from typing import Any
 
 from cueline.checks.registry import register_lazily
 from cueline.core.errors import UsageError
+from cueline.core.limits import Limits, use_limits, valid_limits
 from cueline.core.results import Price
 from cueline.core.scenario import Location
+from cueline.core.secrets import is_secret_name, protect, protect_environment, protect_settings
 from cueline.core.settings import TAPE_SETTINGS, refuse_conflicts, valid_setting
 from cueline.formats.project import project_root
 from cueline.formats.settings import read_always
 from cueline.targets.importing import import_object
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_IN_QUERY = re.compile(r"://\S*[?&](?!api-version=)[^?&=\s]+=[^&\s]*$")
 _GIVEN = Location("<settings>", 1)
 
 
@@ -33,10 +36,12 @@ class Config:
     targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """As written: `${ENV}` is filled in only for a target that is used, so the others need no key."""
     prices: Mapping[str, Price] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
 
 
 def valid_settings(values: Mapping[str, Any], location: Location = _GIVEN) -> dict[str, Any]:
     """One layer of settings. `None` means not set."""
+    protect_settings([values.get(name) for name in ("target", "judge", "context", "options")])
     layer = {name: valid_setting(name, value) for name, value in values.items() if value is not None}
     refuse_conflicts(layer)
     if "always" in layer:
@@ -47,26 +52,37 @@ def valid_settings(values: Mapping[str, Any], location: Location = _GIVEN) -> di
 def with_environment(value: Any, where: str) -> Any:
     missing: list[str] = []
 
-    def variable(match: re.Match[str]) -> str:
+    def variable(match: re.Match[str], in_headers: bool) -> str:
         if match[1] not in os.environ:
             missing.append(match[1])
+        # What is kept out of the file, and sent where keys go, is taken for one whatever its name.
+        elif in_headers or is_secret_name(match[1]) or _IN_QUERY.search(match.string, 0, match.start()):
+            protect(os.environ[match[1]])
         return os.environ.get(match[1], "")
 
-    def filled(item: Any) -> Any:
+    def filled(item: Any, in_headers: bool = False) -> Any:
         if isinstance(item, dict):
-            return {key: filled(inner) for key, inner in item.items()}
+            return {key: filled(inner, in_headers or key.endswith("headers")) for key, inner in item.items()}
         if isinstance(item, list):
             return [filled(inner) for inner in item]
-        return _VARIABLE.sub(variable, item) if isinstance(item, str) else item
+        return _VARIABLE.sub(partial(variable, in_headers=in_headers), item) if isinstance(item, str) else item
 
     result = filled(value)
+    protect_settings(result)
     if missing:
         raise UsageError(f"{where} needs these environment variables. Set them: {', '.join(dict.fromkeys(missing))}.")
     return result
 
 
 def find_config(paths: Sequence[Path] = (), explicit: Path | None = None) -> Config:
-    """The nearest config at or above `paths`, or else at or above the working folder."""
+    """The nearest config at or above `paths`, or else at or above the working folder. Its limits take effect."""
+    config = _nearest(paths, explicit)
+    use_limits(config.limits)
+    return config
+
+
+def _nearest(paths: Sequence[Path], explicit: Path | None) -> Config:
+    protect_environment()
     if explicit is not None:
         return _read(explicit.resolve()) or Config(explicit.resolve().parent)
     try:
@@ -97,6 +113,8 @@ def _read(file: Path) -> Config | None:
         raise UsageError(f"{file}: this file is not UTF-8. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{file}: this is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise UsageError(f"{file}: the config is nested too deeply. Flatten it.") from None
     tools = document.get("tool")
     table = tools.get("cueline") if isinstance(tools, dict) else None
     if file.name != "pyproject.toml":
@@ -105,7 +123,7 @@ def _read(file: Path) -> Config | None:
         elif strays := [
             key
             for key, value in document.items()
-            if not isinstance(value, dict) or key in ("targets", "checks", "prices")
+            if not isinstance(value, dict) or key in ("targets", "checks", "prices", "limits")
         ]:
             raise UsageError(f"{file.name}: '{strays[0]}' stands outside [tool.cueline]. Move it inside.")
     if table is None:
@@ -122,13 +140,16 @@ def _config_of(table: Any, file: Path, text: str) -> Config:
     targets = table.pop("targets", {})
     if not isinstance(targets, dict) or not all(isinstance(each, dict) for each in targets.values()):
         raise UsageError('each target is a table. Write [tool.cueline.targets.NAME], then spec = "...".')
+    # Also of those that are never opened, as on replay.
+    protect_settings(list(targets.values()))
     _register_checks(table.pop("checks", {}), file.parent)
     prices = _prices(table.pop("prices", {}))
+    limits = valid_limits(with_environment(table.pop("limits", {}), "'limits'"))
     always = re.search(r"^[ \t]*always\b", text, re.M)
     location = Location(file.name, text.count("\n", 0, always.start()) + 1 if always else 1)
     values = with_environment(table, "it")
     values |= {name: file.parent / values[name] for name in TAPE_SETTINGS if isinstance(values.get(name), str)}
-    return Config(file.parent, file.name, valid_settings(values, location), targets, prices)
+    return Config(file.parent, file.name, valid_settings(values, location), targets, prices, limits)
 
 
 def _prices(table: Any) -> dict[str, Price]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from cueline.api.config import Config
 from cueline.api.picks import Picks
 from cueline.core.errors import Problem, ScenarioError, suggestion
+from cueline.core.limits import use_limits
 from cueline.core.results import ScenarioResult
 from cueline.core.scenario import Scenario
 from cueline.core.secrets import protect_environment, redact
@@ -62,6 +63,8 @@ def collect(
 
 
 def load_in(path: Path, config: Config) -> list[Scenario]:
+    # Under pytest, a test module may have read another config since this one.
+    use_limits(config.limits)
     return _configured(load(path, root=config.root), config)
 
 

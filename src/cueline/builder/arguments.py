@@ -7,6 +7,7 @@ from types import FrameType
 
 from cueline.core.scenario import Location
 from cueline.formats.project import name_in_project
+from cueline.formats.source import file_bytes, with_plain_line_ends
 
 
 class MissingFile(FileNotFoundError, ValueError):
@@ -43,7 +44,7 @@ def text_in(path: str | os.PathLike[str]) -> str:
     if isinstance(path, str):
         some_text(path, "the path")
     try:
-        text = Path(path).read_text(encoding="utf-8-sig").strip()
+        text = with_plain_line_ends(file_bytes(Path(path), str(path)).decode("utf-8-sig")).strip()
     except FileNotFoundError:
         raise MissingFile(f"there is no file {Path(path).absolute()}. Check the path.") from None
     except OSError as error:

@@ -12,8 +12,8 @@ from referencing import Registry
 from cueline.checks.decoding import Misfit, Problem
 from cueline.checks.schema_formats import format_checker
 from cueline.checks.schema_review import review
-from cueline.checks.text import REGEX_SECONDS
 from cueline.checks.values import shown
+from cueline.core.limits import limits, too_slow
 from cueline.core.plain import plain
 
 _IMPLIED_TYPES = {"properties": "object", "required": "object", "items": "array", "prefixItems": "array"}
@@ -88,9 +88,9 @@ def _compiled(pattern: str) -> Any:
 
 def _found(pattern: str, text: str) -> bool:
     try:
-        return _compiled(pattern).search(text, timeout=REGEX_SECONDS) is not None
+        return _compiled(pattern).search(text, timeout=limits().regex_seconds) is not None
     except TimeoutError:
-        raise TimeoutError(f"the schema's pattern /{pattern}/ ran for over {REGEX_SECONDS:g} s. Simplify it.") from None
+        raise TimeoutError(too_slow(f"the schema's pattern /{pattern}/")) from None
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:

@@ -7,11 +7,10 @@ from cueline.checks.base import BaseCheck
 from cueline.checks.filled import Cell, Filled
 from cueline.checks.values import comparable, described, equality, listed, no_text, same_value, shown, subject, text_of
 from cueline.core.checking import Context
+from cueline.core.limits import limits, too_slow
 from cueline.core.messages import Reply
 from cueline.core.plain import json_text
 from cueline.core.verdict import Outcome, Verdict, holds
-
-REGEX_SECONDS = 1.0
 
 
 def as_items(name: str, operands: Sequence[Any]) -> list[Any]:
@@ -154,7 +153,7 @@ class Regex(BaseCheck):
         self.detail = pattern
 
     def _find(self, text: str) -> Any:
-        return self._compiled.search(text, timeout=REGEX_SECONDS)
+        return self._compiled.search(text, timeout=limits().regex_seconds)
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (text := text_of(value)) is None:
@@ -162,7 +161,7 @@ class Regex(BaseCheck):
         try:
             match = self._find(comparable(text))
         except TimeoutError:
-            return Verdict(Outcome.ERROR, f"the regular expression ran for over {REGEX_SECONDS:g} s. Simplify it.")
+            return Verdict(Outcome.ERROR, too_slow("the regular expression"))
         if match is None:
             return Verdict(Outcome.FAILED, f"{described(value, context)} does not match /{self.detail}/")
         return Verdict(Outcome.PASSED, f"{subject(context)} matches /{self.detail}/ at {shown(match[0])}")
@@ -175,7 +174,7 @@ class ReMatch(Regex):
     example: ClassVar[str] = "Order A-\\d+"
 
     def _find(self, text: str) -> Any:
-        return self._compiled.match(text, timeout=REGEX_SECONDS)
+        return self._compiled.match(text, timeout=limits().regex_seconds)
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if isinstance(value, dict | list):

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import Any
 
+from cueline.core.limits import require_shallow, too_deep
+
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _OPENER = re.compile(r'\{|\[(?=\s*(?:["{\[\]\d-]|true|false|null))')
 _BRACKET_OR_STRING = re.compile(rf'{_STRING}|[\[\]{{}}"]', re.S)
@@ -29,7 +31,7 @@ def find_json(text: str) -> Any:
 
 
 def json_values(text: str) -> list[Any]:
-    """Each outermost JSON value in `text`, in order. Raises `NotJson` rather than return none."""
+    """Each outermost JSON value in `text`, in order. Raises `NotJson` rather than return none, or `OverLimit`."""
     text = text.strip()
     if fenced := _FENCE.match(text):
         text = fenced[2]
@@ -67,13 +69,15 @@ def _bracketed(text: str) -> Iterator[str]:
 
 def _parse(text: str) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_object, parse_constant=_number, parse_float=_number)
+        value = json.loads(text, object_pairs_hook=_object, parse_constant=_number, parse_float=_number)
     except json.JSONDecodeError as error:
         raise NotJson(f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}") from None
     except RecursionError:
-        raise NotJson("it is nested too deeply") from None
+        raise too_deep("the JSON") from None
     except ValueError as error:
         raise NotJson(str(error)) from None
+    require_shallow(value, "the JSON")
+    return value
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from cueline.core.errors import TargetError
+from cueline.core.limits import too_deep
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -45,6 +46,8 @@ class ToolCall:
                 arguments = msgspec.json.decode(arguments.strip() or "{}")
             except msgspec.DecodeError:
                 return
+            except RecursionError:
+                raise too_deep(f"the call of '{self.name}'") from None
         object.__setattr__(self, "arguments", arguments)
 
     @property

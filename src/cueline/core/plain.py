@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from cueline.core.limits import limits, require_shallow, too_deep, too_long
 from cueline.core.messages import Reply, ToolCall
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=repr)
@@ -47,24 +48,47 @@ def _described(value: Any) -> Any:
     return str(value)
 
 
+def plain_part(value: Any, what: str) -> Any:
+    """`plain` for a part of a reply. Raises `OverLimit`, also for a value that holds itself."""
+    try:
+        data = plain(value)
+    except RecursionError:
+        raise too_deep(what) from None
+    require_shallow(data, what)
+    return data
+
+
 def plain_reply(reply: Reply, latency: float | None) -> Reply:
-    """A copy that later changes in the target cannot reach."""
+    """A copy that later changes in the target cannot reach. Raises `OverLimit`."""
     if reply.text is not None and not isinstance(reply.text, str):
         raise TypeError(f"a Reply's text must be a str or None, not {type(reply.text).__name__}")
-    return replace(
+    most = limits().reply_bytes
+    if reply.text and len(reply.text) > most:  # Before it is copied.
+        raise too_long("the reply")
+    reply = replace(
         reply,
         text=None if reply.text is None else clean_text(reply.text),
         tool_calls=None if reply.tool_calls is None else [_plain_call(call) for call in reply.tool_calls],
-        state=plain(reply.state),
+        state=None if reply.state is None else plain_part(reply.state, "the state"),
         latency=latency,
     )
+    if _size(reply) > most:
+        raise too_long("the reply")
+    return reply
+
+
+def _size(reply: Reply) -> int:
+    size = len(reply.text.encode()) if reply.text else 0
+    for call in reply.tool_calls or ():
+        size += len(msgspec.json.encode((call.name, call.arguments, call.result if call.has_result else None)))
+    return size if reply.state is None else size + len(msgspec.json.encode(reply.state))
 
 
 def _plain_call(call: ToolCall) -> ToolCall:
     if not isinstance(call, ToolCall):
         raise TypeError(f"a Reply's tool_calls must be ToolCall objects, not {type(call).__name__}")
-    result = plain(call.result) if call.has_result else call.result
-    return ToolCall(clean_text(call.name), plain(call.arguments), result=result, id=call.id)
+    result = plain_part(call.result, "a tool's result") if call.has_result else call.result
+    return ToolCall(clean_text(call.name), plain_part(call.arguments, "a tool call"), result=result, id=call.id)
 
 
 def json_text(value: Any) -> str:

@@ -11,6 +11,7 @@ from cueline.formats.files import READERS
 from cueline.formats.source import with_plain_line_ends
 
 _SUFFIXES = tuple(READERS)
+_PIECE_BYTES = 2**23
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +71,16 @@ def _is_scenario(path: str) -> bool:
     if path.rpartition(".")[0].lower().endswith(".cue"):
         return True
     file = Path(path)
+    looks_like_scenario = READERS[file.suffix.lower()].looks_like_scenario
     try:
-        data = file.read_bytes()
+        with file.open("rb") as stream:
+            # In pieces, since a folder may hold data files of any size. They overlap, so that no sign is cut in two.
+            data = b""
+            while piece := stream.read(_PIECE_BYTES):
+                data = data[-_PIECE_BYTES // 8 :] + piece
+                # Only ASCII headings and keys matter. A scenario in another encoding must be reported, not passed over.
+                if looks_like_scenario(with_plain_line_ends(data.replace(b"\0", b"").decode("ascii", "ignore"))):
+                    return True
     except OSError:
         return True  # It may be one, and loading it will say why it cannot be read.
-    # Only ASCII headings and keys matter here. A scenario saved in another encoding must be reported, not passed over.
-    text = data.replace(b"\0", b"").decode("ascii", "ignore")
-    return READERS[file.suffix.lower()].looks_like_scenario(with_plain_line_ends(text))
+    return False

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from cueline.core.messages import Image
 from cueline.formats.project import real_path
-from cueline.formats.source import Source
+from cueline.formats.source import Source, file_bytes
 
 # The content decides, not the name, so that a scenario cannot send some other file of the project to a model.
 _SIGNATURES = {
@@ -25,7 +25,7 @@ def read_image(address: str, alt: str, source: Source) -> Image:
     if not path.is_relative_to(source.root):
         raise ValueError(f"the image '{address}' is outside the project. Copy it into the project, or use a URL.")
     try:
-        data = path.read_bytes()
+        data = file_bytes(path, f"the image '{address}'")
     except OSError as error:
         raise ValueError(
             f"the image '{address}' cannot be read: {error.strerror}. Give its path from this file's folder, or a URL."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cueline.core.errors import Problem, ScenarioError
+from cueline.core.limits import OverLimit, limits, or_raise
 from cueline.core.scenario import Location
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
@@ -25,6 +26,7 @@ class Source:
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     _ids: set[str] = field(default_factory=set)
+    _counts: dict[tuple[str, str], int] = field(default_factory=dict)
 
     def at(self, line: int) -> Location:
         return Location(self.file, line)
@@ -44,11 +46,12 @@ class Source:
             self.error(line, str(error))
 
     def new_id(self, name: str, row: str = "") -> str:
-        unique, count = name + row, 1
+        unique, count = name + row, self._counts.get((name, row), 1)
         while unique in self._ids:
             count += 1
             unique = f"{name} ({count}){row}"
         self._ids.add(unique)
+        self._counts[name, row] = count
         return f"{self.file}::{unique}"
 
 
@@ -56,10 +59,22 @@ def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def file_bytes(path: Path | str, what: str) -> bytes:
+    """Raises `OSError` or `OverLimit`. It counts as it reads, since a pipe or a device does not tell its size."""
+    pieces, size, most = [], 0, limits().file_bytes
+    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+        while piece := stream.read(65_536):
+            if (size := size + len(piece)) > most:
+                raise OverLimit(f"{what} is over {most:,} bytes. Make it smaller, {or_raise('file_bytes')}")
+            pieces.append(piece)
+    return b"".join(pieces)
+
+
 def file_text(path: Path | str, file: str) -> str:
     try:
-        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
-            text = stream.read().decode().removeprefix("\ufeff")
+        text = file_bytes(path, "this file").decode().removeprefix("\ufeff")
+    except OverLimit as error:
+        raise ScenarioError(Problem(file, 1, str(error))) from None
     except UnicodeDecodeError as error:
         raise ScenarioError(Problem(file, error.object.count(b"\n", 0, error.start) + 1, _NOT_UTF8)) from None
     except OSError as error:

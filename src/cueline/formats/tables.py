@@ -3,8 +3,9 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -43,7 +44,8 @@ def read_table(path: Path, file: str, required: Sequence[str] = ()) -> list[Row]
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text):
         rows = _json_rows(text, file, required)
     else:
-        rows = _delimited_rows(text, file, required)
+        with _cells_up_to(len(text)):
+            rows = _delimited_rows(text, file, required)
     if not rows:
         raise ScenarioError(Problem(file, 1, "this table has no rows. Add at least one."))
     return rows
@@ -82,6 +84,16 @@ def _json_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
     if problems:
         raise ScenarioError(*problems)
     return rows
+
+
+@contextmanager
+def _cells_up_to(length: int) -> Iterator[None]:
+    """`csv` refuses a cell of over 131,072 characters, and has only one setting for the whole process."""
+    usual = csv.field_size_limit(max(length, csv.field_size_limit()))
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual)
 
 
 def _delimited_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
@@ -150,8 +162,10 @@ def _header_fault(names: list[str], body: list[_Record], required: Sequence[str]
 
 
 def _repeated(names: list[str]) -> str | None:
-    twice = next((name for place, name in enumerate(names) if name in names[:place]), None)
-    return None if twice is None else f"the column '{twice}' is there twice. Rename or delete one."
+    if len(set(names)) == len(names):
+        return None
+    twice = Counter(names).most_common(1)[0][0]
+    return f"the column '{twice}' is there twice. Rename or delete one."
 
 
 def _ragged(found: int, wanted: int, header_line: int, delimiter: str) -> str:

@@ -9,9 +9,7 @@ from typing import Any
 
 import yaml
 
-MAX_DEPTH = 100
-_MAX_VALUES = 1_000_000
-TOO_DEEP = f"this is nested more than {MAX_DEPTH} deep. Flatten it."
+from cueline.core.limits import limits, or_raise, too_deep
 
 _UNQUOTED = "unquoted"
 _TAGS = {_UNQUOTED, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map"}
@@ -71,15 +69,21 @@ class _Loader(yaml.CBaseLoader):
         return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
 
 
+def _too_many(line: int) -> YamlError:
+    remedy = f"Use fewer values or aliases, {or_raise('yaml_values')}"
+    return YamlError(line, f"this expands to more than {limits().yaml_values:,} values. {remedy}")
+
+
 def _refuse_deep_nesting(text: str, first_line: int) -> None:
     """The C composer recurses without a limit, so deep enough nesting would crash the interpreter."""
-    if sum(map(text.count, "[{-:?")) <= MAX_DEPTH:
+    most = limits().nesting
+    if sum(map(text.count, "[{-:?")) <= most:
         return
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise YamlError(first_line + (event.start_mark.line if event.start_mark else 0), TOO_DEEP)
+        if depth > most:
+            raise YamlError(first_line + (event.start_mark.line if event.start_mark else 0), str(too_deep("this")))
 
 
 class _Converter:
@@ -88,13 +92,14 @@ class _Converter:
     def __init__(self, first_line: int) -> None:
         self._first_line = first_line
         self._count = 0
+        self._limits = limits()
 
     def value(self, node: yaml.Node, depth: int) -> Any:
         self._count += 1
-        if depth > MAX_DEPTH:
-            raise YamlError(self._line(node), TOO_DEEP)
-        if self._count > _MAX_VALUES:
-            raise YamlError(self._line(node), f"this expands to more than {_MAX_VALUES:,} values. Use fewer aliases.")
+        if depth > self._limits.nesting:
+            raise YamlError(self._line(node), str(too_deep("this")))
+        if self._count > self._limits.yaml_values:
+            raise _too_many(self._line(node))
         if node.tag not in _TAGS:
             raise YamlError(self._line(node), f"the tag '{node.tag}' is not supported. Remove it, or quote the value.")
         if isinstance(node, yaml.MappingNode):

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from cueline.core.limits import OverLimit
 from cueline.core.loose_json import NotJson, find_json, json_values
 from cueline.core.messages import Reply
 from cueline.core.secrets import clipped
@@ -59,7 +60,7 @@ def _is_only_json(text: str) -> bool:
 def _stands_in(text: str, value: Any) -> bool:
     try:
         return value in json_values(text)
-    except NotJson:
+    except (NotJson, OverLimit):
         # What is quoted cannot be told, so any reply that speaks of a verdict is in doubt.
         return '"verdict"' in text
 

@@ -70,6 +70,7 @@ class ResponseClient:
 
     def _take_in(self) -> None:
         arrived = self._inbox.take()
+        self._inbox.start_turn()
         self._received += arrived
         require_no_crash(arrived)
 
@@ -150,6 +151,7 @@ class AgentClient:
             service_url = self.service_url or (receiver._inbox.url if receiver else "")
             activity = completed(self._defaults | fields, service_url=service_url, conversation_id=self._cid)
             if receiver:
+                receiver._inbox.start_turn()
                 receiver._inbox.members[activity["from"]["id"]] = activity["from"]
             response = await self._post(activity, self._timeout if timeout is None else timeout)
             await asyncio.sleep(sleep)

@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from cueline.core.errors import TargetError
+from cueline.core.limits import limits, too_long
 from cueline.core.secrets import clipped
 from cueline.targets.events import DONE, Event, EventParser
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse
 
-MAX_REPLY_BYTES = 10_000_000
-
 
 class Answer:
-    def __init__(self, response: "ClientResponse", address: str, limit: int) -> None:
+    def __init__(self, response: "ClientResponse", address: str) -> None:
         self._response = response
         self._address = address
-        self._limit = limit
+        self._limit = limits().reply_bytes
         self._size = 0
 
     @property
@@ -65,9 +64,7 @@ class Answer:
             self._size += len(piece)
             if self._size <= self._limit:
                 return piece
-        raise TargetError(
-            f"{self._address} sent a reply of over {self._limit:,} bytes. Raise 'max_reply_bytes' if that is right."
-        )
+        raise too_long(f"the reply from {self._address}")
 
 
 def _reports_error(event: Event) -> bool:

@@ -10,7 +10,6 @@ from cueline.core.calls import call_limits, uncounted
 from cueline.core.errors import TargetError, UsageError
 from cueline.core.secrets import clipped
 from cueline.core.threads import call
-from cueline.targets.answers import MAX_REPLY_BYTES
 from cueline.targets.chat_completions import ChatCompletionsTarget, Connection, require, setting, web_address
 from cueline.targets.importing import import_object
 
@@ -43,9 +42,8 @@ class AzureTarget(ChatCompletionsTarget):
         options: Mapping[str, Any] | None = None,
         stream: bool = False,
         requests_per_minute: float | None = None,
-        max_reply_bytes: int = MAX_REPLY_BYTES,
     ) -> None:
-        super().__init__(options, headers, stream, requests_per_minute, max_reply_bytes)
+        super().__init__(options, headers, stream, requests_per_minute)
         self.deployment = deployment
         self._resource_url = endpoint
         self._api_key = api_key

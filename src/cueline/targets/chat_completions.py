@@ -38,14 +38,12 @@ class ChatCompletionsTarget(Connected, ModelTarget):
         headers: Mapping[str, str] | None,
         stream: bool,
         requests_per_minute: float | None,
-        max_reply_bytes: int,
     ) -> None:
         super().__init__()
         self._options = dict(options or {})
         self._headers = dict(headers or {})
         self._stream = stream
         self._requests_per_minute = requests_per_minute
-        self._max_reply_bytes = max_reply_bytes
         self._model = ""
 
     @abstractmethod
@@ -62,7 +60,6 @@ class ChatCompletionsTarget(Connected, ModelTarget):
             headers | self._headers,
             proxy=proxy_for(url),
             requests_per_minute=self._requests_per_minute,
-            max_reply_bytes=self._max_reply_bytes,
             sign_in=sign_in,
         )
 

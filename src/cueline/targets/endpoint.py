@@ -8,7 +8,6 @@ from urllib.parse import quote
 from cueline.core.errors import TargetError, UsageError
 from cueline.core.messages import Input, Message, Reply, as_message
 from cueline.core.targeting import Run, Session
-from cueline.targets.answers import MAX_REPLY_BYTES
 from cueline.targets.chat_completions import web_address
 from cueline.targets.connected import Connected
 from cueline.targets.extraction import Extractor
@@ -39,7 +38,6 @@ class HttpTarget(Connected):
         stream: bool = False,
         done: str | bool = True,
         requests_per_minute: float | None = None,
-        max_reply_bytes: int = MAX_REPLY_BYTES,
     ) -> None:
         super().__init__()
         self._url = url
@@ -47,7 +45,6 @@ class HttpTarget(Connected):
         self._body = _BODY if body is None else body
         self._stream = stream
         self._requests_per_minute = requests_per_minute
-        self._max_reply_bytes = max_reply_bytes
         self._issues_id = conversation_id is not None
         if names_in(web_address(url, "'url'").netloc, "'url'"):
             raise UsageError("the host in 'url' cannot hold a placeholder, since a scenario could then choose it.")
@@ -71,7 +68,6 @@ class HttpTarget(Connected):
             {"accept": "text/event-stream" if self._stream else "application/json, */*", **fixed},
             proxy=proxy_for(self._url),
             requests_per_minute=self._requests_per_minute,
-            max_reply_bytes=self._max_reply_bytes,
             # An endpoint that is told which conversation this is may keep state even though it gets the history.
             repeatable=not self.stateful and "conversation_id" not in self._names,
             one_account="context" not in self._names,

@@ -1,23 +1,21 @@
 """A Python function as a target."""
 
-import asyncio
 import inspect
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
+from collections.abc import AsyncIterable, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from cueline.core.calls import elapsed
 from cueline.core.errors import TargetError
 from cueline.core.messages import Arguments, Input, Message, Reply, as_message
-from cueline.core.plain import plain
+from cueline.core.plain import plain_part
 from cueline.core.targeting import Run, Session
-from cueline.core.threads import call, in_thread
+from cueline.core.threads import call
+from cueline.targets.generators import streamed_reply
 from cueline.targets.openai_messages import as_text, from_message, from_messages, to_dicts
 
 _FORMS = "Return a string, a Reply, a message dict or a list of them, or yield text."
-_END = object()
 
 
 class FunctionTarget:
@@ -66,13 +64,13 @@ class _FunctionSession:
         if isinstance(result, Reply):
             return result
         if isinstance(result, Iterator | AsyncIterable):
-            return await self._streamed(result)
+            return await streamed_reply(result, self.name)
         if isinstance(result, str) or isinstance(input, Arguments):
-            return Reply(as_text(plain(result)))
+            return Reply(as_text(plain_part(result, "the reply")))
         if isinstance(result, list | tuple):
-            return from_messages(_without_echo(plain(result), to_dicts(conversation)))
+            return from_messages(_without_echo(plain_part(result, "the reply"), to_dicts(conversation)))
         if isinstance(result, Mapping) or hasattr(result, "model_dump"):
-            return from_message(plain(result))
+            return from_message(plain_part(result, "the reply"))
         raise TargetError(f"{self.name} returned a value of type {type(result).__name__}. {_FORMS}")
 
     def _takes_keyword(self, name: str) -> bool:
@@ -99,29 +97,6 @@ class _FunctionSession:
                 "and the scenario's parameters in the invocation form."
             ) from None
         return await call(self.function, *positional, **keywords)
-
-    async def _streamed(self, stream: Iterator[Any] | AsyncIterable[Any]) -> Reply:
-        pieces, first_token = [], None
-        async with aclosing(_pieces(stream)) as arriving:
-            async for piece in arriving:
-                if not isinstance(piece, str):
-                    raise TargetError(f"{self.name} yielded a value of type {type(piece).__name__}. Yield only text.")
-                if piece and first_token is None:
-                    first_token = elapsed()
-                pieces.append(piece)
-        return Reply("".join(pieces) if pieces else None, first_token=first_token)
-
-
-async def _pieces(stream: Iterator[Any] | AsyncIterable[Any]) -> AsyncGenerator[Any]:
-    if isinstance(stream, Iterator):
-        while (piece := await in_thread(next, stream, _END)) is not _END:
-            yield piece
-        return
-    async with aclosing(stream) if isinstance(stream, AsyncGenerator) else nullcontext():
-        async for piece in stream:
-            yield piece
-            # A generator that never waits would otherwise hold the loop, and with it the timeout.
-            await asyncio.sleep(0)
 
 
 def _without_echo(returned: list[Any], sent: list[dict[str, Any]]) -> list[Any]:

@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 import aiohttp
 import msgspec
 
 from cueline.core.calls import uncounted
 from cueline.core.errors import TargetError, TargetUnusable, UsageError
-from cueline.core.secrets import clipped, is_secret_name, protect
-from cueline.targets.answers import MAX_REPLY_BYTES, Answer, decoded, excerpt
+from cueline.core.secrets import clipped, protect_headers, protect_url
+from cueline.targets.answers import Answer, decoded, excerpt
 from cueline.targets.fuse import Fuse
 from cueline.targets.network import trusted_authorities
 from cueline.targets.pacing import Pace, jittered, retry_pause
@@ -70,21 +70,18 @@ class JsonEndpoint:
         *,
         proxy: str | None = None,
         requests_per_minute: float | None = None,
-        max_reply_bytes: int = MAX_REPLY_BYTES,
         repeatable: bool = True,
         one_account: bool = True,
         sign_in: Callable[[], Awaitable[Mapping[str, str]]] | None = None,
     ) -> None:
-        for name, limit in (("requests_per_minute", requests_per_minute), ("max_reply_bytes", max_reply_bytes)):
-            if limit is not None and not limit > 0:
-                raise UsageError(f"'{name}' must be above 0, not {limit}.")
+        if requests_per_minute is not None and not requests_per_minute > 0:
+            raise UsageError(f"'requests_per_minute' must be above 0, not {requests_per_minute}.")
         _vet(url, headers)
         self._url = url
         self.address = url.partition("?")[0]
         # Not the client's default headers, which aiohttp also shows to a proxy when it asks for a tunnel.
         self._headers = {name.lower(): value for name, value in {"content-type": "application/json", **headers}.items()}
         self._proxy = proxy
-        self._max_reply_bytes = max_reply_bytes
         self._repeatable = repeatable
         self._one_account = one_account
         self._sign_in = sign_in
@@ -186,7 +183,7 @@ class JsonEndpoint:
             async with (visit.client or self._client).post(
                 visit.url or self._url, data=data, headers=headers, proxy=self._proxy, allow_redirects=False
             ) as response:
-                answer = Answer(response, self.address, self._max_reply_bytes)
+                answer = Answer(response, self.address)
                 return response, await (read(answer) if 200 <= response.status < 300 else answer.read())
         except aiohttp.ClientError as error:
             raise self._broken(error, answered=response is not None) from None
@@ -230,10 +227,8 @@ def _says_no_quota(body: Any) -> bool:
 
 
 def _vet(url: str, headers: Mapping[str, str]) -> None:
-    for name, value in (*headers.items(), *parse_qsl(urlsplit(url).query)):
-        if is_secret_name(name) or "auth" in name.lower():
-            protect(value)
-            protect(value.rpartition(" ")[2])  # A server echoes the token without its "Bearer".
+    protect_url(url)
+    protect_headers(headers)
     for name, value in headers.items():
         if not f"{name}{value}".isprintable():
             raise UsageError(f"the header {name!r} holds a line break or another control character. Remove it.")

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cueline.targets.answers import MAX_REPLY_BYTES
 from cueline.targets.chat_completions import ChatCompletionsTarget, Connection, require, setting, web_address
 
 _OPENAI = "https://api.openai.com/v1"
@@ -22,9 +21,8 @@ class OpenAITarget(ChatCompletionsTarget):
         options: Mapping[str, Any] | None = None,
         stream: bool = False,
         requests_per_minute: float | None = None,
-        max_reply_bytes: int = MAX_REPLY_BYTES,
     ) -> None:
-        super().__init__(options, headers, stream, requests_per_minute, max_reply_bytes)
+        super().__init__(options, headers, stream, requests_per_minute)
         self.model = model
         self._base_url = base_url
         self._api_key = api_key

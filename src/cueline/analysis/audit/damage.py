@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from cueline.checks.values import is_number
+from cueline.core.limits import OverLimit
 from cueline.core.loose_json import NotJson, find_json
 from cueline.core.messages import Activity, Input, Reply, Usage
 from cueline.core.plain import json_text, plain
@@ -105,7 +106,7 @@ def _always(text: str) -> Callable[[str], str]:
 def _json_in(text: str) -> Any:
     try:
         return plain(find_json(text)) if text.startswith(("{", "[", "```")) else None
-    except NotJson:
+    except (NotJson, OverLimit):
         return None
 
 

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import Any
 
+from cueline.core.limits import limits, too_deep
 from cueline.core.plain import plain
-from cueline.formats.yaml_data import MAX_DEPTH, TOO_DEEP, YamlError, YamlList, YamlMapping
+from cueline.formats.yaml_data import YamlError, YamlList, YamlMapping
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{}]|[^\s\[\]{},:"]+')
 _Token = tuple[str, int]
@@ -26,15 +27,15 @@ def read_json(text: str) -> Any:
     except json.JSONDecodeError as error:
         raise YamlError(error.lineno, f"this is not valid JSON: {error.msg}. Check the commas and quotes.") from None
     except RecursionError:
-        raise YamlError(1, TOO_DEEP) from None
+        raise YamlError(1, str(too_deep("this"))) from None
     tokens = ((token, number) for number, line in enumerate(text.split("\n"), 1) for token in _TOKEN.findall(line))
     return _value(next(tokens), tokens, 0)
 
 
 def _value(first: _Token, rest: Iterator[_Token], depth: int) -> Any:
     token, line = first
-    if depth > MAX_DEPTH:
-        raise YamlError(line, TOO_DEEP)
+    if depth > limits().nesting:
+        raise YamlError(line, str(too_deep("this")))
     if token == "[":
         return _list(line, rest, depth + 1)
     if token == "{":

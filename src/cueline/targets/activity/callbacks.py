@@ -13,9 +13,9 @@ import msgspec
 from aiohttp import web
 
 from cueline.core.errors import UsageError
+from cueline.core.limits import OverLimit, require_shallow, too_deep
 from cueline.targets.activity.inbox import Inbox
 
-_LARGEST_MEGABYTES = 32
 _ADDRESS = re.compile(r"(?:.*?/(?P<key>[0-9a-f]{32}))?/+v3/conversations(?P<rest>/.*)?")
 # The SDK does not escape a conversation id, so it may hold slashes.
 _ACTIVITY = re.compile(r"/(?P<conversation>.+)/activities(?:/(?P<id>.*))?")
@@ -43,7 +43,7 @@ class CallbackServer:
                 f"cannot listen for the agent's replies on {self._host}, port {self._port}: {error}. "
                 "Choose another host or port. Port 0 takes a free one."
             ) from None
-        application = web.Application(client_max_size=_LARGEST_MEGABYTES * 2**20)
+        application = web.Application()
         application.router.add_route("*", "/{path:.*}", self._answer)
         self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
         await self._runner.setup()
@@ -87,11 +87,18 @@ class CallbackServer:
 
 
 async def _body(inbox: Inbox, request: web.Request) -> dict[str, Any]:
+    content = bytearray()
+    while piece := await request.content.readany():
+        if not inbox.has_room(len(piece)):
+            return {}
+        content += piece
     try:
-        return msgspec.json.decode(await request.read(), type=dict[str, Any])
-    except web.HTTPRequestEntityTooLarge:
-        inbox.fail(f"the agent sent an activity of more than {_LARGEST_MEGABYTES} MB. Link to large files instead.")
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        activity = msgspec.json.decode(content, type=dict[str, Any])
+        require_shallow(activity, "an activity")
+        return activity
+    except (OverLimit, RecursionError):
+        inbox.fail(str(too_deep("an activity")))
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         inbox.fail(f"the agent called back with something that is not a JSON activity: {error}")
     return {}
 

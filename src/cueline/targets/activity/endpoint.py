@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from cueline.core.errors import TargetError
+from cueline.core.limits import require_shallow, too_deep
 from cueline.targets.activity.credentials import PREFIX, Tokens
 from cueline.targets.http import JsonEndpoint
 from cueline.targets.network import proxy_for
@@ -32,6 +33,9 @@ class AgentEndpoint(JsonEndpoint):
             body = msgspec.json.decode(content)
         except (msgspec.DecodeError, UnicodeDecodeError):
             body = content.decode("utf-8", "replace") or None
+        except RecursionError:
+            raise too_deep("the agent's answer") from None
+        require_shallow(body, "the agent's answer")
         return {"status": response.status, "body": body}
 
     def _remedy(self) -> str:

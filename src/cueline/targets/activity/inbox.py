@@ -4,9 +4,12 @@ import asyncio
 from typing import Any
 
 from cueline.core.errors import TargetError
+from cueline.core.limits import limits, or_raise, too_long
 
-MOST_ACTIVITIES = 10_000
-TOO_MANY = f"the agent sent more than {MOST_ACTIVITIES:,} activities in one turn. Look for a loop in it."
+
+def too_many() -> str:
+    remedy = f"Look for a loop in it, {or_raise('activities')}"
+    return f"the agent sent more than {limits().activities:,} activities in one turn. {remedy}"
 
 
 class Inbox:
@@ -20,10 +23,21 @@ class Inbox:
         self._problem = ""
         self._activities: list[dict[str, Any]] = []
         self._news = asyncio.Event()
+        self._bytes = 0
+
+    def start_turn(self) -> None:
+        self._bytes = 0
+
+    def has_room(self, size: int) -> bool:
+        """Counts bytes as they arrive, and breaks once the turn has too many."""
+        self._bytes += size
+        if self._bytes > limits().reply_bytes:
+            self.fail(str(too_long("what the agent sent in one turn")))
+        return self._bytes <= limits().reply_bytes
 
     def add(self, activity: dict[str, Any]) -> None:
-        if len(self._activities) >= MOST_ACTIVITIES:
-            self.fail(TOO_MANY)
+        if len(self._activities) >= limits().activities:
+            self.fail(too_many())
         else:
             self._activities.append(activity)
             self._news.set()

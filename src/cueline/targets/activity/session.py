@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cueline.core.errors import TargetError
+from cueline.core.limits import limits
 from cueline.core.messages import Input, Message, Reply
 from cueline.targets.activity.endpoint import AgentEndpoint
-from cueline.targets.activity.inbox import MOST_ACTIVITIES, TOO_MANY, Inbox
+from cueline.targets.activity.inbox import Inbox, too_many
 from cueline.targets.activity.isolation import Isolation, conversation_of
 from cueline.targets.activity.outgoing import completed, fields_of
 from cueline.targets.activity.replies import expected_replies, final_text, require_no_crash
@@ -51,6 +52,7 @@ class ActivitySession:
         self._isolation.mark(activity)
         self._inbox.members[activity["from"]["id"]] = activity["from"]
         self._take_in(self._inbox.take(), before_input=True)
+        self._inbox.start_turn()
         response = await self._deliver(activity)
         inline: list[dict[str, Any]] = []
         if activity.get("deliveryMode") == "expectReplies":
@@ -92,9 +94,9 @@ class ActivitySession:
         turn.activities += own
         if not before_input:
             turn.answers += filter(self._can_answer, own)
-        if len(turn.activities) > MOST_ACTIVITIES:
-            self._inbox.fail(TOO_MANY)
-            raise TargetError(TOO_MANY)
+        if len(turn.activities) > limits().activities:
+            self._inbox.fail(too_many())
+            raise TargetError(too_many())
         require_no_crash(own)
 
     def _can_answer(self, activity: dict[str, Any]) -> bool:
