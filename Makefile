@@ -1,17 +1,40 @@
 PYTHON ?= python3
+PYTHON_313 ?= python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 KERNEL_VENV ?= $(VENV)-kernel
 REFERENCE_VENV ?= $(VENV)-reference
+# uv builds the large test environments many times faster than pip does.
+UV := $(VENV)-uv/bin/uv
+# A second --quiet hides warnings, but not errors.
+PIP_INSTALL := -m pip install --quiet --quiet
+PYTEST := -m pytest -n 2 --dist worksteal
 
-.PHONY: bench demo test test-live lint
+# The tests that need no extra but `test`.
+CORE_TESTS ?= tests --ignore-glob='tests/judges/test_local*' $(addprefix --ignore=tests/, \
+	activity frameworks m365 analysis/test_significance.py api/test_m365_corpus.py checks/test_activities.py \
+	cli/test_demo.py reports/test_html.py targets/test_mcp.py targets/test_streaming.py)
+
+# Without cached bytecode, every subprocess of the tests would compile the frameworks again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: bench demo lint test test-3.13 test-install test-live test-lowest
 
 demo: $(VENV)/.local
 	$(BIN)/cueline demo
 
 test: $(VENV)/.dev $(KERNEL_VENV)/.installed
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python $(PYTEST)
 	$(KERNEL_VENV)/bin/python -m pytest tests/kernel
+
+test-3.13: $(VENV)-3.13/.installed
+	$(VENV)-3.13/bin/python $(PYTEST) $(CORE_TESTS)
+
+test-lowest: $(VENV)-lowest/.installed
+	$(VENV)-lowest/bin/python $(PYTEST) $(CORE_TESTS)
+
+test-install: $(UV)
+	$(VENV)-uv/bin/python .ci/check_install.py
 
 test-live: $(VENV)/.dev $(VENV)/.live $(REFERENCE_VENV)/.installed
 	REFERENCE_VENV=$(REFERENCE_VENV) $(BIN)/python -m pytest tests/live
@@ -28,21 +51,40 @@ lint: $(VENV)/.dev
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+$(UV):
+	$(PYTHON) -m venv $(VENV)-uv
+	$(VENV)-uv/bin/python $(PIP_INSTALL) "uv>=0.8"
+
 # One stamp for each extra, so that the demo does not wait for the tools that only the tests need.
 $(VENV)/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python $(PIP_INSTALL) --editable ".[$*]"
 	touch $@
 
-# Semantic Kernel needs older versions of mcp and pydantic than the other frameworks do.
-$(KERNEL_VENV)/bin/python:
-	$(PYTHON) -m venv $(KERNEL_VENV)
+# `dev` includes `local`.
+$(VENV)/.dev: pyproject.toml | $(BIN)/python $(UV)
+	$(UV) pip install --quiet --python $(VENV) --editable ".[dev]"
+	touch $@ $(VENV)/.local
 
-$(KERNEL_VENV)/.installed: pyproject.toml | $(KERNEL_VENV)/bin/python
-	$(KERNEL_VENV)/bin/python -m pip install --quiet --editable ".[kernel]"
+# Semantic Kernel needs older versions of mcp and pydantic than the other frameworks do.
+$(KERNEL_VENV)/.installed: pyproject.toml | $(UV)
+	$(PYTHON) -m venv --clear --without-pip $(@D)
+	$(UV) pip install --quiet --python $(@D) --editable ".[kernel]"
+	touch $@
+
+$(VENV)-3.13/.installed: pyproject.toml | $(UV)
+	$(PYTHON_313) -m venv --clear --without-pip $(@D)
+	$(UV) pip install --quiet --python $(@D) --editable ".[test]"
+	touch $@
+
+# The core dependencies at their lower bounds, and the test tools at their latest.
+$(VENV)-lowest/.installed: pyproject.toml | $(UV)
+	$(PYTHON) -m venv --clear --without-pip $(@D)
+	$(UV) pip compile --quiet --python $(@D) --resolution lowest-direct --no-deps $< --output-file $(@D)/lowest.txt
+	$(UV) pip install --quiet --python $(@D) --constraints $(@D)/lowest.txt --editable ".[test]"
 	touch $@
 
 # transformers needs an older version of tokenizers than the local judge does.
 $(REFERENCE_VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(REFERENCE_VENV)
-	$(REFERENCE_VENV)/bin/python -m pip install --quiet --editable ".[reference]"
+	$(REFERENCE_VENV)/bin/python $(PIP_INSTALL) --editable ".[reference]"
 	touch $@
