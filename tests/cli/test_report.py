@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from cueline.cli import main
 from cueline.core.results import Price, Report, Shard
-from cueline.reports.files import write_report
+from cueline.reports.files import write_reports
 from cueline.reports.reading import read_report
 from scripts.generate import result_schema_text
 from tests.reports.samples import check, result, run, turn
@@ -27,7 +27,7 @@ def part(name, shard=None, outcome="passed", line=1, **fields):
 
 def merged(*reports, flags=("--json", "all.json", "--junit", "all.xml")):
     for number, report in enumerate(reports):
-        write_report(report, "json", f"{number}.json")
+        write_reports(report, {"json": f"{number}.json"})
     return CliRunner().invoke(main, ["report", *(f"{number}.json" for number in range(len(reports))), *flags])
 
 

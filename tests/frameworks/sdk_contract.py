@@ -5,7 +5,7 @@ import pytest
 from cueline.core.errors import TargetError, TargetUnusable
 from cueline.core.secrets import redact
 from tests.frameworks.contract import ask, converse, opened
-from tests.support.chat_server import Response
+from tests.support.chat_server import ChatServer, Response
 
 
 def failure(status, message, **details):
@@ -48,6 +48,13 @@ class SdkContract:
         server.default = failure(401, f"{self.key} is wrong")
         with pytest.raises(TargetUnusable, match=r"said: \[secret\] is wrong"):
             await ask(self.build(server), "Hi")
+
+    async def test_a_redirect_is_not_followed(self, server):
+        with ChatServer() as other:
+            server.default = Response(307, headers={"Location": other.url})
+            with pytest.raises(TargetError, match=r"HTTP 307\. Redirects are not followed"):
+                await ask(self.build(server), "Hi")
+        assert not other.requests
 
     async def test_a_dropped_connection_names_the_address(self, server):
         server.default = Response(hang_up=True)

@@ -11,7 +11,6 @@ from cueline.targets.specs import make_target
 from tests.frameworks.contract import ModelContract, Say, ask, refund, user
 from tests.frameworks.sdk_contract import SdkContract
 from tests.frameworks.sdk_rigs import AnthropicWire, Blocking, with_model
-from tests.support.chat_server import ChatServer, Response
 
 
 @pytest.fixture(autouse=True)
@@ -91,10 +90,3 @@ class TestSpec(AnthropicWire, SdkContract, ModelContract):
     async def test_a_tool_message_without_a_call_is_an_error(self, server):
         with pytest.raises(TargetError, match="canned tool"):
             await ask(self.build(server), "Hi", history=[Message("tool", "42")])
-
-    async def test_a_redirect_is_not_followed(self, server):
-        with ChatServer() as other:
-            server.default = Response(307, headers={"Location": f"{other.url}/v1/messages"})
-            with pytest.raises(TargetError, match="HTTP 307"):
-                await ask(self.build(server), "Hi")
-        assert not other.requests

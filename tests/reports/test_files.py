@@ -6,7 +6,7 @@ import pytest
 
 from cueline.core.errors import UsageError
 from cueline.core.results import Report
-from cueline.reports.files import FORMATS, require_writable, write_report
+from cueline.reports.files import FORMATS, require_writable, write_reports
 from tests.reports.samples import check, result, run, turn
 
 REPORT = Report.of([result(run(turn("سلام", check())))])
@@ -16,13 +16,13 @@ REPORT = Report.of([result(run(turn("سلام", check())))])
 def test_writes_utf8_into_new_folders_and_leaves_no_draft(tmp_path, format):
     path = tmp_path / "new" / "folder" / "report"
     require_writable(path)
-    write_report(REPORT, format, path)
+    write_reports(REPORT, {format: path})
     assert "سلام" in path.read_text(encoding="utf-8")
     assert list(path.parent.iterdir()) == [path]
 
 
 def test_json_reads_back_as_the_same_report(tmp_path):
-    write_report(REPORT, "json", tmp_path / "r.json")
+    write_reports(REPORT, {"json": tmp_path / "r.json"})
     assert msgspec.json.decode((tmp_path / "r.json").read_bytes(), type=Report) == REPORT
 
 
@@ -31,8 +31,8 @@ def test_a_path_that_cannot_be_written_is_refused(tmp_path, name, why):
     (tmp_path / "file").touch()
     with pytest.raises(UsageError, match=why):
         require_writable(tmp_path / name)
-    with pytest.raises(UsageError, match="cannot write a report"):
-        write_report(REPORT, "json", tmp_path / name)
+    [problem] = write_reports(REPORT, {"json": tmp_path / name})
+    assert "cannot write a report" in problem
 
 
 def test_the_table_of_formats_imports_nothing_heavy():

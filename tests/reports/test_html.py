@@ -11,7 +11,7 @@ from cueline.core.intervals import wilson
 from cueline.core.messages import Activity, Image, Message, Reply, ToolCall, Usage
 from cueline.core.results import Judging, Price, Repeats, Report, Shard
 from cueline.core.verdict import Difference
-from cueline.reports.files import write_report
+from cueline.reports.files import write_reports
 from tests.reports.samples import check, result, run, turn
 
 FLAGS = [
@@ -45,7 +45,7 @@ def show(browser, tmp_path):
     def show(*results, shard=None, prices=None):
         report = Report.of(results, prices=prices)
         report.shard = shard
-        write_report(report, "html", file)
+        write_reports(report, {"html": file})
         page.goto(file.as_uri())
         return page
 
@@ -116,7 +116,7 @@ def test_markup_and_control_characters_are_text_everywhere(show):
 
 
 def test_the_policy_stops_a_script_that_is_not_ours(browser, tmp_path):
-    write_report(Report.of(mixed()), "html", file := tmp_path / "report.html")
+    write_reports(Report.of(mixed()), {"html": (file := tmp_path / "report.html")})
     file.write_bytes(file.read_bytes().replace(b"</body>", b"<script>document.title = 'ran'</script></body>"))
     with browser.new_page() as page:
         page.goto(file.as_uri())

@@ -20,6 +20,7 @@ from cueline.core.secrets import is_secret_name, protect, protect_environment, p
 from cueline.core.settings import TAPE_SETTINGS, refuse_conflicts, valid_setting
 from cueline.formats.project import project_root
 from cueline.formats.settings import read_always
+from cueline.formats.spaces import spaced_toml
 from cueline.targets.importing import import_object
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -106,15 +107,18 @@ def _candidates(start: Path) -> Iterator[Path]:
 def _read(file: Path) -> Config | None:
     try:
         text = file.read_text(encoding="utf-8-sig")
-        document = tomllib.loads(text)
+        if "\0" in text:  # UTF-16 with no byte-order mark can be valid UTF-8.
+            raise UnicodeError
+        document = tomllib.loads(text := spaced_toml(text))
     except OSError as error:
         raise UsageError(f"{file}: the config cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise UsageError(f"{file}: this file is not UTF-8. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{file}: this is not valid TOML: {error}.") from None
     except RecursionError:
         raise UsageError(f"{file}: the config is nested too deeply. Flatten it.") from None
+    _refuse_other_case(document, file)
     tools = document.get("tool")
     table = tools.get("cueline") if isinstance(tools, dict) else None
     if file.name != "pyproject.toml":
@@ -132,6 +136,14 @@ def _read(file: Path) -> Config | None:
         return _config_of(table, file, text)
     except UsageError as error:
         raise UsageError(f"{file.name}: {error}") from None
+
+
+def _refuse_other_case(document: Mapping[str, Any], file: Path) -> None:
+    """It would pass for another tool's table, and the checks of its `always` would be lost without a word."""
+    for outer, tools in document.items():
+        for name in tools if isinstance(tools, dict) else ():
+            if (written := f"{outer}.{name}") != "tool.cueline" and written.lower() == "tool.cueline":
+                raise UsageError(f"{file.name}: [{written}] is not read. Write it in lower case: [tool.cueline].")
 
 
 def _config_of(table: Any, file: Path, text: str) -> Config:

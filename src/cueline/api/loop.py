@@ -7,19 +7,30 @@ on which it was first used.
 import asyncio
 import atexit
 import contextvars
+import inspect
 import signal
 import socket
 import sys
 import threading
+import traceback
 from collections.abc import Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+from cueline.core.threads import DaemonExecutor
+
 T = TypeVar("T")
 
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(DaemonExecutor())
+    return loop
+
+
 # With a factory, the runner does not make its loop the thread's current one, which would disturb other libraries.
-_runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+_runner = asyncio.Runner(loop_factory=_new_loop)
 _in_use = threading.Lock()
 
 
@@ -50,13 +61,35 @@ def _run(coroutine: Coroutine[Any, Any, T], context: contextvars.Context) -> T:
 
 def _run_to_its_end(coroutine: Coroutine[Any, Any, None], context: contextvars.Context) -> None:
     if not _in_use.acquire(blocking=False):
-        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-            return runner.run(coroutine, context=context)
+        with asyncio.Runner(loop_factory=_new_loop) as runner:
+            return _run_past_exits(runner, coroutine, context)
     try:
         with _woken_by_signals(_runner.get_loop()):
-            return _runner.run(coroutine, context=context)
+            return _run_past_exits(_runner, coroutine, context)
     finally:
         _in_use.release()
+
+
+def _run_past_exits(runner: asyncio.Runner, coroutine: Coroutine[Any, Any, None], context: contextvars.Context) -> None:
+    """`sys.exit` in a task that an agent started stops the loop. Run on, and whoever awaits that task gets it."""
+    tasks: list[Any] = []
+
+    async def main() -> None:
+        __tracebackhide__ = True
+        tasks.append(asyncio.current_task())
+        await (coroutine if len(tasks) == 1 else tasks[0])
+
+    while True:
+        try:
+            return runner.run(main(), context=context)
+        except SystemExit as stop:
+            # One from a signal's handler, while the loop waits, is meant for the process.
+            frames = (frame for frame, _ in traceback.walk_tb(stop.__traceback__))
+            if not tasks or not any(frame.f_code.co_flags & inspect.CO_COROUTINE for frame in frames):
+                raise
+            if tasks[0].done():
+                tasks[0].result()
+                return None
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from cueline.api.config import Config, with_environment
 from cueline.core.errors import UsageError, suggestion
 from cueline.core.judging import Judge
+from cueline.core.secrets import redact
 from cueline.core.settings import Settings
 from cueline.core.targeting import Target
 from cueline.targets.adapt import as_target
@@ -18,7 +19,7 @@ _CASCADE = re.compile(r"(local(?::[^+]+)?)\+(.+)")
 def name_of(named: Any) -> str:
     """What results call a target."""
     if named is None or isinstance(named, str):
-        return named or ""
+        return redact(named or "")
     names = (getattr(named, attribute, None) for attribute in ("__name__", "name"))
     return next((name for name in names if isinstance(name, str) and name), type(named).__name__)
 

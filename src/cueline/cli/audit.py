@@ -11,7 +11,7 @@ from cueline.api.auditing import audit
 from cueline.api.config import find_config, valid_settings
 from cueline.api.picks import Picks
 from cueline.api.suite import collect
-from cueline.cli.outputs import report_files
+from cueline.cli.outputs import exit_code_after, report_files
 from cueline.cli.selection import config_option, filter_options, notes, picks_argument, why_empty
 from cueline.core.errors import UsageError
 from cueline.reports import json_report
@@ -64,8 +64,8 @@ def command(
     if suite.entries:
         screen.show(audit_lines(result, config.root, verbose=verbose))
     # Written even when empty, so that the file of an earlier audit is not taken for this one's.
-    if files:
-        write_file(json_report.render(result), files["json"])
+    unwritten = write_file(json_report.render(result), files["json"]) if files else []
+    exit_code = exit_code_after(unwritten, result.exit_code)
     if not suite.entries:
         raise UsageError(f"nothing to audit: {why_empty(suite, picks.paths)}")
-    sys.exit(result.exit_code)
+    sys.exit(exit_code)

@@ -9,6 +9,7 @@ import click
 
 from cueline.api.calibrating import calibrate
 from cueline.api.config import find_config, valid_settings
+from cueline.cli.outputs import exit_code_after
 from cueline.cli.selection import config_option
 from cueline.core.errors import UsageError
 from cueline.formats.cases import read_cases
@@ -56,6 +57,5 @@ def command(
             cases, config, settings, false_pass_rate=false_pass_rate, on_start=progress.start, on_result=progress.count
         )
     screen.show(calibration_lines(calibration))
-    if json_file is not None:
-        write_file(json_report.render(calibration), json_file)
-    sys.exit(calibration.exit_code)
+    unwritten = write_file(json_report.render(calibration), json_file) if json_file else []
+    sys.exit(exit_code_after(unwritten, calibration.exit_code))

@@ -100,6 +100,8 @@ def _save(text: str, folder: Path, wanted: Path) -> Path:
         except FileExistsError:
             path = wanted.with_name(f"{next(numbers)}-{wanted.name}")
         except OSError as error:
+            with suppress(OSError):
+                (folder / path).unlink()  # Half a scenario could pass.
             raise UsageError(f"cannot write {path}: {error.strerror}. Copy the scenario from here:\n{text}") from None
         else:
             return path

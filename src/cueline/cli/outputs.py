@@ -9,6 +9,7 @@ import click
 
 from cueline.core.errors import UsageError
 from cueline.reports.files import FORMATS, require_writable
+from cueline.reports.text import defused, visible
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -36,3 +37,11 @@ def report_files(flags: Mapping[str, Any], sources: Iterable[Path]) -> dict[str,
     if len(set(files.values())) < len(files):
         raise UsageError("two reports cannot share a file. Give each its own.")
     return files
+
+
+def exit_code_after(unwritten: Iterable[str], exit_code: int) -> int:
+    """Shows why reports are missing. That is an error, but it does not hide that something failed."""
+    for problem in unwritten:
+        click.echo(defused(f"Error: {visible(problem)}"), err=True)
+        exit_code = exit_code or 3
+    return exit_code

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from cueline.cli.outputs import report_files, report_options
+from cueline.cli.outputs import exit_code_after, report_files, report_options
 from cueline.core.errors import UsageError
-from cueline.reports.files import FORMATS, on_github, write_report
+from cueline.reports.files import FORMATS, on_github, write_reports
 from cueline.reports.merging import merge
 from cueline.reports.reading import read_report
 from cueline.reports.screen import Screen
@@ -33,8 +33,7 @@ def command(paths: tuple[Path, ...], **flags: Any) -> None:
 
     screen = Screen(sys.stdout)
     screen.show(report_lines(report))
-    for format, path in files.items():
-        write_report(report, format, path)
+    exit_code = exit_code_after(write_reports(report, files), report.exit_code)
     if on_github():
         from cueline.reports import github
 
@@ -42,4 +41,4 @@ def command(paths: tuple[Path, ...], **flags: Any) -> None:
         screen.show(github.append_summary(report))
     if report.summary.skipped == len(report.scenarios):
         raise UsageError("nothing passed: these results have no scenario that was tested. See the runs that made them.")
-    sys.exit(report.exit_code)
+    sys.exit(exit_code)

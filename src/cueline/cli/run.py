@@ -12,13 +12,13 @@ from cueline.api.runner import Runner
 from cueline.api.shards import take_shard
 from cueline.api.suite import collect
 from cueline.cli.collector import making_lasting_objects
-from cueline.cli.outputs import report_files, report_options
+from cueline.cli.outputs import exit_code_after, report_files, report_options
 from cueline.cli.selection import config_option, filter_options, notes, picks_argument, why_empty
 from cueline.core.errors import UsageError
 from cueline.core.results import Report
 from cueline.core.settings import SETTING_NAMES
 from cueline.engine.journal import Journal
-from cueline.reports.files import on_github, write_report
+from cueline.reports.files import on_github, write_reports
 from cueline.reports.progress import Progress
 from cueline.reports.screen import Screen
 from cueline.reports.terminal import report_lines
@@ -103,10 +103,10 @@ def command(
             advice = rerun_lines(report, config, folder, whole_files=not (suite.deselected or part))
         screen.show(report_lines(report, config.root, advice=advice))
     # Written even when empty, so that the file of an earlier run is not taken for this one's.
-    for format, path in files.items():
-        write_report(report, format, path)
+    unwritten = write_reports(report, files)
+    exit_code = exit_code_after(unwritten, report.exit_code)
     if runner.journal:
-        _close(runner.journal, report, screen)
+        _close(runner.journal, report, screen, reported=not unwritten)
     if report.scenarios and on_github():
         from cueline.reports import github
 
@@ -118,13 +118,13 @@ def command(
         raise UsageError(f"nothing to run: {why_empty(suite, paths)}")
     if report.summary.skipped == len(report.scenarios):
         raise UsageError("nothing passed: every scenario is skipped or a known failure. Remove a 'skip' or an 'xfail'.")
-    sys.exit(report.exit_code)
+    sys.exit(exit_code)
 
 
-def _close(journal: Journal, report: Report, screen: Screen) -> None:
-    interrupted = any(result.interrupted for result in report.scenarios)
-    journal.close(complete=not interrupted)
+def _close(journal: Journal, report: Report, screen: Screen, *, reported: bool) -> None:
+    unfinished = not reported or any(result.interrupted for result in report.scenarios)
+    journal.close(complete=not unfinished)
     if journal.resumed:
         screen.say(f"Took {counted(journal.resumed, 'finished run')} from the journal.")
-    if journal.problem or interrupted:
+    if journal.problem or unfinished:
         screen.say(journal.problem or "Run the same command again to go on.")

@@ -21,6 +21,12 @@ class Problem:
 class CuelineError(Exception):
     """Something could not be tested. It never means that the agent was wrong."""
 
+    def __init__(self, *args: object) -> None:
+        # Not at the top, since the pytest plugin imports this module in runs that never use cueline.
+        from cueline.core.secrets import redact
+
+        super().__init__(*(redact(each) if isinstance(each, str) else each for each in args))
+
 
 class UsageError(CuelineError, ValueError):
     """A setting is wrong or missing, so nothing is run."""

@@ -2,7 +2,10 @@
 
 import os
 import re
+from collections.abc import Mapping
+from functools import cache
 from typing import Any, TypeVar
+from urllib.parse import quote, unquote
 
 import msgspec
 
@@ -11,7 +14,15 @@ T = TypeVar("T")
 MASK = "[secret]"
 # Masking a dummy key such as "x" or "test" would garble ordinary text.
 _SHORTEST = 8
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|AUTHORIZATION|COOKIE)(?![A-Z])", re.I)
+_SECRET_NAME = re.compile(
+    r"(KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)|CREDENTIALS?|AUTHORIZATION|COOKIE|CONNECTION_?STRING)(?![A-Z])"
+    r"|[_-](PASS|PWD|PAT)$",
+    re.I,
+)
+# These are ordinary words anywhere but in a header or a query. Azure Functions calls its key "code".
+_SECRET_IN_REQUEST = re.compile(r"auth(?!or(?!i[sz]))|signature|^(sig|code)$", re.I)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_PARAMETER = re.compile(r"[?&]([^?&=#\s]+)=([^&#\s]+)")
 
 _secrets: dict[str, bytes] = {}
 """Each secret, longest first, with its spelling inside JSON."""
@@ -20,8 +31,17 @@ _secrets: dict[str, bytes] = {}
 def protect(value: str | None) -> None:
     global _secrets
     value = (value or "").strip()
-    if len(value) >= _SHORTEST and value not in _secrets and value.isprintable():
-        known = {**_secrets, value: msgspec.json.encode(value)[1:-1]}
+    if len(value) < _SHORTEST or value in _secrets:
+        return
+    if "\n" in value:
+        # Such as a private key, whose line ends are spelt in many ways.
+        for line in value.split("\n"):
+            protect(line)
+    elif value.isprintable():
+        # As it is, in a URL, and in JSON that is quoted as text.
+        escaped = msgspec.json.encode(value)[1:-1].decode()
+        spellings = (value, quote(value), quote(value, safe=""), escaped, escaped.replace("/", "\\/"))
+        known = _secrets | {each: msgspec.json.encode(each)[1:-1] for each in spellings}
         _secrets = dict(sorted(known.items(), key=lambda entry: -len(entry[0])))
 
 
@@ -33,6 +53,63 @@ def protect_environment() -> None:
     for name, value in os.environ.items():
         if is_secret_name(name):
             protect(value)
+        elif "://" in value:
+            protect_url(value)
+
+
+def protect_url(url: str) -> None:
+    """Its password, and the secrets in its query."""
+    named = (value for name, value in _PARAMETER.findall(url) if _is_secret_in_request(name))
+    for value in (*_URL_PASSWORD.findall(url), *named):
+        if not _is_template(value):
+            protect(value)
+            protect(unquote(value))
+
+
+def protect_headers(headers: Mapping[str, Any]) -> None:
+    for name, value in headers.items():
+        if isinstance(value, str) and _is_secret_in_request(name) and not _is_template(value):
+            protect(value)
+            # A server echoes the token without its "Bearer", and a cookie without its name.
+            protect(value.rpartition(" ")[2])
+            for cookie in value.split(";") if name.lower() == "cookie" else ():
+                protect(cookie.partition("=")[2])
+
+
+def protect_settings(data: Any, *, secret: bool = False) -> None:
+    """The secrets at any depth: under a name such as "api_key", in headers and URLs, after a flag such as --token."""
+    if isinstance(data, Mapping):
+        for name, value in data.items():
+            if str(name).endswith("headers") and isinstance(value, Mapping):
+                protect_headers(value)
+            else:
+                protect_settings(value, secret=secret or is_secret_name(str(name)))
+    elif isinstance(data, list | tuple):
+        for before, item in zip(("", *data), data, strict=False):
+            protect_settings(item, secret=secret or (_is_secret_flag(before) and "=" not in before))
+    elif isinstance(data, str):
+        if "://" in data:
+            protect_url(data)
+        if _is_template(data):
+            return
+        if secret:
+            protect(data)
+            protect(data.removeprefix("Bearer "))
+        elif _is_secret_flag(data):
+            protect(data.partition("=")[2])
+
+
+def _is_secret_in_request(name: str) -> bool:
+    return is_secret_name(name) or _SECRET_IN_REQUEST.search(name) is not None
+
+
+def _is_secret_flag(word: object) -> bool:
+    return isinstance(word, str) and word.startswith("--") and is_secret_name(word.partition("=")[0])
+
+
+def _is_template(text: str) -> bool:
+    """What is yet to be filled in is no secret, and messages quote it."""
+    return "{{" in text or "${" in text
 
 
 def redact(text: str) -> str:
@@ -49,7 +126,14 @@ def redacted(value: T) -> T:
     encoded = msgspec.json.encode(value)
     if not any(spelling in encoded for spelling in _secrets.values()):
         return value
-    return msgspec.convert(_masked(msgspec.json.decode(encoded)), type(value))
+    kind: type = type(value)
+    return msgspec.convert(_masked(msgspec.json.decode(encoded), _own_words(kind)), type(value))
+
+
+@cache
+def _own_words(kind: type) -> frozenset[str]:
+    """The names of its fields, and their fixed values. SORT_KEY=duration must not cost a result its duration."""
+    return frozenset(re.findall(r'"(\w+)"', msgspec.json.encode(msgspec.json.schema(kind)).decode()))
 
 
 def without_secrets(data: Any) -> Any:
@@ -66,12 +150,12 @@ def _is_long_text(value: Any) -> bool:
     return isinstance(value, str) and len(value) >= _SHORTEST
 
 
-def _masked(data: Any) -> Any:
+def _masked(data: Any, spared: frozenset[str] = frozenset()) -> Any:
     if isinstance(data, dict):
-        return {redact(key): _masked(item) for key, item in data.items()}
+        return {_masked(key, spared): _masked(item, spared) for key, item in data.items()}
     if isinstance(data, list):
-        return [_masked(item) for item in data]
-    return redact(data) if isinstance(data, str) else data
+        return [_masked(item, spared) for item in data]
+    return redact(data) if isinstance(data, str) and data not in spared else data
 
 
 def clipped(text: str, length: int = 200) -> str:

@@ -9,6 +9,7 @@ import contextvars
 import inspect
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
@@ -89,6 +90,40 @@ async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) ->
         return await worker.run(job)
     finally:
         worker.close()
+
+
+class DaemonExecutor(ThreadPoolExecutor):
+    """For `asyncio.to_thread` in an agent. Python would wait at exit for a hung thread of the usual executor."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        self._idle = threading.Semaphore(0)
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        done: Future[T] = Future()
+        self._calls.put((partial(function, *args, **kwargs), done))
+        if not self._idle.acquire(blocking=False):
+            threading.Thread(target=self._work, name="cueline", daemon=True).start()
+        return done
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._calls.put(None)
+
+    def _work(self) -> None:
+        while (entry := self._calls.get()) is not None:
+            job, done = entry
+            if not done.set_running_or_notify_cancel():
+                self._idle.release()
+                continue
+            try:
+                settle = partial(done.set_result, job())
+            except BaseException as error:
+                settle = partial(done.set_exception, error)
+            # Idle before the caller hears, so that calls in a row share a thread.
+            self._idle.release()
+            settle()
+        self._calls.put(None)  # For the next thread.
 
 
 def is_async(function: object) -> bool:

@@ -1,6 +1,7 @@
 """The pytest plugin's entry. Every pytest run pays for this file, so the rest loads only when it is needed."""
 
 import os
+import sys
 from collections.abc import Generator
 from fnmatch import fnmatch
 from pathlib import Path
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __all__: list[str] = []
 
 PYTHON_RESULTS = pytest.StashKey[list[Any]]()
+_USES_CUELINE = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -81,8 +83,22 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    errors = sys.modules.get("cueline.core.errors")
+    if errors and call.excinfo and call.excinfo.errisinstance((errors.CuelineError, errors.CheckFailed)):
+        from cueline.pytest_plugin.masking import hide_our_frames
+
+        hide_our_frames(call.excinfo)
+        item.stash[_USES_CUELINE] = True
     report = yield
+    if PYTHON_RESULTS in item.stash:
+        item.stash[_USES_CUELINE] = True
+    if (report.sections or report.failed) and (_USES_CUELINE in item.stash or item.get_closest_marker("cueline")):
+        from cueline.pytest_plugin.masking import mask
+
+        mask(report)
     if PYTHON_RESULTS in item.stash:
         from cueline.pytest_plugin.results import attach
 

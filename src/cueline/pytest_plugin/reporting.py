@@ -53,14 +53,14 @@ class ReportWriter:
         if not (self._paths or self._carriers or self._sent_roster or has_roster(self._config)):
             return
         from cueline.pytest_plugin.roster import Roster
-        from cueline.reports.files import on_github, write_report
+        from cueline.reports.files import on_github, write_reports
 
         roster = Roster.from_bytes(self._sent_roster) if self._sent_roster else Roster.of(session)
         project = self._project()
         if self._paths:
-            report = self._report(project, roster)
-            for name, path in self._paths.items():
-                write_report(report, name, path)
+            for problem in write_reports(self._report(project, roster), self._paths):
+                print(f"\ncueline: {problem}", file=sys.stderr)
+                session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         if on_github() and (report := self._report(project, roster, expected_failures=False)).scenarios:
             from cueline.reports import github
             from cueline.reports.screen import Screen

@@ -6,6 +6,7 @@ The plugin imports this in every pytest run, so it imports next to nothing.
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,8 @@ from cueline.core.disk import replace_file
 from cueline.core.errors import UsageError
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from cueline.core.results import Report
 
 
@@ -46,14 +49,16 @@ def require_writable(path: str | Path) -> None:
     except OSError as error:
         obstacle = error.strerror
     if obstacle:
-        raise _unwritable(path, obstacle)
+        raise UsageError(f"cannot write a report to {path}: {obstacle}. Name another file.")
 
 
-def write_report(report: Report, format: str, path: str | Path) -> None:
-    write_file(FORMATS[format].render(report), path)
+def write_reports(report: Report, paths: Mapping[str, Path]) -> list[str]:
+    """`paths` is by format. Gives the problems, and does not raise them, so that one file does not cost the others."""
+    return [problem for format, path in paths.items() for problem in write_file(FORMATS[format].render(report), path)]
 
 
-def write_file(text: str, path: str | Path) -> None:
+def write_file(text: str, path: str | Path) -> list[str]:
+    """Gives the problem, if there is one."""
     content = text.encode("utf-8")
     try:
         if _is_stream(Path(path)):
@@ -61,7 +66,12 @@ def write_file(text: str, path: str | Path) -> None:
         else:
             replace_file(Path(os.path.realpath(path)), content)
     except OSError as error:
-        raise _unwritable(path, error.strerror) from None
+        # The file of an earlier run must not be taken for this one's.
+        with suppress(OSError):
+            if Path(path).is_file():
+                Path(path).unlink()
+        return [f"cannot write a report to {path}: {error.strerror}. Make room for it, or name another file."]
+    return []
 
 
 def _obstacle(path: Path) -> str | None:
@@ -82,7 +92,3 @@ def _obstacle(path: Path) -> str | None:
 def _is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/null, must be written to and never replaced."""
     return path.is_fifo() or path.is_char_device()
-
-
-def _unwritable(path: str | Path, why: str | None) -> UsageError:
-    return UsageError(f"cannot write a report to {path}: {why}. Name another file.")

@@ -1,7 +1,9 @@
 """Writes lines to a stream: in colour on a terminal, and otherwise plain, with no cost for importing rich."""
 
 import os
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, TextIO
 
 from cueline.reports.lines import Line, line, plain_text
@@ -32,8 +34,11 @@ class Screen:
         try:
             self._stream.writelines(self._encodable(text) + "\n" for text in texts)
             self._stream.flush()
-        except BrokenPipeError:
-            # The reader has left, as `head` does. The run still owes its report files and its exit code.
+        except OSError as error:
+            # The reader has left, as `head` does, or the disk is full. The run still owes its reports and exit code.
+            if not isinstance(error, BrokenPipeError):
+                with suppress(OSError):
+                    os.write(sys.stderr.fileno(), f"warning: the output is cut short: {error.strerror}.\n".encode())
             with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
                 os.dup2(nowhere.fileno(), self._stream.fileno())
 

@@ -16,10 +16,11 @@ from yarl import URL
 
 from cueline.core.errors import TargetUnusable, UsageError
 from cueline.core.messages import Input, Message, Reply
+from cueline.core.secrets import protect_settings
 from cueline.core.targeting import Listener, Run, Session
 from cueline.core.threads import in_thread
 from cueline.targets.adapt import as_target
-from cueline.targets.child_output import ChildOutput, protect_values
+from cueline.targets.child_output import ChildOutput
 
 # A dying app drops its connections a moment before its exit can be seen.
 _EXIT_SECONDS = 0.5
@@ -52,7 +53,7 @@ class App:
         self._name = f"the app '{command[0]}'"
 
     async def __aenter__(self) -> Self:
-        protect_values({**self._env, **self._url.query})
+        protect_settings([self._env, self._command, str(self._url)])
         await self._refuse_if_taken()
         async with AsyncExitStack() as stack:
             self._output = ChildOutput()

@@ -1,13 +1,10 @@
 """What a started program prints, kept for the error that reports its end."""
 
 import os
-from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
 
-from cueline.core.secrets import clipped, is_secret_name, protect
+from cueline.core.secrets import clipped
 
 _BYTES = 64 * 1024
 _LINES = 20
@@ -33,13 +30,3 @@ class ChildOutput:
     def close(self) -> None:
         self.file.close()
         self._folder.cleanup()
-
-
-def protect_values(values: Mapping[str, str]) -> None:
-    """For variables, headers and query parameters, which a program may print back."""
-    for name, value in values.items():
-        if is_secret_name(name):
-            protect(value)
-            protect(value.partition(" ")[2])  # The token of "Bearer TOKEN".
-        with suppress(ValueError):
-            protect(urlsplit(value).password)

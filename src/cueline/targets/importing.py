@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from cueline.core.errors import UsageError, suggestion
-from cueline.core.secrets import redact
+from cueline.core.secrets import protect_environment, redact
 
 
 def import_object(spec: str, root: Path) -> Any:
@@ -26,7 +26,10 @@ def import_object(spec: str, root: Path) -> Any:
     try:
         found: Any = importlib.import_module(place) if path is None else _import_file(path)
     except (Exception, SystemExit) as error:
-        raise UsageError(redact(f"cannot import '{place}': {_cause(error)}")) from error
+        protect_environment()  # The module may have loaded a .env file.
+        # Python prints a cause as it is.
+        whole = "".join(traceback.format_exception(error))
+        raise UsageError(f"cannot import '{place}': {_cause(error)}") from (error if redact(whole) == whole else None)
     for attribute in name.split("."):
         if not hasattr(found, attribute):
             public = [each for each in dir(found) if not each.startswith("_")]

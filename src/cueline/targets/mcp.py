@@ -6,14 +6,13 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import parse_qsl
 
 from cueline.core.errors import TargetError, TargetUnusable, UsageError, missing_extra, suggestion
 from cueline.core.messages import Arguments, Input, Message, Reply, ToolCall
-from cueline.core.secrets import redact
+from cueline.core.secrets import protect_settings, redact
 from cueline.core.targeting import Run, Session
 from cueline.core.tools import Tool, ToolError
-from cueline.targets.child_output import ChildOutput, protect_values
+from cueline.targets.child_output import ChildOutput
 from cueline.targets.mcp_values import Json, arguments_for, read_result
 
 _INVALID_PARAMS = -32602
@@ -54,8 +53,7 @@ class McpServer:
             import mcp  # noqa: F401
         except ImportError:
             raise missing_extra("An MCP server", "mcp") from None
-        for values in (self._env, self._headers, {"url": self._url}, dict(parse_qsl(self._url.partition("?")[2]))):
-            protect_values(values)
+        protect_settings([self._env, self._command, self._url, {"headers": self._headers}])
         self._output = ChildOutput()
         self._scope = anyio.CancelScope()
         self._cause = "the connection closed"
@@ -110,13 +108,13 @@ class McpServer:
             server = StdioServerParameters(command=program, args=arguments, env=self._env, cwd=self._cwd)
             return await stack.enter_async_context(stdio_client(server, errlog=self._output.file))
         client = await stack.enter_async_context(create_mcp_http_client(headers=self._headers))
-        client.event_hooks["response"].append(self._note_status)
+        client.event_hooks["response"] += [_stay_on_host, self._note_status]
         return await stack.enter_async_context(streamable_http_client(self._url, http_client=client))
 
     async def _note_status(self, response: Any) -> None:
         """The SDK's own error may leave the status out."""
         if response.request.method == "POST":
-            self._http_failure = f" (HTTP {response.status_code})" if response.is_error else ""
+            self._http_failure = "" if response.is_success else f" (HTTP {response.status_code})"
 
     async def _list_tools(self) -> dict[str, Json]:
         from mcp.types import PaginatedRequestParams
@@ -178,6 +176,15 @@ class McpServer:
             # No text: "order A-42 not found" must pass neither `Contains A-42` nor `Not Contains voucher`.
             value, text = {"error": str(error)}, None
         return Reply(text, tool_calls=[ToolCall(name, arguments, result=value)])
+
+
+async def _stay_on_host(response: Any) -> None:
+    """Version 1 of the SDK follows any redirect, headers and all. One from /mcp to /mcp/ is common, and harmless."""
+    if response.has_redirect_location:
+        here = response.request.url
+        there = here.join(response.headers["location"])
+        if there.netloc != here.netloc or there.scheme not in (here.scheme, "https"):
+            del response.headers["location"]
 
 
 def _described(error: BaseException) -> str:

@@ -103,6 +103,8 @@ def _parent(name: Any, child: Source, children: tuple[Path, ...]) -> list[Layer]
             f"the parent '{name}' lies outside the project. Move it in, or mark a folder above both files "
             "as the project's root with a cueline.toml."
         )
+    if path.suffix.lower() not in _FORMATS:
+        raise ValueError(f"the parent '{name}' is a link to a file that is not YAML or JSON. Name one that is.")
     if path in children:
         chain = " -> ".join(name_in_project(each, child.root) for each in (*children, path))
         raise ValueError(f"the parents form a cycle: {chain}. Remove one 'parent'.")

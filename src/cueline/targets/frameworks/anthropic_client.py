@@ -118,7 +118,7 @@ class _Client(ModelTarget):
             request["system"] = _system(request.get("system"), "\n\n".join(instructions))
         if tools:
             request["tools"] = [*request.get("tools", ()), *map(_tool, tools)]
-        return _Exchange(self.client.with_options(max_retries=run.retries), self._fuse, request)
+        return _Exchange(sdks.for_run(self.client, run.retries), self._fuse, request)
 
 
 class _Exchange:

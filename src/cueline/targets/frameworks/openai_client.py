@@ -34,7 +34,7 @@ class _Client(ModelTarget):
         sdks.protect_keys(client)
 
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
-        return self._api(self._client.with_options(max_retries=run.retries), self._fuse, conversation, tools, run)
+        return self._api(sdks.for_run(self._client, run.retries), self._fuse, conversation, tools, run)
 
 
 class _ChatExchange:

@@ -7,7 +7,7 @@ from typing import Any
 from cueline.core.errors import TargetError, TargetUnusable, UsageError
 from cueline.core.messages import Reply
 from cueline.core.plain import json_text
-from cueline.core.secrets import clipped, is_secret_name, protect
+from cueline.core.secrets import clipped, protect_headers, protect_settings
 from cueline.core.threads import in_thread
 from cueline.targets.fuse import Fuse
 
@@ -29,10 +29,23 @@ def is_client(obj: object) -> bool:
 
 
 def protect_keys(client: Any) -> None:
-    for name, value in (*vars(client).items(), *client.default_headers.items()):
-        if isinstance(value, str) and is_secret_name(name):
-            protect(value)
-            protect(value.rpartition(" ")[2])  # A server echoes the token without its "Bearer".
+    protect_settings({name: value for name, value in vars(client).items() if isinstance(value, str)})
+    protect_headers({**client.default_headers, **client.default_query})
+
+
+def for_run(client: Any, retries: int) -> Any:
+    """A copy that shares the client's connections, and follows no redirect: one could carry a key to another host."""
+    own = client.with_options(max_retries=retries)
+    prepare = own._prepare_options
+
+    # The only public switch is on the HTTP client, which is the user's.
+    def without_redirects(options: Any) -> Any:
+        if hasattr(options, "follow_redirects"):
+            options.follow_redirects = False
+        return prepare(options)
+
+    own._prepare_options = without_redirects
+    return own
 
 
 def retrying_clients(holder: object, retries: int) -> dict[str, Any]:
@@ -40,7 +53,7 @@ def retrying_clients(holder: object, retries: int) -> dict[str, Any]:
     clients = {name: value for name, value in vars(holder).items() if is_client(value)}
     for client in clients.values():
         protect_keys(client)
-    return {name: client.with_options(max_retries=retries) for name, client in clients.items()}
+    return {name: for_run(client, retries) for name, client in clients.items()}
 
 
 def request_from(options: Mapping[str, Any], *reserved: str) -> dict[str, Any]:
@@ -100,15 +113,16 @@ def _failure(error: Any) -> TargetError:
     if (status := getattr(error, "status_code", None)) is None:
         reason = clipped(f"{error} {error.__cause__ or ''}".strip())
         return TargetError(f"{address} gave no answer. Check the URL, and that the server is running. {reason}")
-    for name, value in error.request.headers.items():
-        if is_secret_name(name):  # A token provider's token is known only from the request.
-            protect(value.rpartition(" ")[2])
+    protect_headers(error.request.headers)  # A token provider's token is known only from the request.
     match error.body:
         case {"error": {"message": str(message)} as details} | ({"message": str(message)} as details):
             pass
         case _:
             details, message = {}, str(error)
     answered, said = f"{address} answered with HTTP {status}.", f"It said: {clipped(message, 400)}"
+    if 300 <= status < 400:
+        elsewhere = clipped(error.response.headers.get("location", "another address"))
+        return TargetError(f"{answered} Redirects are not followed: if you trust {elsewhere}, set that as the URL.")
     if status == 401:
         return TargetUnusable(f"{answered} Check the API key. {said}")
     if status == 402 or "insufficient_quota" in (details.get("code"), details.get("type")):
