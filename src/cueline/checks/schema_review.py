@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from jsonschema import SchemaError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
@@ -50,6 +51,7 @@ def review(schema: dict[str, Any], draft: Any) -> list[dict[str, Any]]:
 
 class _Reviewer:
     def __init__(self, draft: Any) -> None:
+        self._draft = draft
         self.dialect: str = draft.ID_OF(draft.META_SCHEMA).rstrip("#")
         self.specification = specification_with(self.dialect)
         self.visited: dict[int, dict[str, Any]] = {}
@@ -85,6 +87,12 @@ class _Reviewer:
                 f"in the schema at {place}: {keyword} '{schema[keyword]}' leads to no part of this schema, and "
                 "nothing is fetched. Put it under \"$defs\" and refer to '#/$defs/NAME'."
             )
+        if id(found.contents) not in self.visited:
+            # The metaschema does not look into places such as "default", but a reference can lead there.
+            try:
+                self._draft.check_schema(found.contents, format_checker=None)
+            except SchemaError as error:
+                raise ValueError(f"in the schema at {schema[keyword]}: {error.message}. Correct that value.") from None
         self._targets[id(schema), keyword] = found.contents
         self.visit(found.contents, found.resolver, schema[keyword])
 

@@ -10,6 +10,7 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 
 from cueline.checks.decoding import Misfit, Problem
+from cueline.checks.regex_size import refuse_huge_repeats
 from cueline.checks.schema_formats import format_checker
 from cueline.checks.schema_review import review
 from cueline.checks.values import shown
@@ -76,6 +77,7 @@ def _draft(schema: dict[str, Any]) -> Any:
 
 @lru_cache(maxsize=512)
 def _compiled(pattern: str) -> Any:
+    refuse_huge_repeats(pattern)
     # In a schema, `$` does not match before a final line break as it does in Python.
     strict = _ESCAPE_CLASS_OR_END.sub(lambda match: r"\Z" if match[0] == "$" else match[0], pattern)
     try:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.filled import Cell, Filled
+from cueline.checks.regex_size import refuse_huge_repeats
 from cueline.checks.values import comparable, described, equality, listed, no_text, same_value, shown, subject, text_of
 from cueline.core.checking import Context
 from cueline.core.limits import limits, too_slow
@@ -142,6 +143,7 @@ class Regex(BaseCheck):
         pattern = pattern.as_pattern() if isinstance(pattern, Filled) else pattern
         if not pattern.strip():
             raise ValueError(f"{self.names[0]} has no pattern, so any text would match. Write one.")
+        refuse_huge_repeats(pattern)
         try:
             self._compiled = regex.compile(comparable(pattern), regex.IGNORECASE if ignore_case else 0)
         except (regex.error, OverflowError, RecursionError) as error:
