@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -47,8 +48,10 @@ def calls(project):
 
 def test_each_scenario_is_played_and_reported_once_and_a_crash_is_an_error(project, run, monkeypatch):
     monkeypatch.setenv("CRASH", "s4")
-    done, report = run("-n2")
+    done, report = run("-n2", "--cueline-junit=out.xml", "--cueline-markdown=out.md")
     done.assert_outcomes(passed=11, failed=1)
+    for file, entry in (("out.xml", r'<testcase[^>]* name="(s\d+)'), ("out.md", r"(?m)^# .*?\b(s\d+)\b")):
+        assert re.findall(entry, (project.path / file).read_text(encoding="utf-8")) == NAMES
     assert [each["name"] for each in report["scenarios"]] == NAMES
     [crashed] = [each for each in report["scenarios"] if each["outcome"] != "passed"]
     assert (crashed["id"], crashed["target"], crashed["outcome"]) == ("a.cue.md::s4", "noting:agent", "error")
