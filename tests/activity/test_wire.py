@@ -9,6 +9,7 @@ from aiohttp import web
 
 import cueline
 from cueline.core.errors import UsageError
+from cueline.core.limits import Limits
 from cueline.targets import ActivityTarget, Run, TargetError
 from cueline.targets.activity.callbacks import CallbackServer
 from cueline.targets.activity.replies import final_text
@@ -97,7 +98,7 @@ async def test_a_failed_post_is_an_error_and_is_never_sent_again(status):
 
 
 async def test_an_agent_in_a_loop_is_stopped(connect, http, monkeypatch):
-    monkeypatch.setattr("cueline.targets.activity.inbox.MOST_ACTIVITIES", 20)
+    monkeypatch.setattr("cueline.core.limits._in_force", Limits(activities=20))
 
     async def act(inputs):
         while await say(http, inputs[0], "again") == 200:

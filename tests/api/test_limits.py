@@ -145,6 +145,18 @@ def test_the_values_that_aliases_make(configure):
         cueline.parse(text, "yaml")
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("[" + "1, " * 50 + "]", "'yaml_values'"), ("[" * 5000, "'nesting'"), ("&a [1, *a]", "'nesting'")],
+    ids=["long", "deep", "loop"],
+)
+def test_yaml_is_refused_before_it_is_built(configure, monkeypatch, text, words):
+    configure(yaml_values=50 if "values" in words else 1000)
+    monkeypatch.delattr("yaml.compose")
+    with pytest.raises(ScenarioError, match=words):
+        cueline.parse(text, "yaml")
+
+
 @pytest.mark.parametrize("depth", [101, 600, 5000])
 def test_deep_json_is_refused_in_a_check_and_in_a_reply(depth):
     with pytest.raises(ScenarioError, match="raise 'nesting'"):

@@ -10,7 +10,7 @@ from textwrap import dedent
 from cueline.core.errors import Problem, ScenarioError, UsageError, suggestion
 from cueline.core.scenario import Scenario
 from cueline.formats.markdown import reader as markdown
-from cueline.formats.project import name_in_project, project_root, real_path
+from cueline.formats.project import name_in_project, project_root, real_path, writable_name
 from cueline.formats.source import TABLE_SUFFIXES, Source, file_text, with_plain_line_ends
 from cueline.formats.steps.signs import looks_like_scenario
 
@@ -47,6 +47,7 @@ def load(path: str | os.PathLike[str], *, root: Path | None = None) -> list[Scen
 def load_real(path: str, root: Path) -> list[Scenario]:
     """`load` for paths whose links are resolved already, which would take a fifth of the time."""
     parent, name = os.path.split(path)
+    name = writable_name(name)
     stem, suffix = os.path.splitext(name)  # noqa: PTH122
     folder, start = _folder(parent, root)
     source = Source(start + name, stem.removesuffix(".cue"), folder, root)

@@ -27,6 +27,11 @@ def real_path(path: str | os.PathLike[str]) -> Path:
 
 def name_in_project(path: Path, root: Path) -> str:
     try:
-        return os.path.relpath(path, root).replace(os.sep, "/")
+        return writable_name(os.path.relpath(path, root).replace(os.sep, "/"))
     except ValueError:  # On Windows, no relative path leads to another drive.
-        return path.as_posix()
+        return writable_name(path.as_posix())
+
+
+def writable_name(name: str) -> str:
+    """A name that is not in the system's encoding arrives with lone surrogates, which no report could hold."""
+    return name if name.isascii() else name.encode("utf-8", "backslashreplace").decode()

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from cueline.core.limits import limits, or_raise, too_deep
+from cueline.formats.spaces import NO_BREAK, spaced_outside
 
 _UNQUOTED = "unquoted"
 _TAGS = {_UNQUOTED, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map"}
@@ -50,12 +51,15 @@ class YamlList(list[Any]):
 def read_yaml(text: str, *, first_line: int = 1) -> Any:
     """The one document in `text`, or `None` if there is none. Raises `YamlError`."""
     try:
-        _refuse_deep_nesting(text, first_line)
+        text = _spaced(text) if NO_BREAK in text else text
+        _refuse_excess(text, first_line)
         node = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = ", ".join(filter(None, (error.context, error.problem)))
         line = first_line + (mark.line if mark else 0)
+        if "nesting depth" in cause:  # libyaml looks ahead, and may reach a limit of its own first.
+            raise YamlError(line, str(too_deep("this"))) from None
         raise YamlError(line, f"this is not valid YAML: {cause}. Check the indentation and the quotes.") from None
     except (yaml.YAMLError, UnicodeError):
         raise YamlError(first_line, "this YAML holds a control character. Remove it.") from None
@@ -69,37 +73,63 @@ class _Loader(yaml.CBaseLoader):
         return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
 
 
-def _too_many(line: int) -> YamlError:
-    remedy = f"Use fewer values or aliases, {or_raise('yaml_values')}"
-    return YamlError(line, f"this expands to more than {limits().yaml_values:,} values. {remedy}")
-
-
-def _refuse_deep_nesting(text: str, first_line: int) -> None:
-    """The C composer recurses without a limit, so deep enough nesting would crash the interpreter."""
-    most = limits().nesting
-    if sum(map(text.count, "[{-:?")) <= most:
-        return
+def _spaced(text: str) -> str:
+    """To YAML a no-break space is a letter, so one after a comma or at a line's end would become part of a value."""
+    text = re.sub(r"(?m)^[ \xa0]+", lambda indent: " " * len(indent[0]), text)
+    values: list[tuple[int, int]] = []
     depth = 0
+    try:
+        # One before a # stays, or the rest of a value would turn into a comment.
+        for event in yaml.parse(re.sub(r"\xa0(?!#)", " ", text), _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > limits().nesting or len(values) > limits().yaml_values:
+                return text.replace(NO_BREAK, " ")  # It is about to be refused.
+            if isinstance(event, yaml.ScalarEvent) and event.start_mark and event.end_mark:
+                values.append((event.start_mark.index, event.end_mark.index))
+    except yaml.YAMLError:
+        return text  # As in `text: Price:<no-break space>10`, which is valid only as written.
+    return spaced_outside(text, values)
+
+
+def _refuse_excess(text: str, first_line: int) -> None:
+    """Before anything is built: the C composer recurses without a limit, and takes 400 bytes for each value."""
+    most = limits()
+    if len(text) < most.yaml_values and "&" not in text and sum(map(text.count, "[{-:?")) <= most.nesting:
+        return
+    count = 0
+    opened: list[tuple[str | None, int]] = []
+    # By anchor. One that is still open has no size, since an alias to it loops.
+    sizes: dict[str | None, int | None] = {}
     for event in yaml.parse(text, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > most:
-            raise YamlError(first_line + (event.start_mark.line if event.start_mark else 0), str(too_deep("this")))
+        size: int | None = 0
+        if isinstance(event, yaml.ScalarEvent):
+            size = sizes[event.anchor] = 1
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+            size, sizes[event.anchor] = 1, None
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = count - before
+        elif isinstance(event, yaml.AliasEvent):
+            size = sizes.get(event.anchor, 1)
+        line = first_line + (event.start_mark.line if event.start_mark else 0)
+        if size is None or len(opened) > most.nesting:
+            raise YamlError(line, str(too_deep("this")))
+        if (count := count + size) > most.yaml_values:
+            remedy = f"Use fewer values or aliases, {or_raise('yaml_values')}"
+            raise YamlError(line, f"this expands to more than {most.yaml_values:,} values. {remedy}")
 
 
 class _Converter:
-    """Each use of an alias becomes a copy, so the depth and the count also stop aliases that loop or multiply."""
+    """Each use of an alias becomes a copy, which may lie deeper than anything that is written."""
 
     def __init__(self, first_line: int) -> None:
         self._first_line = first_line
-        self._count = 0
-        self._limits = limits()
+        self._deepest = limits().nesting
 
     def value(self, node: yaml.Node, depth: int) -> Any:
-        self._count += 1
-        if depth > self._limits.nesting:
+        if depth > self._deepest:
             raise YamlError(self._line(node), str(too_deep("this")))
-        if self._count > self._limits.yaml_values:
-            raise _too_many(self._line(node))
         if node.tag not in _TAGS:
             raise YamlError(self._line(node), f"the tag '{node.tag}' is not supported. Remove it, or quote the value.")
         if isinstance(node, yaml.MappingNode):

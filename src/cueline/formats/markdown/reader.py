@@ -63,8 +63,7 @@ def _settings(text: str, first_line: int, source: Source) -> "YamlMapping | None
     from cueline.formats.yaml_data import YamlError, YamlMapping, read_yaml
 
     try:
-        # YAML takes a non-breaking space for a letter, though no one can see the difference.
-        data = read_yaml(text.replace("\xa0", " "), first_line=first_line)
+        data = read_yaml(text, first_line=first_line)
     except YamlError as error:
         source.error(error.line, str(error))
         return None

@@ -12,6 +12,7 @@ from typing import Any
 
 from cueline.core.limits import limits, too_deep
 from cueline.core.plain import plain
+from cueline.formats.spaces import spaced_json
 from cueline.formats.yaml_data import YamlError, YamlList, YamlMapping
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{}]|[^\s\[\]{},:"]+')
@@ -22,6 +23,7 @@ def read_json(text: str) -> Any:
     """The value in `text`, or `None` if it is blank. Raises `YamlError`."""
     if not text.strip():
         return None
+    text = spaced_json(text)
     try:
         json.loads(text, parse_int=str)
     except json.JSONDecodeError as error:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from dataclasses import dataclass, field
+from io import StringIO
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -35,11 +36,13 @@ def read_env_file(path: str | Path) -> dict[str, str]:
     except ImportError:
         raise missing_extra("Reading a .env file", "m365") from None
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
-            variables = {name: value for name, value in dotenv_values(stream=file).items() if value is not None}
+        text = Path(path).read_text(encoding="utf-8-sig")
+        if "\0" in text:  # UTF-16 with no byte-order mark can be valid UTF-8.
+            raise UnicodeError
+        variables = {name: value for name, value in dotenv_values(stream=StringIO(text)).items() if value is not None}
     except OSError as error:
         raise UsageError(f"cannot read the .env file {path}: {error.strerror}. Check its path.") from None
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise UsageError(f"the .env file {path} is not UTF-8. Save it in that encoding.") from None
     for name, value in variables.items():
         if is_secret_name(name):
