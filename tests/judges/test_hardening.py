@@ -5,9 +5,9 @@ import pytest
 
 import cueline
 from cueline import Reply, ToolCall
-from cueline.api import specs
 from cueline.core.cache import cache_dir
 from cueline.judges import Verdict
+from cueline.judges.adapt import as_judge
 from cueline.reports.lines import plain_text
 from cueline.reports.terminal import report_lines
 from cueline.targets import OpenAITarget
@@ -124,7 +124,8 @@ def test_writers_that_race_leave_one_whole_entry():
 
 def test_the_cascade_asks_the_second_judge_only_when_unsure(monkeypatch):
     first = ScriptedJudge({"A.": True, "B.": True, "C.": True, "D.": Verdict("unsure", guess=True)})
-    monkeypatch.setattr(specs, "LocalJudge", lambda _: first)
+    judge = as_judge(first)
+    monkeypatch.setattr("cueline.judges.local.LocalJudge", lambda _: judge)
     with ChatServer(says("fail")) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.base_url)
         report = judged("local+openai:m", criterion="A.\nB.\nC.\nD.", unsure="guess")
