@@ -19,6 +19,7 @@ import msgspec
 from cueline import pytest_plugin
 from cueline.checks.registry import built_in_checks, find_check
 from cueline.cli import main
+from cueline.core.limits import Limits
 from cueline.core.settings import Settings
 from cueline.targets import specs
 
@@ -136,6 +137,8 @@ def _members(cls):
 def _settings():
     for field in dataclasses.fields(Settings):
         yield f"setting {field.name}", json.dumps(msgspec.to_builtins(getattr(Settings(), field.name)))
+    for field in dataclasses.fields(Limits):
+        yield f"config limit {field.name}", json.dumps(field.default)
 
 
 def _targets():

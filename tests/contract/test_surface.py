@@ -70,6 +70,7 @@ def test_the_tables_of_the_config(file, tmp_path, monkeypatch, own_checks):
         '[tool.cueline]\ntarget = "shop"\n'
         '[tool.cueline.targets.shop]\nspec = "mine.py:${SHOP_FUNCTION}"\n'
         '[tool.cueline.checks]\nPolite = "mine.py:polite"\n'
+        "[tool.cueline.limits]\nnesting = 100\n"
         "[tool.cueline.prices]\nshop = {input = 2, output = 10}\n"
     )
     monkeypatch.setenv("SHOP_FUNCTION", "agent")
