@@ -3,7 +3,6 @@
 import asyncio
 import contextvars
 import re
-import shlex
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,6 +15,7 @@ import click
 from cueline.api.chatting import ChatTurn, Conversation
 from cueline.api.config import find_config, valid_settings
 from cueline.api.loop import block_on
+from cueline.cli.rerun import shell_word
 from cueline.cli.selection import config_option
 from cueline.core.disk import require_writable_folder
 from cueline.core.errors import UsageError, suggestion
@@ -117,7 +117,7 @@ def _sum_up(conversation: Conversation, path: Path, flags: Mapping[str, Any], sc
     if not conversation.will_pass:
         screen.say("It will not pass as it is: a reply was empty, or did not meet a check of the setting 'always'.")
     given = [word for name, value in flags.items() if value is not None for word in (f"--{name}", str(value))]
-    screen.say(redact(f"Run it with: {shlex.join(['cueline', 'run', str(path), *given])}"))
+    screen.say("Run it with: " + " ".join(shell_word(redact(word)) for word in ("cueline", "run", str(path), *given)))
 
 
 class _Talk:

@@ -40,9 +40,9 @@ def rerun_lines(report: Report, config: Config, folder: Path, *, whole_files: bo
         for result in failures
     )
     words = [*_program(), "run", *picks, *config_flag, *_setting_flags()]
-    command = " ".join(_quoted(redact(word)) for word in words)
+    command = " ".join(shell_word(redact(word)) for word in words)
     if len(command) > _LONGEST:
-        return [line(f"To rerun one of these, name it: {_quoted(next(iter(picks)))}"), BLANK]
+        return [line(f"To rerun one of these, name it: {shell_word(next(iter(picks)))}"), BLANK]
     return [line(Span("Rerun what did not pass:", "bold")), line("  ", Span(command, "cyan")), BLANK]
 
 
@@ -77,7 +77,7 @@ def _setting_flags() -> Iterator[str]:
                 yield from (option.opts[-1], str(value))
 
 
-def _quoted(word: str) -> str:
+def shell_word(word: str) -> str:
     if os.name == "nt":
         quoted = subprocess.list2cmdline([word])
         return f'"{quoted}"' if quoted == word and set(word) & set("&|<>^()[]{};,'`$#@") else quoted
