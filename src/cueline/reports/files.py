@@ -1,6 +1,6 @@
-"""The table of report files, from which the command and the pytest plugin both make their flags.
+"""The table of report files, from which the command makes its flags, and how they are written.
 
-The plugin imports this in every pytest run, so it imports next to nothing.
+The pytest plugin imports this to try the paths before any test runs, so it imports next to nothing.
 """
 
 from __future__ import annotations
