@@ -157,3 +157,11 @@ def test_a_skipped_run_gives_the_scenario_its_reason():
     [result] = cueline.run(cueline.parse(text, "yaml"), ScriptedTarget("ok")).scenarios
     assert result.outcome == "skipped"
     assert result.reason == result.runs[0].reason != ""
+
+
+def test_having_nothing_to_check_is_a_failure_with_its_reason():
+    assert nothing_to_check("no text") == Verdict("failed", "no text", negatable=False)
+
+
+def test_a_result_names_its_target():
+    assert "lambda" in played(turn(), in_turn("ok")).target
