@@ -136,7 +136,9 @@ def main(work: Path) -> None:
     check_demo(from_wheel, "the wheel")
 
     from_git = Install(work / "git")
-    from_git.pip_install("--no-compile", f"cueline[local] @ git+{ROOT.as_uri()}")
+    # An older pip, such as Python 3.11's own, refuses a git URL with no host.
+    url = ROOT.as_uri().replace("file:///", "file://localhost/", 1)
+    from_git.pip_install("--no-compile", f"cueline[local] @ git+{url}")
     check_demo(from_git, "the last commit")
 
 
