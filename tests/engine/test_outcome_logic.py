@@ -10,9 +10,12 @@ import cueline
 from cueline.core.intervals import wilson
 from cueline.core.judging import Question
 from cueline.core.messages import Usage
-from cueline.core.results import Judging, Repeats
+from cueline.core.results import Judging, Repeats, RunResult
+from cueline.core.settings import Settings
 from cueline.core.verdict import Difference, Outcome, Verdict, all_of, any_of, holds, nothing_to_check, opposite
 from cueline.engine.evaluate import GuardedJudge
+from cueline.engine.plan import Plan
+from cueline.engine.repeats import conclude
 from cueline.testing import ScriptedJudge, ScriptedTarget
 from tests.support.checking import played, turn, verdict
 
@@ -165,3 +168,9 @@ def test_having_nothing_to_check_is_a_failure_with_its_reason():
 
 def test_a_result_names_its_target():
     assert "lambda" in played(turn(), in_turn("ok")).target
+
+
+@pytest.mark.parametrize(("finished", "expected"), [(Outcome.PASSED, "error"), (Outcome.FAILED, "failed")])
+def test_a_run_that_never_finished_decides_nothing(finished, expected):
+    plan = Plan(cueline.parse(turn())[0], Settings(runs=2), None, "shop", ScriptedJudge())
+    assert conclude(plan, [RunResult(number=1, outcome=finished, turns=[])]).outcome == expected
