@@ -96,7 +96,7 @@ class App:
         program, *arguments = self._command
         if sys.platform == "win32":
             # Windows neither finds npm.cmd by its bare name nor looks in the child's folder.
-            local = shutil.which(Path(self._cwd or ".", program))
+            local = shutil.which(str(Path(self._cwd or ".", program)))  # It fails on a Path before Python 3.12.
             program = local or shutil.which(program, path=env.get("PATH")) or program
         try:
             return _apart(
