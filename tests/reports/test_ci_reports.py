@@ -1,3 +1,4 @@
+import os
 import re
 from xml.etree import ElementTree
 
@@ -30,7 +31,8 @@ def is_command(text):
 
 @pytest.mark.parametrize("report", [every_outcome(), every_outcome(ODD), Report.of([])])
 def test_junit_validates_against_the_schema_of_jenkins(report, corpus):
-    xmlschema.XMLSchema(corpus / "junit" / "junit-10.xsd").validate(junit.render(report))
+    schema = os.environ.get("CUELINE_JUNIT_SCHEMA") or corpus / "junit" / "junit-10.xsd"
+    xmlschema.XMLSchema(schema).validate(junit.render(report))
 
 
 def test_junit_keeps_outcomes_apart_and_spells_out_what_xml_cannot_hold():
