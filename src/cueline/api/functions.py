@@ -15,9 +15,9 @@ from cueline.core.plain import json_text, plain
 from cueline.core.results import Report
 from cueline.core.scenario import Ask, Say, Scenario
 from cueline.core.settings import SETTING_NAMES
-from cueline.core.verdict import Outcome
 from cueline.formats.project import name_in_project
 from cueline.reports.failures import explain
+from cueline.reports.findings import went_wrong
 from cueline.reports.transcript import Transcript
 
 Scenarios = Scenario | Iterable[Scenario]
@@ -95,7 +95,7 @@ def require_pass(report: Report) -> Report:
     __tracebackhide__ = True
     if report.passed:
         return report
-    problems = [explain(result) for result in report.scenarios if result.outcome.rank < Outcome.SKIPPED.rank]
+    problems = [explain(result) for result in report.scenarios if went_wrong(result)]
     if not problems:
         cause = "every scenario was skipped" if report.scenarios else "there is no scenario"
         raise NotChecked(f"nothing was checked: {cause}.", report)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from cueline.core.results import Report
 from cueline.core.verdict import Outcome
-from cueline.reports.repeats import first_problem
+from cueline.reports.findings import first_problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,8 @@ class Reliability:
 
 
 def reliability_of(report: Report) -> Reliability:
-    runs = report.scenarios[0].runs
-    failures = [f"run {run.number}: {first_problem(run)}" for run in runs if run.outcome is not Outcome.PASSED]
+    [result] = report.scenarios
+    runs = result.runs
+    failures = [f"run {run.number}: {first_problem(run, result)}" for run in runs if run.outcome is not Outcome.PASSED]
     passed = len(runs) - len(failures)
     return Reliability(passed, len(failures), len(runs), passed / len(runs), failures, report)

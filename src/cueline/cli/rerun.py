@@ -15,7 +15,7 @@ from cueline.core.errors import UsageError
 from cueline.core.results import Report
 from cueline.core.secrets import redact
 from cueline.core.settings import SETTING_NAMES
-from cueline.reports.failures import went_wrong
+from cueline.reports.findings import went_wrong
 from cueline.reports.lines import BLANK, Line, Span, line
 from cueline.reports.text import defused, one_line, shown_path
 

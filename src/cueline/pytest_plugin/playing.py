@@ -22,6 +22,7 @@ from cueline.pytest_plugin.loops import loop_fixture
 from cueline.pytest_plugin.results import SCENARIO, attach
 from cueline.pytest_plugin.stage import Stage
 from cueline.reports.failures import explain
+from cueline.reports.findings import findings
 
 RESULT = pytest.StashKey[ScenarioResult]()
 _DURATION = pytest.StashKey[float]()
@@ -213,18 +214,7 @@ def _point_at_scenario(report: pytest.TestReport, path: Path, result: ScenarioRe
     """Editors, `--tb=line` and the short summary all read the place of the crash."""
     if (crash := getattr(report.longrepr, "reprcrash", None)) is None:
         return
-    line, reason = _first_problem(result)
-    crash.path, crash.lineno, crash.message = str(path), line, f"{result.outcome}: {reason}"
-
-
-def _first_problem(result: ScenarioResult) -> tuple[int, str]:
-    for run in result.runs:
-        for turn in run.turns:
-            if turn.error is not None:
-                return turn.line, turn.error
-            for check in turn.checks:
-                if check.outcome is result.outcome:
-                    return (turn.line if check.file else check.line), f"{check.name}: {check.reason}"
-        if run.reason:
-            return result.line, run.reason
-    return result.line, result.reason
+    finding = findings(result)[0]
+    # A check of the setting `always` may stand in the config, but pytest shows one file for an item.
+    line = finding.line if finding.file == result.file else result.line
+    crash.path, crash.lineno, crash.message = str(path), line, f"{result.outcome}: {finding.message}"

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from cueline.core.messages import Message
 from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnResult
 from cueline.core.secrets import clipped
 from cueline.core.verdict import Outcome
+from cueline.reports.findings import FINE
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line, plain_text
 from cueline.reports.repeats import rate_text, trouble_counts
 from cueline.reports.text import call_text, input_text, reply_text, shown_path, visible
@@ -16,41 +16,6 @@ _LABEL_WIDTH = 9
 # A runaway reply must not push the reason off the screen. The report files have it whole.
 _LONGEST_MESSAGE = 4000
 _LONGEST_BESIDE_DIFF = 100
-_FINE = (Outcome.PASSED, Outcome.SKIPPED)
-
-
-class Finding(NamedTuple):
-    """One thing that went wrong, at its place."""
-
-    file: str
-    line: int
-    message: str
-
-
-def went_wrong(result: ScenarioResult) -> bool:
-    return result.outcome not in _FINE
-
-
-def findings(result: ScenarioResult) -> list[Finding]:
-    """At least one, and one for each place at most. Those that decided the outcome come first."""
-    found: list[tuple[Outcome, Finding]] = []
-    if result.reason:
-        found.append((result.outcome, Finding(result.file, result.line, result.reason)))
-    for run in result.runs:
-        for turn in run.turns:
-            if turn.error is not None:
-                found.append((Outcome.ERROR, Finding(result.file, turn.line, turn.error)))
-            found += [
-                (check.outcome, Finding(check.file or result.file, check.line, f"{check.name}: {check.reason}"))
-                for check in turn.checks
-                if check.outcome not in _FINE
-            ]
-        if run.reason and run.outcome not in _FINE:
-            found.append((Outcome.ERROR, Finding(result.file, result.line, run.reason)))
-    places: dict[tuple[str, int], Finding] = {}
-    for _, finding in sorted(found, key=lambda each: each[0] is not result.outcome):
-        places.setdefault((finding.file, finding.line), finding)
-    return list(places.values()) or [Finding(result.file, result.line, result.outcome.value)]
 
 
 def explain(result: ScenarioResult, root: Path | None = None) -> str:
@@ -96,7 +61,7 @@ def _problems(result: ScenarioResult, root: Path | None) -> Iterator[Line]:
 def _kinds_of_failure(runs: list[RunResult]) -> list[list[RunResult]]:
     kinds: dict[Hashable, list[RunResult]] = {}
     for run in runs:
-        if run.outcome not in _FINE:
+        if run.outcome not in FINE:
             kinds.setdefault(_kind(run), []).append(run)
     return list(kinds.values())
 
@@ -118,7 +83,7 @@ def _run(run: RunResult, file: str, root: Path | None) -> Iterator[Line]:
         if turn.error is not None:
             yield from _error(f"{place}: {turn.error}", turn.traceback)
         for check in turn.checks:
-            if check.outcome not in _FINE:
+            if check.outcome not in FINE:
                 yield from _check(check, shown_path(check.file or file, root))
     if run.reason:
         yield from _error(run.reason, run.traceback)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.secrets import clipped
-from cueline.reports.failures import explain, findings, went_wrong
+from cueline.reports.failures import explain
+from cueline.reports.findings import findings, went_wrong
 from cueline.reports.lines import Line, Span, line, plain_text
 from cueline.reports.summary import closing_lines
 from cueline.reports.text import counted, defused, one_line, visible

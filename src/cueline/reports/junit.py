@@ -7,7 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.secrets import clipped
 from cueline.core.verdict import Outcome
-from cueline.reports.failures import explain, findings
+from cueline.reports.failures import explain
+from cueline.reports.findings import findings
 from cueline.reports.repeats import rate_text
 from cueline.reports.summary import replay_notice
 from cueline.reports.text import visible

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cueline.core.results import Repeats, RunResult, ScenarioResult
 from cueline.core.verdict import Outcome
-from cueline.reports.text import defused, shown_path, visible
+from cueline.reports.text import shown_path
 
 _HAPPENED = {Outcome.FAILED: "failed", Outcome.ERROR: "had an error", Outcome.UNSURE: "was unsure"}
 
@@ -34,17 +34,3 @@ def _troubles(run: RunResult, file: str, root: Path | None) -> Iterator[str]:
                 yield f"{shown_path(check.file or file, root)}:{check.line}: {check.name} {_HAPPENED[check.outcome]}"
     if run.reason and run.outcome is not Outcome.SKIPPED:
         yield "there was an error outside the turns"
-
-
-def first_problem(run: RunResult) -> str:
-    return defused(visible(_first_problem(run)))
-
-
-def _first_problem(run: RunResult) -> str:
-    for turn in run.turns:
-        if turn.error is not None:
-            return turn.error
-        for check in turn.checks:
-            if check.outcome is run.outcome:
-                return f"{check.name}: {check.reason}"
-    return run.reason

@@ -1,9 +1,9 @@
 """The counts that end a report."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from cueline.core.results import Report
+from cueline.core.results import Judging, Report
 from cueline.core.verdict import Outcome
 from cueline.reports.lines import OUTCOME_STYLES, Line, Span, line, plain_text
 from cueline.reports.text import counted
@@ -49,9 +49,12 @@ def ending_lines(report: Report) -> Iterator[Line]:
 
 def judge_lines(report: Report) -> Iterator[Line]:
     tallies = [run.judging for result in report.scenarios for run in result.runs if run.judging]
-    if not (verdicts := sum(each.verdicts for each in tallies)):
-        return
-    facts = [counted(verdicts, "verdict")]
+    if any(each.verdicts for each in tallies):
+        yield line(Span(judge_text(tallies), "dim"))
+
+
+def judge_text(tallies: Sequence[Judging]) -> str:
+    facts = [counted(sum(each.verdicts for each in tallies), "verdict")]
     if cached := sum(each.cached for each in tallies):
         facts.append(f"{cached:,} from the cache")
     if cascades := [each for each in tallies if each.escalated is not None]:
@@ -59,7 +62,7 @@ def judge_lines(report: Report) -> Iterator[Line]:
         facts.append(f"{escalated:,} ({escalated / asked:.0%}) needed the second judge")
     if tokens := sum(each.input_tokens + each.output_tokens for each in tallies):
         facts.append(counted(tokens, "token"))
-    yield line(Span(f"Judge: {', '.join(facts)}", "dim"))
+    return f"Judge: {', '.join(facts)}"
 
 
 def closing_lines(report: Report) -> Iterator[Line]:

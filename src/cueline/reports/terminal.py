@@ -7,6 +7,7 @@ from cueline.core.errors import Problem
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.verdict import Outcome
 from cueline.reports.failures import explanation, headline, repeat_lines
+from cueline.reports.findings import went_wrong
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line
 from cueline.reports.summary import closing_lines
 from cueline.reports.text import counted, shown_path
@@ -39,7 +40,7 @@ def _problems(report: Report) -> Iterable[list[ScenarioResult]]:
     """A bad key or a dead server is one problem, however many scenarios it stops."""
     groups: dict[object, list[ScenarioResult]] = {}
     for result in report.scenarios:
-        if result.outcome not in (Outcome.PASSED, Outcome.SKIPPED) and not result.interrupted:
+        if went_wrong(result) and not result.interrupted:
             groups.setdefault(_only_error(result) or id(result), []).append(result)
     return groups.values()
 

@@ -8,11 +8,12 @@ from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnRes
 from cueline.core.verdict import Outcome
 from cueline.reports.diff import diff_lines
 from cueline.reports.figures import seconds
+from cueline.reports.findings import first_problem
 from cueline.reports.html.activities import extras, reply_extras
 from cueline.reports.html.blocks import Block, data, image, note, pretty, text
 from cueline.reports.lines import Span
-from cueline.reports.repeats import first_problem, rate_text, trouble_counts
-from cueline.reports.text import counted
+from cueline.reports.repeats import rate_text, trouble_counts
+from cueline.reports.summary import judge_text
 
 View = dict[str, Any]
 
@@ -25,7 +26,7 @@ def scenario_view(result: ScenarioResult) -> View:
     telling = _telling_run(result)
     gist = result.reason
     if not gist and result.runs and result.outcome is not Outcome.PASSED:
-        gist = first_problem(result.runs[telling])
+        gist = first_problem(result.runs[telling], result)
     flags = {"replayed": result.replayed, "interrupted": result.interrupted, "unreadable": result.unreadable}
     repeats = result.repeats
     return {
@@ -60,15 +61,8 @@ def _telling_run(result: ScenarioResult) -> int:
 
 def _run(run: RunResult, file: str) -> View:
     facts = ["Replayed from a recording"] if run.replayed else []
-    if (judging := run.judging) and judging.verdicts:
-        tally = [counted(judging.verdicts, "verdict")]
-        if judging.cached:
-            tally.append(f"{judging.cached:,} from the cache")
-        if judging.escalated:
-            tally.append(f"{judging.escalated:,} needed the second judge")
-        if tokens := judging.input_tokens + judging.output_tokens:
-            tally.append(counted(tokens, "token"))
-        facts.append(f"Judge: {', '.join(tally)}")
+    if run.judging and run.judging.verdicts:
+        facts.append(judge_text([run.judging]))
     return {
         "number": run.number,
         "outcome": run.outcome.value,
