@@ -47,7 +47,8 @@ def test_a_replay_is_pointed_out(cueline, tmp_path):
         ("a nowhere", "no such file"),
         ("a .", "it is a folder"),
         ("a replayed --json a", "a has the results"),
-        ("a a --json c --markdown ./c", "both name"),
+        ("a a --json c --markdown ./c", "cannot share a file"),
+        ("a a --markdown new.cue.md", "is a scenario file"),
     ],
 )
 def test_wrong_usage(cueline, words, message):

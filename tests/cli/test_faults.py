@@ -67,6 +67,27 @@ def test_a_full_disk_costs_one_report_only(project, full, contains, code):
     assert (merged.exit_code, Path("r.md").exists()) == (code, True)
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "compare r.json r.json --json full/r.json",
+        "compare r.json r.json --markdown full/r.json",
+        "calibrate cases.csv --judge faults_app.py:judge --json full/r.json",
+        "audit --target faults_app.py:agent --json full/r.json",
+    ],
+)
+def test_no_command_succeeds_without_the_file_that_it_was_to_write(project, full, monkeypatch, words):
+    monkeypatch.setattr("cueline.api.specs.import_object", lambda *_: lambda question: True)
+    project.scenario("a")
+    project.write("cases.csv", "reply,criterion,label\nHello,It greets.,true\n")
+    assert CliRunner().invoke(main, ["run", "--json", "r.json"]).exit_code == 0
+    assert CliRunner().invoke(main, words.replace("full/", "roomy/").split()).exit_code == 0
+    done = CliRunner().invoke(main, words.split())
+    assert done.exit_code == 3
+    assert "r.json: No space left" in done.stderr
+    assert not list(full.iterdir())
+
+
 def test_a_full_disk_under_a_recording_is_an_error_with_the_run_kept(project, full):
     project.scenario("a")
     assert CliRunner().invoke(main, ["run", "--record", "full", "--json", "r.json"]).exit_code == 3

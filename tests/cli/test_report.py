@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -27,7 +28,7 @@ def part(name, shard=None, outcome="passed", line=1, **fields):
 
 def merged(*reports, flags=("--json", "all.json", "--junit", "all.xml")):
     for number, report in enumerate(reports):
-        write_reports(report, {"json": f"{number}.json"})
+        write_reports(report, {"json": Path(f"{number}.json")})
     return CliRunner().invoke(main, ["report", *(f"{number}.json" for number in range(len(reports))), *flags])
 
 

@@ -47,3 +47,18 @@ def test_a_full_disk_costs_one_report_and_fails_the_run(project):
     done.assert_outcomes(passed=1)
     assert (done.ret, (project.path / "r.xml").exists()) == (1, True)
     done.stderr.fnmatch_lines(["cueline: cannot write a report to /dev/full: No space left*"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--cueline-markdown=a.cue.md"], "*--cueline-markdown names the file to write*is a scenario file*"),
+        (["--cueline-json=r", "--cueline-html=r"], "*cannot share a file*"),
+    ],
+)
+def test_a_report_replaces_neither_a_scenario_nor_another_report(project, flags, message):
+    scenario = project.makefile(".cue.md", a=turn())
+    written = scenario.read_text()
+    done = project.runpytest("--cueline-target=bot:agent", *flags)
+    assert (done.ret, scenario.read_text()) == (pytest.ExitCode.USAGE_ERROR, written)
+    done.stderr.fnmatch_lines([message])

@@ -6,7 +6,7 @@ import pytest
 
 from cueline.core.errors import UsageError
 from cueline.core.results import Report
-from cueline.reports.files import FORMATS, require_writable, write_reports
+from cueline.reports.files import FORMATS, report_files, write_reports
 from tests.reports.samples import check, result, run, turn
 
 REPORT = Report.of([result(run(turn("سلام", check())))])
@@ -15,7 +15,7 @@ REPORT = Report.of([result(run(turn("سلام", check())))])
 @pytest.mark.parametrize("format", FORMATS)
 def test_writes_utf8_into_new_folders_and_leaves_no_draft(tmp_path, format):
     path = tmp_path / "new" / "folder" / "report"
-    require_writable(path)
+    assert report_files({"json": path, "html": None}) == {"json": path}
     write_reports(REPORT, {format: path})
     assert "سلام" in path.read_text(encoding="utf-8")
     assert list(path.parent.iterdir()) == [path]
@@ -30,7 +30,7 @@ def test_json_reads_back_as_the_same_report(tmp_path):
 def test_a_path_that_cannot_be_written_is_refused(tmp_path, name, why):
     (tmp_path / "file").touch()
     with pytest.raises(UsageError, match=why):
-        require_writable(tmp_path / name)
+        report_files({"json": tmp_path / name})
     [problem] = write_reports(REPORT, {"json": tmp_path / name})
     assert "cannot write a report" in problem
 

@@ -1,7 +1,6 @@
 """`cueline audit`."""
 
 import sys
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,13 @@ from cueline.api.auditing import audit
 from cueline.api.config import find_config, valid_settings
 from cueline.api.picks import Picks
 from cueline.api.suite import collect
-from cueline.cli.outputs import exit_code_after, report_files
+from cueline.cli.outputs import FILE, exit_code_after
 from cueline.cli.selection import config_option, filter_options, notes, picks_argument, why_empty
 from cueline.core.errors import UsageError
 from cueline.reports import json_report
 from cueline.reports.audit import audit_lines
-from cueline.reports.files import write_file
+from cueline.reports.files import report_files, write_file
 from cueline.reports.screen import Screen
-
-_PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command("audit")
@@ -33,7 +30,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 @config_option
 @filter_options
 @click.option("-v", "--verbose", is_flag=True, help="Show all the damage that got through.")
-@click.option("--json", "json_file", metavar="FILE", type=_PATH, help="Write the score and findings to this file.")
+@click.option("--json", "json_file", metavar="FILE", type=FILE, help="Write the score and findings to this file.")
 def command(
     picks: Picks,
     min_score: float | None,
@@ -56,7 +53,7 @@ def command(
     settings = valid_settings(flags)
     suite = collect(picks.paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, picks=picks)
     sources = {config.root / scenario.source.file for scenario in suite.scenarios}
-    files = report_files(defaultdict(lambda: None, json=json_file), sources)
+    files = report_files({"json": json_file}, sources)
 
     screen = Screen(sys.stdout)
     screen.show(notes(suite, config.root))

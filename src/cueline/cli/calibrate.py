@@ -1,6 +1,5 @@
 """`cueline calibrate`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,17 +8,15 @@ import click
 
 from cueline.api.calibrating import calibrate
 from cueline.api.config import find_config, valid_settings
-from cueline.cli.outputs import exit_code_after
+from cueline.cli.outputs import FILE, exit_code_after
 from cueline.cli.selection import config_option
 from cueline.core.errors import UsageError
 from cueline.formats.cases import read_cases
 from cueline.reports import json_report
 from cueline.reports.calibration import calibration_lines
-from cueline.reports.files import require_writable, write_file
+from cueline.reports.files import report_files, write_file
 from cueline.reports.progress import Progress
 from cueline.reports.screen import Screen
-
-_PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command("calibrate")
@@ -29,7 +26,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--judge-cache/--no-judge-cache", default=None, help="Whether to use stored verdicts.")
 @click.option("--false-pass-rate", metavar="R", type=float, help="Suggest the unsure band for this rate, such as 0.03.")
 @config_option
-@click.option("--json", "json_file", metavar="FILE", type=_PATH, help="Write the figures and verdicts to this file.")
+@click.option("--json", "json_file", metavar="FILE", type=FILE, help="Write the figures and verdicts to this file.")
 def command(
     path: Path, false_pass_rate: float | None, config_file: Path | None, json_file: Path | None, **flags: Any
 ) -> None:
@@ -44,12 +41,7 @@ def command(
     config = find_config([path], config_file)
     settings = valid_settings(flags)
     cases = read_cases(path, path.as_posix())
-    if json_file is not None:
-        require_writable(json_file)
-        if json_file.exists() and json_file.samefile(path):
-            raise UsageError(f"--json names the file to write, and {json_file} has the cases. Name another file.")
-        # Absolute, since a judge may change the working folder.
-        json_file = Path(os.path.abspath(json_file))  # noqa: PTH100
+    files = report_files({"json": json_file}, [path], "has the cases")
 
     screen = Screen(sys.stdout)
     with Progress(screen, len(cases)) as progress:
@@ -57,5 +49,5 @@ def command(
             cases, config, settings, false_pass_rate=false_pass_rate, on_start=progress.start, on_result=progress.count
         )
     screen.show(calibration_lines(calibration))
-    unwritten = write_file(json_report.render(calibration), json_file) if json_file else []
+    unwritten = write_file(json_report.render(calibration), files["json"]) if files else []
     sys.exit(exit_code_after(unwritten, calibration.exit_code))

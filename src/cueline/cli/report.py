@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from cueline.cli.outputs import exit_code_after, report_files, report_options
+from cueline.cli.outputs import FILE, exit_code_after, report_options
 from cueline.core.errors import UsageError
-from cueline.reports.files import FORMATS, on_github, write_reports
+from cueline.reports.files import on_github, report_files, write_reports
 from cueline.reports.merging import merge
 from cueline.reports.reading import read_report
 from cueline.reports.screen import Screen
@@ -16,9 +16,7 @@ from cueline.reports.terminal import report_lines
 
 
 @click.command("report")
-@click.argument(
-    "paths", nargs=-1, required=True, metavar="RESULT.json...", type=click.Path(path_type=Path, readable=False)
-)
+@click.argument("paths", nargs=-1, required=True, metavar="RESULT.json...", type=FILE)
 @report_options
 def command(paths: tuple[Path, ...], **flags: Any) -> None:
     """Merge results, and convert them.
@@ -26,11 +24,7 @@ def command(paths: tuple[Path, ...], **flags: Any) -> None:
     Each RESULT.json was written by `cueline run --json`. The exit code is that of the merged results.
     """
     report = merge([(str(path), read_report(path)) for path in paths])
-    for name in FORMATS:
-        if (output := flags[name]) and output.exists() and any(map(output.samefile, paths)):
-            raise UsageError(f"--{name} names the file to write, and {output} has the results. Name another file.")
-    files = report_files(flags, sources=set())
-
+    files = report_files(flags, paths, "has the results")
     screen = Screen(sys.stdout)
     screen.show(report_lines(report))
     exit_code = exit_code_after(write_reports(report, files), report.exit_code)

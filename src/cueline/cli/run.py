@@ -12,13 +12,13 @@ from cueline.api.runner import Runner
 from cueline.api.shards import take_shard
 from cueline.api.suite import collect
 from cueline.cli.collector import making_lasting_objects
-from cueline.cli.outputs import exit_code_after, report_files, report_options
+from cueline.cli.outputs import exit_code_after, report_options
 from cueline.cli.selection import config_option, filter_options, notes, picks_argument, why_empty
 from cueline.core.errors import UsageError
 from cueline.core.results import Report
 from cueline.core.settings import SETTING_NAMES
 from cueline.engine.journal import Journal
-from cueline.reports.files import on_github, write_reports
+from cueline.reports.files import on_github, report_files, write_reports
 from cueline.reports.progress import Progress
 from cueline.reports.screen import Screen
 from cueline.reports.terminal import report_lines

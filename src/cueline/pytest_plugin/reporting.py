@@ -27,13 +27,10 @@ _CRASH = "???"
 class ReportWriter:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        folder = config.invocation_params.dir
-        self._paths = {name: folder / flag(config, name) for name in REPORT_FLAGS if flag(config, name)}
+        self._paths = _report_files(config)
         self._carriers: list[pytest.TestReport | pytest.CollectReport] = []
         self._sent_roster: bytes | None = None
         self._started = perf_counter()
-        for path in self._paths.values():
-            _require_writable(path)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if hasattr(report, "cueline_results") or report.when == _CRASH:
@@ -87,7 +84,7 @@ class ReportWriter:
         from cueline.core.results import Report, ScenarioResult
         from cueline.core.verdict import Outcome, worst
         from cueline.pytest_plugin.results import attached
-        from cueline.reports.failures import went_wrong
+        from cueline.reports.findings import went_wrong
 
         # With `--dist each`, every worker plays every test, and one's pass must not hide another's failure.
         apart = self._config.getoption("dist", None) == "each"
@@ -118,12 +115,18 @@ class ReportWriter:
         return report
 
 
-def _require_writable(path: Path) -> None:
+def _report_files(config: pytest.Config) -> dict[str, Path]:
+    if not (
+        named := {
+            name: config.invocation_params.dir / flag(config, name) for name in REPORT_FLAGS if flag(config, name)
+        }
+    ):
+        return {}
     from cueline.core.errors import UsageError
-    from cueline.reports.files import require_writable
+    from cueline.reports.files import report_files
 
     try:
-        require_writable(path)
+        return report_files(named, prefix="--cueline-")
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
 

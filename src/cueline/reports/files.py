@@ -9,13 +9,13 @@ import os
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cueline.core.disk import replace_file
 from cueline.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
 
     from cueline.core.results import Report
 
@@ -42,10 +42,30 @@ def on_github() -> bool:
     return os.environ.get("GITHUB_ACTIONS", "").lower() not in ("", "false", "0")
 
 
-def require_writable(path: str | Path) -> None:
-    """Call this before the run, so that a mistyped path does not cost its results."""
+def report_files(
+    flags: Mapping[str, Any], sources: Iterable[Path] = (), which: str = "is a scenario file", *, prefix: str = "--"
+) -> dict[str, Path]:
+    """The file for each format among `flags`. Call this before the run, so that a slip does not cost its results.
+
+    `sources` are the files that the command reads, and `which` says why one of them cannot be written over.
+    """
+    named = {name: Path(flags[name]) for name in FORMATS if flags.get(name) is not None}
+    sources = list(sources) if named else []
+    for name, path in named.items():
+        _require_writable(path)
+        is_source = path.exists() and any(map(path.samefile, sources))
+        if is_source or ".cue." in path.name.lower():
+            why = which if is_source else "is a scenario file"
+            raise UsageError(f"{prefix}{name} names the file to write, and {path} {why}. Name another file.")
+    if len(set(map(os.path.realpath, named.values()))) < len(named):
+        raise UsageError("two reports cannot share a file. Give each its own.")
+    # Absolute, since an agent may change the working folder.
+    return {name: path.absolute() for name, path in named.items()}
+
+
+def _require_writable(path: Path) -> None:
     try:
-        obstacle = _obstacle(Path(path))
+        obstacle = _obstacle(path)
     except OSError as error:
         obstacle = error.strerror
     if obstacle:
@@ -57,19 +77,19 @@ def write_reports(report: Report, paths: Mapping[str, Path]) -> list[str]:
     return [problem for format, path in paths.items() for problem in write_file(FORMATS[format].render(report), path)]
 
 
-def write_file(text: str, path: str | Path) -> list[str]:
+def write_file(text: str, path: Path) -> list[str]:
     """Gives the problem, if there is one."""
     content = text.encode("utf-8")
     try:
-        if _is_stream(Path(path)):
-            Path(path).write_bytes(content)
+        if _is_stream(path):
+            path.write_bytes(content)
         else:
             replace_file(Path(os.path.realpath(path)), content)
     except OSError as error:
         # The file of an earlier run must not be taken for this one's.
         with suppress(OSError):
-            if Path(path).is_file():
-                Path(path).unlink()
+            if path.is_file():
+                path.unlink()
         return [f"cannot write a report to {path}: {error.strerror}. Make room for it, or name another file."]
     return []
 
