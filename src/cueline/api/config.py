@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cueline.checks.registry import register_lazily
+from cueline.core.disk import NotUtf8, utf8_text
 from cueline.core.errors import UsageError
 from cueline.core.limits import Limits, use_limits, valid_limits
 from cueline.core.results import Price
@@ -106,14 +107,12 @@ def _candidates(start: Path) -> Iterator[Path]:
 
 def _read(file: Path) -> Config | None:
     try:
-        text = file.read_text(encoding="utf-8-sig")
-        if "\0" in text:  # UTF-16 with no byte-order mark can be valid UTF-8.
-            raise UnicodeError
-        document = tomllib.loads(text := spaced_toml(text))
+        text = spaced_toml(utf8_text(file.read_bytes()))
+        document = tomllib.loads(text)
     except OSError as error:
         raise UsageError(f"{file}: the config cannot be read: {error.strerror}.") from None
-    except UnicodeError:
-        raise UsageError(f"{file}: this file is not UTF-8. Save it as UTF-8.") from None
+    except NotUtf8 as error:
+        raise UsageError(f"{file}: {error}") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{file}: this is not valid TOML: {error}.") from None
     except RecursionError:

@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 from types import FrameType
 
+from cueline.core.disk import NotUtf8, utf8_text
 from cueline.core.scenario import Location
 from cueline.formats.project import name_in_project
-from cueline.formats.source import file_bytes, with_plain_line_ends
+from cueline.formats.source import file_bytes
 
 
 class MissingFile(FileNotFoundError, ValueError):
@@ -44,13 +45,13 @@ def text_in(path: str | os.PathLike[str]) -> str:
     if isinstance(path, str):
         some_text(path, "the path")
     try:
-        text = with_plain_line_ends(file_bytes(Path(path), str(path)).decode("utf-8-sig")).strip()
+        text = utf8_text(file_bytes(Path(path), str(path))).strip()
     except FileNotFoundError:
         raise MissingFile(f"there is no file {Path(path).absolute()}. Check the path.") from None
     except OSError as error:
         raise ValueError(f"{path} cannot be read: {error.strerror}. Give the path of a text file.") from None
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except NotUtf8 as error:
+        raise ValueError(f"{path}: {error}") from None
     if not text:
         raise ValueError(f"{path} is empty. Write the text in it.")
     return text

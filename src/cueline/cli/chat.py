@@ -17,7 +17,7 @@ from cueline.api.config import find_config, valid_settings
 from cueline.api.loop import block_on
 from cueline.cli.rerun import shell_word
 from cueline.cli.selection import config_option
-from cueline.core.disk import require_writable_folder
+from cueline.core.disk import create_file, require_writable_folder
 from cueline.core.errors import UsageError, suggestion
 from cueline.core.faults import as_fault
 from cueline.core.secrets import redact, redacted
@@ -95,13 +95,10 @@ def _save(text: str, folder: Path, wanted: Path) -> Path:
     path, numbers = wanted, count(2)
     while True:
         try:
-            with (folder / path).open("x", encoding="utf-8", newline="\n") as file:
-                file.write(text)
+            create_file(folder / path, text)
         except FileExistsError:
             path = wanted.with_name(f"{next(numbers)}-{wanted.name}")
         except OSError as error:
-            with suppress(OSError):
-                (folder / path).unlink()  # Half a scenario could pass.
             raise UsageError(f"cannot write {path}: {error.strerror}. Copy the scenario from here:\n{text}") from None
         else:
             return path

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from cueline.api.config import Config, find_config
+from cueline.core.disk import create_file
 from cueline.core.errors import UsageError
 from cueline.reports.screen import Screen
 
@@ -89,8 +90,7 @@ def _create(path: Path, text: str) -> bool:
     try:
         if not path.parent.exists():
             path.parent.mkdir()
-        with path.open("x", encoding="utf-8", newline="\n") as file:
-            file.write(text)
+        create_file(path, text)
     except OSError as error:
         if isinstance(error, FileExistsError) and path.is_file():
             return False

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from cueline.core.disk import replace_file
+from cueline.core.disk import replace_file, utf8_text
 from cueline.core.errors import TargetError
 from cueline.core.judging import StoredVerdict
 from cueline.core.messages import Reply
@@ -87,7 +87,7 @@ def path_of(folder: Path, id: str) -> Path:
 
 def read_recording(path: Path) -> Recording | None:
     try:
-        content = path.read_bytes().decode().removeprefix("\ufeff")
+        content = utf8_text(path.read_bytes())
         if (version := msgspec.json.decode(content, type=_Versioned).format) != FORMAT:
             raise TargetError(f"{path.name} is a recording of format {version}. Upgrade cueline to read it.")
         return msgspec.json.decode(content, type=Recording)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
+from cueline.core.disk import with_plain_line_ends
 from cueline.core.errors import UsageError
 from cueline.formats.files import READERS
-from cueline.formats.source import with_plain_line_ends
 
 _SUFFIXES = tuple(READERS)
 _PIECE_BYTES = 2**23

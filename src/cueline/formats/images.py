@@ -5,7 +5,7 @@ from base64 import b64encode
 from urllib.parse import unquote
 
 from cueline.core.messages import Image
-from cueline.formats.project import real_path
+from cueline.formats.project import boundary, real_path
 from cueline.formats.source import Source, file_bytes
 
 # The content decides, not the name, so that a scenario cannot send some other file of the project to a model.
@@ -22,7 +22,7 @@ def read_image(address: str, alt: str, source: Source) -> Image:
     if address.lower().startswith(("http://", "https://", "data:image/")):
         return Image(address, alt)
     path = real_path(source.folder / unquote(address))
-    if not path.is_relative_to(source.root):
+    if not path.is_relative_to(boundary(source.folder, source.root)):
         raise ValueError(f"the image '{address}' is outside the project. Copy it into the project, or use a URL.")
     try:
         data = file_bytes(path, f"the image '{address}'")

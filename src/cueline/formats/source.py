@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cueline.core.disk import NotUtf8, utf8_text
 from cueline.core.errors import Problem, ScenarioError
 from cueline.core.limits import OverLimit, limits, or_raise
 from cueline.core.scenario import Location
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
-_NOT_UTF8 = "this file is not UTF-8 text. Save it as UTF-8."
 
 
 @dataclass(slots=True)
@@ -55,10 +55,6 @@ class Source:
         return f"{self.file}::{unique}"
 
 
-def with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def file_bytes(path: Path | str, what: str) -> bytes:
     """Raises `OSError` or `OverLimit`. It counts as it reads, since a pipe or a device does not tell its size."""
     pieces, size, most = [], 0, limits().file_bytes
@@ -72,15 +68,11 @@ def file_bytes(path: Path | str, what: str) -> bytes:
 
 def file_text(path: Path | str, file: str) -> str:
     try:
-        text = file_bytes(path, "this file").decode().removeprefix("\ufeff")
+        return utf8_text(file_bytes(path, "this file"))
     except OverLimit as error:
         raise ScenarioError(Problem(file, 1, str(error))) from None
-    except UnicodeDecodeError as error:
-        raise ScenarioError(Problem(file, error.object.count(b"\n", 0, error.start) + 1, _NOT_UTF8)) from None
+    except NotUtf8 as error:
+        raise ScenarioError(Problem(file, error.line, str(error))) from None
     except OSError as error:
         message = f"this file cannot be read: {error.strerror}. Give the path of a readable scenario file."
         raise ScenarioError(Problem(file, 1, message)) from None
-    # UTF-16 with no byte-order mark can be valid UTF-8.
-    if "\0" in text:
-        raise ScenarioError(Problem(file, text.count("\n", 0, text.index("\0")) + 1, _NOT_UTF8))
-    return with_plain_line_ends(text)

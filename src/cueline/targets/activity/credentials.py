@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from cueline.core.disk import NotUtf8, utf8_text
 from cueline.core.errors import TargetError, UsageError, missing_extra
 from cueline.core.secrets import clipped, is_secret_name, protect
 from cueline.core.threads import in_thread
@@ -36,14 +37,12 @@ def read_env_file(path: str | Path) -> dict[str, str]:
     except ImportError:
         raise missing_extra("Reading a .env file", "m365") from None
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-        if "\0" in text:  # UTF-16 with no byte-order mark can be valid UTF-8.
-            raise UnicodeError
-        variables = {name: value for name, value in dotenv_values(stream=StringIO(text)).items() if value is not None}
+        text = utf8_text(Path(path).read_bytes())
     except OSError as error:
         raise UsageError(f"cannot read the .env file {path}: {error.strerror}. Check its path.") from None
-    except UnicodeError:
-        raise UsageError(f"the .env file {path} is not UTF-8. Save it in that encoding.") from None
+    except NotUtf8 as error:
+        raise UsageError(f"{path}: {error}") from None
+    variables = {name: value for name, value in dotenv_values(stream=StringIO(text)).items() if value is not None}
     for name, value in variables.items():
         if is_secret_name(name):
             protect(value)
