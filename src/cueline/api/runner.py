@@ -127,31 +127,32 @@ class Runner:
         protect_environment()
         self._results = [None] * len(entries)
         planned = [self.plan(entry) if isinstance(entry, Scenario) else entry for entry in entries]
-        plans = [each for each in planned if isinstance(each, Plan)]
-        places = {id(each): place for place, each in enumerate(planned)}
         on_result, narrator = watchers.get("on_result"), watchers.get("narrator")
 
-        def keep(source: object, result: ScenarioResult) -> None:
-            self._results[places[id(source)]] = result
+        def keep(place: int, result: ScenarioResult) -> None:
+            self._results[place] = result
             if on_result:
                 on_result(result)
 
         try:
-            await self.open(plans)
-            if self.journal:
-                for index, plan in enumerate(plans):
-                    plans[index] = await with_page(plan, self.journal, self.config)
-                    places[id(plans[index])] = places[id(plan)]
+            await self.open([each for each in planned if isinstance(each, Plan)])
+            places = {
+                await self._resumable(each): place for place, each in enumerate(planned) if isinstance(each, Plan)
+            }
             if on_start := watchers.get("on_start"):
                 on_start()
-            for result in (each for each in planned if isinstance(each, ScenarioResult)):
-                keep(result, result)
-                if narrator and not result.unreadable:
-                    narrate(result, narrator)
-            await play_all(plans, keep, narrator)
+            for place, result in enumerate(planned):
+                if isinstance(result, ScenarioResult):
+                    keep(place, result)
+                    if narrator and not result.unreadable:
+                        narrate(result, narrator)
+            await play_all(list(places), lambda plan, result: keep(places[plan], result), narrator)
         finally:
             await self.close()
         return self._report(entries, started)
+
+    async def _resumable(self, plan: Plan) -> Plan:
+        return await with_page(plan, self.journal, self.config) if self.journal else plan
 
     def run_blocking(self, entries: Sequence[Entry], **watchers: Unpack[Watchers]) -> Report:
         """For the command: Ctrl-C ends the run, and the report has what finished."""

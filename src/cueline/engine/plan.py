@@ -14,8 +14,10 @@ from cueline.engine.journal import Page
 from cueline.engine.tape import Tape
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Plan:
+    """Each is its own, however like another, so that it can be the key to its result."""
+
     scenario: Scenario
     settings: Settings
     connect: Callable[[], Awaitable[tuple[Target | None, Any]]]

@@ -15,8 +15,6 @@ from cueline.engine.schedule import current_plan
 
 @dataclass(slots=True)
 class _Held:
-    plan: Plan
-    """Keeping it keeps its id its own."""
     writes: list[tuple[str, str]] = field(default_factory=list)
     records: dict[int, logging.LogRecord] = field(default_factory=dict)
 
@@ -30,7 +28,7 @@ class _Listener(logging.Handler):
 
 class HeldOutput:
     def __init__(self, config: pytest.Config) -> None:
-        self._held: dict[int, _Held] = {}
+        self._held: dict[Plan | None, _Held] = {}
         self._undo = ExitStack()
         if config.getoption("capture", "no") != "no":
             self._divert_streams()
@@ -52,13 +50,13 @@ class HeldOutput:
                     patch.setitem(vars(stream), "write", partial(self._write, name, stream.write))
 
     def _write(self, name: str, write: Callable[[str], int], text: str) -> int:
-        if not isinstance(text, str) or (held := self._held.get(id(current_plan.get()))) is None:
+        if not isinstance(text, str) or (held := self._held.get(current_plan.get())) is None:
             return write(text)
         held.writes.append((name, text))
         return len(text)
 
     def _lets_through(self, record: logging.LogRecord) -> bool:
-        if (held := self._held.get(id(current_plan.get()))) is None:
+        if (held := self._held.get(current_plan.get())) is None:
             return True
         # Its arguments may have changed by the time that it is shown. pytest reports a malformed record then.
         with suppress(Exception):
@@ -67,10 +65,10 @@ class HeldOutput:
         return False
 
     def hold(self, plan: Plan) -> None:
-        self._held[id(plan)] = _Held(plan)
+        self._held[plan] = _Held()
 
     def release(self, plan: Plan) -> None:
-        if (held := self._held.pop(id(plan), None)) is None:
+        if (held := self._held.pop(plan, None)) is None:
             return
         for name, text in held.writes:
             getattr(sys, name).write(text)

@@ -114,11 +114,11 @@ class Stage:
         batch.add_done_callback(lambda _: self._changed.set())
 
     async def _play(self, plans: dict[pytest.Item, Plan]) -> None:
-        items = {id(plan): item for item, plan in plans.items()}
+        items = {plan: item for item, plan in plans.items()}
 
         def keep(plan: Plan, result: ScenarioResult) -> None:
             if not result.interrupted:
-                self._results[items[id(plan)]] = result
+                self._results[items[plan]] = result
                 self._changed.set()
 
         opened = await self._open(list(plans.values()), keep)
