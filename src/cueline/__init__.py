@@ -3,6 +3,10 @@
 Names load on first use: pytest imports this package in every run, whether or not it tests an agent.
 """
 
+from importlib import import_module
+
+from cueline.lazy import lazy_names
+
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
@@ -77,19 +81,9 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:  # Otherwise type checkers would accept any misspelt name.
+    _get, __dir__ = lazy_names(globals(), _HOMES)
 
     def __getattr__(name: str) -> object:
-        from importlib import import_module
-
         if name == "__version__":
             return import_module("importlib.metadata").version("cueline")
-        if name in _SUBMODULES:
-            return import_module(f"cueline.{name}")
-        for module, names in _HOMES.items():
-            if name in names:
-                value = globals()[name] = getattr(import_module(f"cueline.{module}"), name)
-                return value
-        raise AttributeError(f"module 'cueline' has no attribute '{name}'")
-
-    def __dir__() -> list[str]:
-        return list(__all__)
+        return import_module(f"cueline.{name}") if name in _SUBMODULES else _get(name)

@@ -10,7 +10,6 @@ import json
 import tomllib
 from enum import Enum
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -83,25 +82,11 @@ def _signature(function, *, bound=False):
 def _python():
     for module in map(import_module, MODULES):
         for name in module.__all__:
-            if name == "KernelFunctionTarget":
-                yield f"{module.__name__}.{name}", _signature_in_source(module._HOMES[name], name)
-                continue
             key, value = f"{module.__name__}.{name}", getattr(module, name)
             if inspect.isclass(value):
                 yield from _class(key, value)
             else:
                 yield key, "module" if inspect.ismodule(value) else _signature(value)
-
-
-def _signature_in_source(home, name):
-    """Semantic Kernel cannot be installed beside the other frameworks, so its module is read and not imported."""
-    source = ast.parse(Path(find_spec(f"cueline.{home}").origin).read_bytes())
-    [cls] = [each for each in source.body if getattr(each, "name", "") == name]
-    [given] = [each.args for each in cls.body if getattr(each, "name", "") == "__init__"]
-    del given.args[0]
-    for each in ast.walk(given):
-        each.annotation = None
-    return f"def ({ast.unparse(given)})"
 
 
 def _class(key, cls):

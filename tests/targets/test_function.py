@@ -1,6 +1,7 @@
 import asyncio
 import threading
 from functools import partial
+from unittest.mock import Mock
 
 import pytest
 
@@ -41,7 +42,7 @@ async def async_generator(messages):
 
 
 class Agent:
-    session = partial(print)  # Like a database's session factory, which does not make it a target.
+    session = Mock()  # Like a database's session factory, which does not make it a target.
 
     async def __call__(self, history):
         return "Hello"

@@ -5,6 +5,8 @@ Names load on first use, so the assertions work without the Agents SDK, MSAL or 
 
 from typing import TYPE_CHECKING
 
+from cueline.lazy import lazy_names
+
 if TYPE_CHECKING:
     from cueline.m365.assertions import AssertionQuantifier, ModelAssertion, ModelSelector, Selector
     from cueline.m365.clients import AgentClient, ResponseClient
@@ -58,12 +60,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "assertions": ("AssertionQuantifier", "ModelAssertion", "ModelSelector", "Selector"),
-    "clients": ("AgentClient", "ResponseClient"),
-    "config": ("SDKConfig", "generate_token", "generate_token_from_config"),
-    "data_driven": ("DataDrivenTest", "ddt", "load_ddts"),
-    "environments": ("AiohttpEnvironment", "Environment", "Sample"),
-    "fields": (
+    "m365.assertions": ("AssertionQuantifier", "ModelAssertion", "ModelSelector", "Selector"),
+    "m365.clients": ("AgentClient", "ResponseClient"),
+    "m365.config": ("SDKConfig", "generate_token", "generate_token_from_config"),
+    "m365.data_driven": ("DataDrivenTest", "ddt", "load_ddts"),
+    "m365.environments": ("AiohttpEnvironment", "Environment", "Sample"),
+    "m365.fields": (
         "FieldAssertionType",
         "assert_field",
         "assert_model",
@@ -74,21 +76,10 @@ _HOMES = {
         "check_model",
         "check_model_verbose",
     ),
-    "integration": ("Integration",),
-    "models": ("populate_activity",),
-    "serving": ("ApplicationRunner", "get_host_and_port"),
+    "m365.integration": ("Integration",),
+    "m365.models": ("populate_activity",),
+    "m365.serving": ("ApplicationRunner", "get_host_and_port"),
 }
 
 if not TYPE_CHECKING:  # Otherwise type checkers would accept any misspelt name.
-
-    def __getattr__(name: str) -> object:
-        from importlib import import_module
-
-        for module, names in _HOMES.items():
-            if name in names:
-                value = globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
-                return value
-        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-
-    def __dir__() -> list[str]:
-        return list(__all__)
+    __getattr__, __dir__ = lazy_names(globals(), _HOMES)

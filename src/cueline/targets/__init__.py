@@ -1,7 +1,8 @@
 """The built-in targets, and the protocols for adding more. Each loads on first use."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from cueline.lazy import lazy_names
 
 if TYPE_CHECKING:
     from cueline.core.errors import TargetError
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from cueline.targets.azure import AzureTarget
     from cueline.targets.endpoint import HttpTarget
     from cueline.targets.frameworks.anthropic_client import AnthropicTarget
-    from cueline.targets.frameworks.semantic_kernel import KernelFunctionTarget
+    from cueline.targets.frameworks.kernel_function import KernelFunctionTarget
     from cueline.targets.function import FunctionTarget
     from cueline.targets.mcp import McpServer
     from cueline.targets.model import ToolLoop
@@ -38,27 +39,20 @@ __all__ = [
 ]
 
 _HOMES = {
-    "ActivityTarget": "targets.activity.target",
-    "App": "targets.app",
-    "McpServer": "targets.mcp",
-    "HttpTarget": "targets.endpoint",
-    "AnthropicTarget": "targets.frameworks.anthropic_client",
-    "KernelFunctionTarget": "targets.frameworks.semantic_kernel",
-    "AzureTarget": "targets.azure",
-    "FunctionTarget": "targets.function",
-    "Listener": "core.targeting",
-    "OpenAITarget": "targets.openai",
-    "Run": "core.targeting",
-    "Session": "core.targeting",
-    "Target": "core.targeting",
-    "TargetError": "core.errors",
-    "ToolError": "core.tools",
-    "ToolLoop": "targets.model",
+    "core.errors": ("TargetError",),
+    "core.targeting": ("Listener", "Run", "Session", "Target"),
+    "core.tools": ("ToolError",),
+    "targets.activity.target": ("ActivityTarget",),
+    "targets.app": ("App",),
+    "targets.azure": ("AzureTarget",),
+    "targets.endpoint": ("HttpTarget",),
+    "targets.frameworks.anthropic_client": ("AnthropicTarget",),
+    "targets.frameworks.kernel_function": ("KernelFunctionTarget",),
+    "targets.function": ("FunctionTarget",),
+    "targets.mcp": ("McpServer",),
+    "targets.model": ("ToolLoop",),
+    "targets.openai": ("OpenAITarget",),
 }
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-        return getattr(import_module(f"cueline.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # Otherwise type checkers would accept any misspelt name.
+    __getattr__, __dir__ = lazy_names(globals(), _HOMES)

@@ -20,6 +20,7 @@ from cueline.core.secrets import protect_settings
 from cueline.core.targeting import Listener, Run, Session
 from cueline.core.threads import in_thread
 from cueline.targets.adapt import as_target
+from cueline.targets.addressing import is_web_address
 from cueline.targets.child_output import ChildOutput
 
 # A dying app drops its connections a moment before its exit can be seen.
@@ -43,11 +44,13 @@ class App:
             raise UsageError('the app\'s \'command\' must be a list of words, as in ["python", "app.py"].')
         if not timeout > 0:
             raise UsageError(f"the app's 'timeout' must be more than 0 seconds, not {timeout}.")
+        if not is_web_address(ready_url):
+            raise UsageError("the app's 'ready_url' must be a web address, as in http://127.0.0.1:8000/health.")
         self._target = as_target(target)
         self.stateful = getattr(self._target, "stateful", False)
         self.takes_messages = getattr(self._target, "takes_messages", False)
         self._command, self._timeout, self._env, self._cwd = command, timeout, env or {}, cwd
-        self._url = _web_address(ready_url)
+        self._url = URL(ready_url)
         self._shown_url = self._url.with_user(None).with_query(None)
         self._calls: set[asyncio.Timeout] = set()
         self._name = f"the app '{command[0]}'"
@@ -193,13 +196,6 @@ class _ListeningSession(_Session):
     async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
         async with self.app._running():
             return await cast(Listener, self.inner).listen(seconds, until_more=until_more)
-
-
-def _web_address(text: str) -> URL:
-    with suppress(ValueError):
-        if (url := URL(text)).scheme in ("http", "https") and url.host:
-            return url
-    raise UsageError("the app's 'ready_url' must be a web address, as in http://127.0.0.1:8000/health.")
 
 
 def _guard_for(process: subprocess.Popen[bytes]) -> subprocess.Popen[bytes]:

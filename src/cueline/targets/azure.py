@@ -10,7 +10,8 @@ from cueline.core.calls import call_limits, uncounted
 from cueline.core.errors import TargetError, UsageError
 from cueline.core.secrets import clipped
 from cueline.core.threads import call
-from cueline.targets.chat_completions import ChatCompletionsTarget, Connection, require, setting, web_address
+from cueline.targets.addressing import require, setting, web_address
+from cueline.targets.chat_completions import ChatCompletionsTarget, Route
 from cueline.targets.importing import import_object
 
 _API_VERSION = "2024-10-21"
@@ -57,7 +58,7 @@ class AzureTarget(ChatCompletionsTarget):
             raise UsageError("give only one of 'api_key', 'token' and 'token_provider'.")
         self._api_version = api_version
 
-    def _connection(self) -> Connection:
+    def _route(self) -> Route:
         deployment = setting(self.deployment, *_DEPLOYMENT_VARIABLES)
         endpoint = setting(self._resource_url, "AZURE_OPENAI_ENDPOINT", "AzureOpenAI__Endpoint")
         key = setting(self._api_key, "AZURE_OPENAI_API_KEY", "AzureOpenAI__ApiKey")
@@ -76,8 +77,8 @@ class AzureTarget(ChatCompletionsTarget):
         )
         url = self._url(endpoint, deployment)
         if self._token_provider:
-            return Connection(url, deployment, {}, _Entra(self._token_provider).headers)
-        return Connection(url, deployment, {"Authorization": f"Bearer {token}"} if token else {"api-key": key})
+            return Route(url, deployment, {}, _Entra(self._token_provider).headers)
+        return Route(url, deployment, {"Authorization": f"Bearer {token}"} if token else {"api-key": key})
 
     def _url(self, endpoint: str, deployment: str) -> str:
         base = web_address(endpoint, "'endpoint' or AZURE_OPENAI_ENDPOINT")

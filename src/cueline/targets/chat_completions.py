@@ -1,37 +1,35 @@
 """The Chat Completions protocol. A provider adds only where to send it and how to sign in."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import SplitResult, urlsplit
 
-from cueline.core.errors import TargetError, UsageError
+from cueline.core.errors import TargetError
 from cueline.core.messages import Message, Reply, ToolCall
 from cueline.core.plain import json_text
 from cueline.core.secrets import clipped
 from cueline.core.targeting import Run
 from cueline.core.tools import Tool
+from cueline.targets.addressing import without_reserved
 from cueline.targets.chat_stream import read_completion
-from cueline.targets.connected import Connected
+from cueline.targets.lifetime import Connected
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import answered, from_completion, to_dicts, tool_dict
 
 if TYPE_CHECKING:
     from cueline.targets.http import JsonEndpoint
 
-_RESERVED_OPTIONS = ("model", "messages", "stream")
 
-
-class Connection(NamedTuple):
+class Route(NamedTuple):
     url: str
     model: str
     headers: dict[str, str]
     sign_in: Callable[[], Awaitable[Mapping[str, str]]] | None = None
 
 
-class ChatCompletionsTarget(Connected, ModelTarget):
+class ChatCompletionsTarget(Connected["JsonEndpoint"], ModelTarget):
     def __init__(
         self,
         options: Mapping[str, Any] | None,
@@ -39,7 +37,6 @@ class ChatCompletionsTarget(Connected, ModelTarget):
         stream: bool,
         requests_per_minute: float | None,
     ) -> None:
-        super().__init__()
         self._options = dict(options or {})
         self._headers = dict(headers or {})
         self._stream = stream
@@ -47,26 +44,23 @@ class ChatCompletionsTarget(Connected, ModelTarget):
         self._model = ""
 
     @abstractmethod
-    def _connection(self) -> Connection:
+    def _route(self) -> Route:
         """Raises one `UsageError` that names every missing setting."""
 
-    def _connect(self) -> "JsonEndpoint":
-        url, self._model, headers, sign_in = self._connection()
+    async def _connect(self, stack: AsyncExitStack) -> "JsonEndpoint":
+        url, self._model, headers, sign_in = self._route()
         from cueline.targets.http import JsonEndpoint
-        from cueline.targets.network import proxy_for
 
-        return JsonEndpoint(
-            url,
-            headers | self._headers,
-            proxy=proxy_for(url),
-            requests_per_minute=self._requests_per_minute,
-            sign_in=sign_in,
+        endpoint = JsonEndpoint(
+            url, headers | self._headers, requests_per_minute=self._requests_per_minute, sign_in=sign_in
         )
+        stack.push_async_callback(endpoint.close)
+        return endpoint
 
     @property
     def model_identity(self) -> object:
         """All that shapes this model's answers, for the cache of verdicts."""
-        url, model, *_ = self._connection()
+        url, model, *_ = self._route()
         return [url, model, self._options, self._headers]
 
     def options_for_schema(self, schema: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,11 +69,8 @@ class ChatCompletionsTarget(Connected, ModelTarget):
         return {} if "response_format" in self._options else {"response_format": wanted}
 
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
-        endpoint = self._open_endpoint()
-        request = self._options | run.options
-        for name in _RESERVED_OPTIONS:
-            if request.pop(name, None):
-                raise UsageError(f"'options' cannot set '{name}', which is up to the target. Remove it.")
+        endpoint = self._connection()
+        request = without_reserved(self._options | run.options, "model", "messages", "stream")
         request |= {"model": self._model, "messages": to_dicts(conversation)}
         if tools:
             request["tools"] = [*request.get("tools", ()), *map(tool_dict, tools)]
@@ -117,29 +108,3 @@ class _ChatExchange:
 
     def answer(self, calls: Sequence[ToolCall]) -> None:
         self._request["messages"] += answered(self._message, calls)
-
-
-def setting(given: str | None, *variables: str) -> str:
-    """The given value, or else that of the first variable that is set, or else empty text."""
-    values = (given or "", *(os.environ.get(name, "") for name in variables))
-    return next(filter(None, map(str.strip, values)), "")
-
-
-def require(target: str, settings: Mapping[str, str]) -> None:
-    """`settings` maps how to give each setting to its value."""
-    if missing := [how for how, value in settings.items() if not value]:
-        raise UsageError(f"the target '{target}' needs {'; '.join(missing)}.")
-
-
-def web_address(url: str, origin: str) -> SplitResult:
-    """`url` in parts, without a closing slash. An error leaves the URL out, since it may be a misplaced key."""
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
-        raise UsageError(f"{origin} must be a URL that starts with http:// or https://.")
-    if parts.username is not None:
-        raise UsageError(f"{origin} holds a user name or password. Send those in 'headers' instead.")
-    return parts._replace(path=parts.path.rstrip("/"))

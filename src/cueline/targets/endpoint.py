@@ -1,16 +1,16 @@
 """Any chat endpoint that takes JSON over HTTP."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from cueline.core.errors import TargetError, UsageError
 from cueline.core.messages import Input, Message, Reply, as_message
 from cueline.core.targeting import Run, Session
-from cueline.targets.chat_completions import web_address
-from cueline.targets.connected import Connected
+from cueline.targets.addressing import web_address
 from cueline.targets.extraction import Extractor
+from cueline.targets.lifetime import Connected
 from cueline.targets.openai_messages import to_dicts
 from cueline.targets.templates import filled, filled_text, names_in
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _BODY = {"message": "{{message}}", "conversation_id": "{{conversation_id}}"}
 
 
-class HttpTarget(Connected):
+class HttpTarget(Connected["JsonEndpoint"]):
     """Posts the template `body` to `url`. `text`, `tool_calls`, `usage`, `conversation_id` and `done` are JMESPath."""
 
     def __init__(
@@ -39,7 +39,6 @@ class HttpTarget(Connected):
         done: str | bool = True,
         requests_per_minute: float | None = None,
     ) -> None:
-        super().__init__()
         self._url = url
         self._headers = dict(headers or {})
         self._body = _BODY if body is None else body
@@ -58,24 +57,24 @@ class HttpTarget(Connected):
             {"text": text, "tool_calls": tool_calls, "usage": usage, "conversation_id": conversation_id}, done
         )
 
-    def _connect(self) -> "JsonEndpoint":
+    async def _connect(self, stack: AsyncExitStack) -> "JsonEndpoint":
         from cueline.targets.http import JsonEndpoint
-        from cueline.targets.network import proxy_for
 
         fixed = {name: value for name, value in self._headers.items() if not names_in(value, "'headers'")}
-        return JsonEndpoint(
+        endpoint = JsonEndpoint(
             self._url,
             {"accept": "text/event-stream" if self._stream else "application/json, */*", **fixed},
-            proxy=proxy_for(self._url),
             requests_per_minute=self._requests_per_minute,
             # An endpoint that is told which conversation this is may keep state even though it gets the history.
             repeatable=not self.stateful and "conversation_id" not in self._names,
             one_account="context" not in self._names,
         )
+        stack.push_async_callback(endpoint.close)
+        return endpoint
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:
-        async with self._open_endpoint().client_with_cookies() as client:
+        async with self._connection().client_with_cookies() as client:
             yield _HttpSession(self, client, run)
 
 
@@ -95,7 +94,7 @@ class _HttpSession:
         url = filled_text(target._url, values, lambda text: quote(text, safe=""))
         if {".", ".."} & set(url.partition("?")[0].split("/")):
             raise TargetError("'url' has '.' or '..' as a part of its path, which would lead to another endpoint.")
-        reply, self._id = await target._open_endpoint().post(
+        reply, self._id = await target._connection().post(
             filled(target._body, values),
             self._run.retries,
             lambda answer: target._extractor.read(answer, self._id),

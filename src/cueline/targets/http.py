@@ -14,21 +14,13 @@ from cueline.core.errors import TargetError, TargetUnusable, UsageError
 from cueline.core.secrets import clipped, protect_headers, protect_url
 from cueline.targets.answers import Answer, decoded, excerpt
 from cueline.targets.fuse import Fuse
-from cueline.targets.network import trusted_authorities
+from cueline.targets.network import proxy_for, trusted_authorities
 from cueline.targets.pacing import Pace, jittered, retry_pause
+from cueline.targets.statuses import advice_for, is_lasting
 
 T = TypeVar("T")
 
 _LONGEST_PAUSE = 120.0
-_NO_QUOTA = "The quota is used up: check the account's plan and billing."
-_ADVICE = {
-    401: "Check the API key or token.",
-    402: _NO_QUOTA,
-    403: "Check the API key and what it may use.",
-    404: "Check the URL, and the name of the model or deployment.",
-    407: "Check the user name and password in the proxy variable.",
-    429: "Lower 'jobs', set 'requests_per_minute' or raise 'retries'.",
-}
 
 
 class HttpError(TargetError):
@@ -68,7 +60,6 @@ class JsonEndpoint:
         url: str,
         headers: Mapping[str, str],
         *,
-        proxy: str | None = None,
         requests_per_minute: float | None = None,
         repeatable: bool = True,
         one_account: bool = True,
@@ -81,13 +72,13 @@ class JsonEndpoint:
         self.address = url.partition("?")[0]
         # Not the client's default headers, which aiohttp also shows to a proxy when it asks for a tunnel.
         self._headers = {name.lower(): value for name, value in {"content-type": "application/json", **headers}.items()}
-        self._proxy = proxy
+        self._proxy = proxy_for(url)
         self._repeatable = repeatable
         self._one_account = one_account
         self._sign_in = sign_in
         self._pace = Pace(self.address, requests_per_minute)
         self._fuse = Fuse()
-        secure = any(urlsplit(each).scheme == "https" for each in (url, proxy or ""))
+        secure = any(urlsplit(each).scheme == "https" for each in (url, self._proxy or ""))
         self._connector = aiohttp.TCPConnector(
             limit=0,  # The setting `jobs` is the only limit.
             ssl=trusted_authorities() if secure else True,
@@ -136,9 +127,8 @@ class JsonEndpoint:
 
     def _pause_or_raise(self, response: aiohttp.ClientResponse, body: bytes, attempt: int, retries: int) -> float:
         status = response.status
-        no_quota = _says_no_quota(decoded(body))
-        if no_quota or status in (401, 402):
-            raise self._fatal(self._failure(response, body, "", _NO_QUOTA if no_quota else None))
+        if is_lasting(status, _error_in(decoded(body))):
+            raise self._fatal(self._failure(response, body, ""))
         circumstance = f" after {attempt} attempts" if attempt > 1 else ""
         if status != 429 and status < 500:
             raise self._failure(response, body, circumstance)
@@ -206,11 +196,9 @@ class JsonEndpoint:
     def _failure(
         self, response: aiohttp.ClientResponse, body: bytes, circumstance: str, advice: str | None = None
     ) -> HttpError:
-        advice = advice or _ADVICE.get(response.status, "")
-        if 300 <= response.status < 400:
-            elsewhere = clipped(response.headers.get("Location", "another address"))
-            advice = f"Redirects are not followed: if you trust {elsewhere}, set that as the URL."
-        match value := decoded(body):
+        value = decoded(body)
+        advice = advice or advice_for(response.status, _error_in(value), response.headers.get("Location"))
+        match value:
             case {"error": {"message": str(message)}} | {"error": str(message)}:
                 said = f"It said: {clipped(message, 400)}"
             case _:
@@ -219,11 +207,8 @@ class JsonEndpoint:
         return HttpError(" ".join(filter(None, sentences)), response.status, value)
 
 
-def _says_no_quota(body: Any) -> bool:
-    match body:
-        case {"error": {"code": "insufficient_quota"} | {"type": "insufficient_quota"}}:
-            return True
-    return False
+def _error_in(body: Any) -> Any:
+    return body.get("error") if isinstance(body, dict) else None
 
 
 def _vet(url: str, headers: Mapping[str, str]) -> None:

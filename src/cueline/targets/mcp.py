@@ -12,6 +12,7 @@ from cueline.core.messages import Arguments, Input, Message, Reply, ToolCall
 from cueline.core.secrets import protect_settings, redact
 from cueline.core.targeting import Run, Session
 from cueline.core.tools import Tool, ToolError
+from cueline.targets.addressing import is_web_address
 from cueline.targets.child_output import ChildOutput
 from cueline.targets.mcp_values import Json, arguments_for, read_result
 
@@ -35,7 +36,7 @@ class McpServer:
     ) -> None:
         if bool(url) == bool(command) or isinstance(command, str):
             raise UsageError('an MCP server needs either a URL or a \'command\' such as ["python", "server.py"].')
-        if url and not url.startswith(("http://", "https://")):
+        if url and not is_web_address(url):
             raise UsageError("an MCP server's URL starts with http:// or https://. To start a program, set 'command'.")
         if (url and env) or (command and headers):
             raise UsageError("an MCP server takes 'env' only with 'command', and 'headers' only with a URL.")

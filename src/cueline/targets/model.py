@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from dataclasses import replace
-from functools import reduce
-from operator import add
 from typing import Any, Protocol, Self
 
 from msgspec import Struct
@@ -17,6 +15,7 @@ from cueline.core.plain import plain
 from cueline.core.targeting import Run, Session
 from cueline.core.tools import Tool, Toolbox, ToolError
 from cueline.targets.functions_as_tools import as_tool
+from cueline.targets.steps import total_usage
 
 _MAX_STEPS = 10
 
@@ -126,11 +125,10 @@ def _whole(steps: Sequence[Reply]) -> Reply:
     if len(steps) == 1:
         return steps[0]
     texts = [step.text for step in steps if step.text]
-    usages = [step.usage for step in steps]
     return replace(
         steps[-1],
         text="\n".join(texts) if texts else steps[-1].text,
         tool_calls=[call for step in steps for call in step.tool_calls or ()],
-        usage=None if None in usages else reduce(add, filter(None, usages)),
+        usage=total_usage(step.usage for step in steps),
         first_token=next((step.first_token for step in steps if step.first_token is not None), None),
     )

@@ -10,6 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from cueline.core.errors import UsageError
 from cueline.core.secrets import protect
+from cueline.targets.addressing import is_web_address
 
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
@@ -20,17 +21,13 @@ def proxy_for(url: str) -> str | None:
     if not (proxy := proxies.get(kind)) or proxy_bypass(parts.netloc) or proxy_bypass(parts.hostname or ""):
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
-    try:
-        found = urlsplit(proxy)
-        valid = found.scheme in ("http", "https") and bool(found.hostname) and found.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
+    if not is_web_address(proxy):
         raise UsageError(
             f"{kind.upper()}_PROXY must be an http:// or https:// URL. Change it, or add {parts.hostname} to NO_PROXY."
         )
-    protect(found.password)
-    protect(unquote(found.password or ""))
+    password = urlsplit(proxy).password or ""
+    protect(password)
+    protect(unquote(password))
     return proxy
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cueline.targets.chat_completions import ChatCompletionsTarget, Connection, require, setting, web_address
+from cueline.targets.addressing import require, setting, web_address
+from cueline.targets.chat_completions import ChatCompletionsTarget, Route
 
 _OPENAI = "https://api.openai.com/v1"
 
@@ -27,7 +28,7 @@ class OpenAITarget(ChatCompletionsTarget):
         self._base_url = base_url
         self._api_key = api_key
 
-    def _connection(self) -> Connection:
+    def _route(self) -> Route:
         base_url = setting(self._base_url, "OPENAI_BASE_URL")
         key = setting(self._api_key, "OPENAI_API_KEY")
         require(
@@ -39,4 +40,4 @@ class OpenAITarget(ChatCompletionsTarget):
         )
         base = web_address(base_url or _OPENAI, "'base_url' or OPENAI_BASE_URL")
         url = base._replace(path=f"{base.path}/chat/completions").geturl()
-        return Connection(url, self.model, {"Authorization": f"Bearer {key}"} if key else {})
+        return Route(url, self.model, {"Authorization": f"Bearer {key}"} if key else {})

@@ -11,6 +11,7 @@ from cueline.core.messages import Image, Message, Reply, ToolCall, Usage
 from cueline.core.plain import json_text
 from cueline.core.secrets import clipped
 from cueline.core.tools import Tool
+from cueline.targets.steps import counted, give_result, joined
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _PARTS_WITHOUT_TEXT = ("image_url", "thinking", "reasoning")
@@ -70,13 +71,12 @@ def as_text(value: Any) -> str:
 
 
 def read_usage(counts: Any) -> Usage | None:
-    """Servers that do not count send 0 and 0, which would pass any budget."""
     match counts:
         case {"prompt_tokens": int(read), "completion_tokens": int(written)} | {
             "input_tokens": int(read),
             "output_tokens": int(written),
-        } if read or written:
-            return Usage(read, written)
+        }:
+            return counted(read, written)
     return None
 
 
@@ -107,8 +107,7 @@ def from_messages(messages: Sequence[Any]) -> Reply:
             if refusal := _text(message.get("refusal")):
                 texts.append(refusal)
                 refused = True
-    text = "\n".join(filter(None, texts)) if texts else None
-    return Reply(text, tool_calls=calls, ending="refused" if refused else None)
+    return Reply(joined(texts), tool_calls=calls, ending="refused" if refused else None)
 
 
 def _latest_turn(messages: Sequence[Any]) -> Sequence[dict[str, Any]]:
@@ -167,13 +166,9 @@ def _id(written: object) -> str | None:
 
 
 def _attach_result(calls: list[ToolCall], message: dict[str, Any]) -> None:
-    wanted = _id(message.get("tool_call_id"))
-    for position, call in enumerate(calls):
-        if call.id == wanted and not call.has_result:
-            calls[position] = replace(call, result=message.get("content"))
-            return
-    # The call is missing, so the list of calls cannot be trusted to be whole.
-    raise _unreadable(message, "a tool message whose tool_call_id is the id of an earlier call in this turn")
+    if not give_result(calls, _id(message.get("tool_call_id")), message.get("content")):
+        # The call is missing, so the list of calls cannot be trusted to be whole.
+        raise _unreadable(message, "a tool message whose tool_call_id is the id of an earlier call in this turn")
 
 
 def _unreadable(value: Any, wanted: str) -> TargetError:

@@ -9,13 +9,12 @@ from cueline.core.errors import TargetError
 from cueline.core.limits import require_shallow, too_deep
 from cueline.targets.activity.credentials import PREFIX, Tokens
 from cueline.targets.http import JsonEndpoint
-from cueline.targets.network import proxy_for
 
 
 class AgentEndpoint(JsonEndpoint):
     def __init__(self, url: str, headers: Mapping[str, str], tokens: Tokens | None) -> None:
         # An agent may close an idle connection just as it is reused, and the POST could not be sent again.
-        super().__init__(url, {"Connection": "close", **headers}, proxy=proxy_for(url))
+        super().__init__(url, {"Connection": "close", **headers})
         self._tokens = tokens
 
     async def sign_in(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar
 from urllib.parse import urlsplit
 
 from msgspec import Meta
@@ -14,7 +14,8 @@ from cueline.core.targeting import Run, Session
 from cueline.targets.activity.credentials import Tokens, find_credentials
 from cueline.targets.activity.isolation import Isolation
 from cueline.targets.activity.outgoing import DEFAULT_CHANNEL
-from cueline.targets.chat_completions import web_address
+from cueline.targets.addressing import web_address
+from cueline.targets.lifetime import Connected
 
 if TYPE_CHECKING:
     from cueline.targets.activity.callbacks import CallbackServer
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, repr=False)
-class ActivityTarget:
+class ActivityTarget(Connected[tuple["AgentEndpoint", "CallbackServer"]]):
     """A Microsoft 365 Agents SDK or Bot Framework agent. A `url` with no path gets `/api/messages`."""
 
     url: str
@@ -42,41 +43,22 @@ class ActivityTarget:
 
     stateful: ClassVar[bool] = True
 
-    def __post_init__(self) -> None:
-        self._open: tuple[AgentEndpoint, CallbackServer] | None = None
-        self._stack = AsyncExitStack()
-        self._entries = 0
+    async def _connect(self, stack: AsyncExitStack) -> tuple["AgentEndpoint", "CallbackServer"]:
+        from cueline.targets.activity.callbacks import CallbackServer
+        from cueline.targets.activity.endpoint import AgentEndpoint
 
-    async def __aenter__(self) -> Self:
-        if self._open is None:
-            # aiohttp is slow to import.
-            from cueline.targets.activity.callbacks import CallbackServer
-            from cueline.targets.activity.endpoint import AgentEndpoint
-
-            if self.public_url:
-                web_address(self.public_url, "'public_url'")
-            async with AsyncExitStack() as stack:
-                endpoint = AgentEndpoint(self._address(), self.headers, self._tokens())
-                stack.push_async_callback(endpoint.close)
-                server = CallbackServer(self.callback_host, self.callback_port, self.public_url)
-                self._open = endpoint, await stack.enter_async_context(server)
-                self._stack = stack.pop_all()
-        self._entries += 1
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        self._entries -= 1
-        if self._entries == 0:
-            self._open = None
-            await self._stack.aclose()
+        if self.public_url:
+            web_address(self.public_url, "'public_url'")
+        endpoint = AgentEndpoint(self._address(), self.headers, self._tokens())
+        stack.push_async_callback(endpoint.close)
+        server = CallbackServer(self.callback_host, self.callback_port, self.public_url)
+        return endpoint, await stack.enter_async_context(server)
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:
         from cueline.targets.activity.session import ActivitySession
 
-        if self._open is None:
-            raise UsageError("this ActivityTarget is not open. Enter it with 'async with' first.")
-        endpoint, server = self._open
+        endpoint, server = self._connection()
         # Here, so that the first turn's latency does not include it.
         await endpoint.sign_in()
         with server.inbox() as inbox:

@@ -19,6 +19,7 @@ from cueline.targets.frameworks import provider_sdks as sdks
 from cueline.targets.fuse import Fuse
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text, read_usage, to_dicts
+from cueline.targets.steps import give_result, joined
 
 
 def adapt(obj: object) -> Target | None:
@@ -199,7 +200,7 @@ def _reply(response: Any) -> Reply:
     ]
     texts = ["".join(content.text or "" for content in contents) for contents in said if contents]
     calls = _calls([content for message in response.messages for content in message.contents])
-    reply = Reply("\n".join(filter(None, texts)) if texts else None, tool_calls=calls, usage=_usage(response))
+    reply = Reply(joined(texts), tool_calls=calls, usage=_usage(response))
     if response.finish_reason == "content_filter":
         return replace(reply, text=None, ending="filtered")
     if response.finish_reason == "length":
@@ -222,11 +223,7 @@ def _calls(contents: Sequence[Any]) -> list[ToolCall]:
             calls.append(ToolCall(name, content.arguments, id=content.call_id))
         elif content.type in ("function_result", "mcp_server_tool_result"):
             result = content.result if content.type == "function_result" else _text_of(content.output)
-            # Some servers use an id again in each step, so a result belongs to the first call that still waits.
-            for position, call in enumerate(calls):
-                if call.id == content.call_id and not call.has_result:
-                    calls[position] = replace(call, result=result)
-                    break
+            give_result(calls, content.call_id, result)
     return calls
 
 

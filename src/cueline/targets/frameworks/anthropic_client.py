@@ -1,15 +1,17 @@
 """Anthropic's Messages API, through the user's own client or the spec `anthropic:MODEL`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from contextlib import AsyncExitStack
+from typing import Any, Literal
 
 from cueline.core.errors import TargetError, UsageError, missing_extra
 from cueline.core.messages import Message, Reply, ToolCall, Usage
 from cueline.core.targeting import Run, Target
 from cueline.core.tools import Tool
-from cueline.targets.chat_completions import require, setting, web_address
+from cueline.targets.addressing import require, setting, web_address, without_reserved
 from cueline.targets.frameworks import provider_sdks as sdks
 from cueline.targets.fuse import Fuse
+from cueline.targets.lifetime import Connected
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text, read_usage, to_dicts
 
@@ -32,7 +34,7 @@ def adapt(obj: object) -> Target | None:
     return _Client(client, {}) if sdks.is_client(client) else None
 
 
-class AnthropicTarget(ModelTarget):
+class AnthropicTarget(Connected["_Client"], ModelTarget):
     """What is not given comes from `ANTHROPIC_BASE_URL`, and `ANTHROPIC_API_KEY` or `ANTHROPIC_AUTH_TOKEN`."""
 
     def __init__(
@@ -49,27 +51,17 @@ class AnthropicTarget(ModelTarget):
         self._api_key = api_key
         self._headers = dict(headers or {})
         self._options = dict(options or {})
-        self._open: _Client | None = None
-        self._entries = 0
-        """One object may be entered twice, as the target and as the judge."""
 
     @property
     def model_identity(self) -> object:
         return ["anthropic", setting(self._base_url, "ANTHROPIC_BASE_URL"), self.model, self._options, self._headers]
 
-    async def __aenter__(self) -> Self:
-        if self._open is None:
-            self._open = _Client(self._connect(), self._options | {"model": self.model})
-        self._entries += 1
-        return self
+    async def _connect(self, stack: AsyncExitStack) -> "_Client":
+        client = self._sdk_client()
+        stack.push_async_callback(client.close)
+        return _Client(client, self._options | {"model": self.model})
 
-    async def __aexit__(self, *exception: object) -> None:
-        self._entries -= 1
-        if self._entries == 0 and self._open is not None:
-            closing, self._open = self._open, None
-            await closing.client.close()
-
-    def _connect(self) -> Any:
+    def _sdk_client(self) -> Any:
         try:
             import anthropic
         except ImportError:
@@ -95,16 +87,13 @@ class AnthropicTarget(ModelTarget):
         )
 
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
-        if self._open is None:
-            raise UsageError("this AnthropicTarget is not open. Enter it with 'async with' first.")
-        if "model" in self._options | run.options:
-            raise UsageError("'options' cannot set 'model', which is up to the target. Remove it.")
-        return self._open.exchange(conversation, tools, run)
+        without_reserved(self._options | run.options, "model")
+        return self._connection().exchange(conversation, tools, run)
 
 
 class _Client(ModelTarget):
     def __init__(self, client: Any, options: dict[str, Any]) -> None:
-        self.client = client
+        self._client = client
         self._options = options
         self._fuse = Fuse()
         sdks.protect_keys(client)
@@ -118,7 +107,7 @@ class _Client(ModelTarget):
             request["system"] = _system(request.get("system"), "\n\n".join(instructions))
         if tools:
             request["tools"] = [*request.get("tools", ()), *map(_tool, tools)]
-        return _Exchange(sdks.for_run(self.client, run.retries), self._fuse, request)
+        return _Exchange(sdks.for_run(self._client, run.retries), self._fuse, request)
 
 
 class _Exchange:

@@ -1,7 +1,7 @@
 """Conversions that the adapters of frameworks built on pydantic share."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import is_dataclass, replace
 from typing import Any, TypeVar, is_typeddict
 from uuid import uuid4
@@ -10,7 +10,7 @@ from msgspec.structs import replace as replace_fields
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from cueline.core.errors import TargetError
-from cueline.core.messages import Message, Usage
+from cueline.core.messages import Message
 
 
 def as_declared(context: dict[str, Any], kind: Any) -> Any:
@@ -54,19 +54,6 @@ def _validated(value: Any, kind: Any) -> Any:
     # Inside a tuple, since pydantic takes no config for a bare dataclass, whose fields may be live objects.
     config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
     return TypeAdapter(tuple[kind], config=config).validate_python((value,))[0]
-
-
-def total_usage(requests: Iterable[tuple[int, int]]) -> Usage | None:
-    """Libraries put 0 and 0 for a request that was not counted, and a sum without it would pass too small a budget."""
-    counts = list(requests)
-    if not counts or (0, 0) in counts:
-        return None
-    return Usage(sum(each[0] for each in counts), sum(each[1] for each in counts))
-
-
-def joined(texts: Iterable[str | None]) -> str | None:
-    said = [text for text in texts if text is not None]
-    return "\n".join(filter(None, said)) if said else None
 
 
 def deliverable(messages: Sequence[Message]) -> Iterator[Message]:

@@ -11,13 +11,14 @@ from langchain_core.runnables import Runnable, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 
 from cueline.core.errors import TargetError
-from cueline.core.messages import Message, Reply, ToolCall
+from cueline.core.messages import Message, Reply, ToolCall, Usage
 from cueline.core.plain import plain
 from cueline.core.targeting import Run, Target
 from cueline.core.tools import Tool
-from cueline.targets.frameworks.conversions import deliverable, joined, total_usage
+from cueline.targets.frameworks.conversions import deliverable
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text, to_dicts, tool_dict
+from cueline.targets.steps import counted, joined
 
 _REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
@@ -114,17 +115,15 @@ def _result(call: ToolCall) -> ToolMessage:
     return ToolMessage(as_text(call.result), tool_call_id=call.id or "", name=call.name)
 
 
-def tokens_of(message: object) -> tuple[int, int]:
+def usage_of(message: object) -> Usage | None:
     usage = getattr(message, "usage_metadata", None)
-    return (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
+    return counted(usage["input_tokens"], usage["output_tokens"]) if usage else None
 
 
 def reply_of(message: AIMessage) -> Reply:
     written: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
     calls = [ToolCall(each["name"] or "", each["args"], id=each["id"]) for each in written]
-    reply = Reply(
-        str(message.text) or (None if calls else ""), tool_calls=calls, usage=total_usage([tokens_of(message)])
-    )
+    reply = Reply(str(message.text) or (None if calls else ""), tool_calls=calls, usage=usage_of(message))
     # Each provider's package has its own words.
     details = message.response_metadata
     reasons = {str(details.get(key)).lower() for key in _REASON_KEYS}

@@ -19,13 +19,14 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command, Interrupt
 
 from cueline.core.errors import TargetError
-from cueline.core.messages import Input, Message, Reply, ToolCall, as_message
+from cueline.core.messages import Input, Message, Reply, ToolCall, Usage, as_message
 from cueline.core.plain import plain
 from cueline.core.targeting import Run, Session, Target
 from cueline.core.threads import in_thread
-from cueline.targets.frameworks.conversions import as_declared, joined, total_usage
-from cueline.targets.frameworks.langchain import reply_of, to_messages, tokens_of
+from cueline.targets.frameworks.conversions import as_declared
+from cueline.targets.frameworks.langchain import reply_of, to_messages, usage_of
 from cueline.targets.openai_messages import as_text
+from cueline.targets.steps import give_result, joined, total_usage
 
 Graph = Pregel[Any, Any, Any, Any]
 
@@ -156,7 +157,7 @@ class _GraphSession:
         return Reply(
             None if ending == "filtered" else joined(texts),
             tool_calls=watcher.with_hidden(calls),
-            usage=total_usage(watcher.tokens or [tokens_of(each) for each in new if isinstance(each, AIMessage)]),
+            usage=total_usage(watcher.usages or [usage_of(each) for each in new if isinstance(each, AIMessage)]),
             ending=ending,
         )
 
@@ -195,10 +196,8 @@ def _calls(new: list[BaseMessage], earlier: list[BaseMessage]) -> list[ToolCall]
         if isinstance(message, AIMessage):
             calls += reply_of(message).tool_calls or ()
         elif isinstance(message, ToolMessage):
-            waiting = [at for at, call in enumerate(calls) if call.id == message.tool_call_id and not call.has_result]
-            if waiting:
-                calls[waiting[0]] = replace(calls[waiting[0]], result=_result(message))
-            elif message.tool_call_id in held and message.status == "success":
+            was_waiting = give_result(calls, message.tool_call_id, _result(message))
+            if not was_waiting and message.tool_call_id in held and message.status == "success":
                 calls.append(replace(held[message.tool_call_id], result=_result(message)))
     return calls
 
@@ -216,14 +215,14 @@ class _Watcher(BaseCallbackHandler):
     raise_error = True
 
     def __init__(self) -> None:
-        self.tokens: list[tuple[int, int]] = []
+        self.usages: list[Usage | None] = []
         self.ran: dict[UUID, ToolCall] = {}
         self._order: list[object] = []
 
     def on_llm_end(self, response: LLMResult, **_: Any) -> None:
         for generations in response.generations:
             message = getattr(generations[0], "message", None) if generations else None
-            self.tokens.append(tokens_of(message))
+            self.usages.append(usage_of(message))
             self._order += [call["id"] for call in getattr(message, "tool_calls", ())]
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **more: Any) -> None:

@@ -20,8 +20,9 @@ from cueline.core.errors import TargetError
 from cueline.core.messages import Image, Input, Message, Reply, ToolCall, Usage, as_message
 from cueline.core.plain import plain
 from cueline.core.targeting import Run, Session, Target
-from cueline.targets.frameworks.conversions import as_declared, deliverable, joined, total_usage
+from cueline.targets.frameworks.conversions import as_declared, deliverable
 from cueline.targets.openai_messages import as_text
+from cueline.targets.steps import counted, give_result, joined, total_usage
 
 # The SDK tells these apart only in words. It even passes a filter off as the model's refusal.
 _FILTERED = ("Response withheld by the provider's content filter", "reason='content_filter'")
@@ -94,7 +95,9 @@ class _AgentSession:
     def _finish(self, outcome: RunResult | RunErrorDetails) -> Reply:
         self.agent = outcome.last_agent
         messages = [item for item in outcome.new_items if isinstance(item, MessageOutputItem)]
-        usage = total_usage((each.usage.input_tokens, each.usage.output_tokens) for each in outcome.raw_responses)
+        usage = total_usage(
+            counted(each.usage.input_tokens, each.usage.output_tokens) for each in outcome.raw_responses
+        )
         # Unlike the responses, this has the requests of agents that serve as tools.
         total = outcome.context_wrapper.usage
         return Reply(
@@ -123,19 +126,16 @@ def _part(part: str | Image) -> dict[str, str]:
 
 def _calls(items: Sequence[RunItem]) -> list[ToolCall]:
     calls: list[ToolCall] = []
-    unanswered: dict[str, int] = {}
     for item in items:
         if isinstance(item, ToolCallItem | HandoffCallItem):
             raw = plain(item.raw_item)
             call_id = raw.get("call_id") or raw.get("id")
-            unanswered[call_id] = len(calls)
             # A hosted tool, such as web search, has a type in place of a name.
             name = raw.get("name") or raw["type"].removesuffix("_call")
             call = ToolCall(name, raw.get("arguments") or raw.get("action") or raw.get("input"), id=call_id)
             calls.append(call if raw.get("output") is None else replace(call, result=raw["output"]))
         elif isinstance(item, ToolCallOutputItem | HandoffOutputItem):
             raw = plain(item.raw_item)
-            if (position := unanswered.pop(raw.get("call_id") or raw.get("id"), None)) is not None:
-                result = item.output if isinstance(item, ToolCallOutputItem) else raw.get("output")
-                calls[position] = replace(calls[position], result=result)
+            result = item.output if isinstance(item, ToolCallOutputItem) else raw.get("output")
+            give_result(calls, raw.get("call_id") or raw.get("id"), result)
     return calls

@@ -9,14 +9,11 @@ from cueline.core.messages import Reply
 from cueline.core.plain import json_text
 from cueline.core.secrets import clipped, protect_headers, protect_settings
 from cueline.core.threads import in_thread
+from cueline.targets.addressing import without_reserved
 from cueline.targets.fuse import Fuse
+from cueline.targets.statuses import advice_for, is_lasting
 
 _SDKS = {"openai", "anthropic"}
-_ADVICE = {
-    403: "Check the API key and what it may use. ",
-    404: "Check the URL, and the name of the model or deployment. ",
-    429: "Lower 'jobs' or raise 'retries'. ",
-}
 
 
 def _from_sdk(obj: object) -> bool:
@@ -57,10 +54,7 @@ def retrying_clients(holder: object, retries: int) -> dict[str, Any]:
 
 
 def request_from(options: Mapping[str, Any], *reserved: str) -> dict[str, Any]:
-    request = dict(options)
-    for name in (*reserved, "stream"):
-        if request.pop(name, None):
-            raise UsageError(f"'options' cannot set '{name}', which is up to the target. Remove it.")
+    request = without_reserved(options, *reserved, "stream")
     if not request.get("model"):
         raise UsageError(
             'a client does not say which model to ask. Name it in \'options\': options={"model": "NAME"} in Python, '
@@ -119,12 +113,6 @@ def _failure(error: Any) -> TargetError:
             pass
         case _:
             details, message = {}, str(error)
-    answered, said = f"{address} answered with HTTP {status}.", f"It said: {clipped(message, 400)}"
-    if 300 <= status < 400:
-        elsewhere = clipped(error.response.headers.get("location", "another address"))
-        return TargetError(f"{answered} Redirects are not followed: if you trust {elsewhere}, set that as the URL.")
-    if status == 401:
-        return TargetUnusable(f"{answered} Check the API key. {said}")
-    if status == 402 or "insufficient_quota" in (details.get("code"), details.get("type")):
-        return TargetUnusable(f"{answered} The quota is used up: check the account's plan and billing. {said}")
-    return TargetError(f"{answered} {_ADVICE.get(status, '')}{said}")
+    advice = advice_for(status, details, error.response.headers.get("location"))
+    sentences = (f"{address} answered with HTTP {status}.", advice, f"It said: {clipped(message, 400)}")
+    return (TargetUnusable if is_lasting(status, details) else TargetError)(" ".join(filter(None, sentences)))

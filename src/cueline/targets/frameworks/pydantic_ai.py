@@ -20,9 +20,10 @@ from cueline.core.messages import Image, Input, Message, Reply, ToolCall, Usage,
 from cueline.core.plain import plain
 from cueline.core.targeting import Run, Session, Target
 from cueline.core.tools import Tool, ToolError
-from cueline.targets.frameworks.conversions import as_declared, deliverable, joined, total_usage
+from cueline.targets.frameworks.conversions import as_declared, deliverable
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text
+from cueline.targets.steps import counted, joined, total_usage
 
 
 def adapt(obj: object) -> Target | None:
@@ -164,7 +165,7 @@ def _image(image: Image) -> ai.UserContent:
 
 def _reply(messages: Sequence[ai.ModelMessage], model: object) -> Reply:
     responses = [each for each in messages if isinstance(each, ai.ModelResponse)]
-    usage = total_usage(_counted(each, model) for each in responses)
+    usage = total_usage(_usage(each, model) for each in responses)
     reply = Reply(joined(each.text for each in responses), tool_calls=_calls(messages), usage=usage)
     match responses[-1:]:
         case [ai.ModelResponse(provider_details={"refusal": str(refusal)})]:
@@ -180,12 +181,12 @@ def _reply(messages: Sequence[ai.ModelMessage], model: object) -> Reply:
     return reply
 
 
-def _counted(response: ai.ModelResponse, model: object) -> tuple[int, int]:
+def _usage(response: ai.ModelResponse, model: object) -> Usage | None:
     """`TestModel` and `FunctionModel` make their numbers up."""
     systems = (getattr(model, "system", None), response.provider_name, (response.model_name or "").partition(":")[0])
     if "test" in systems[:2] or "function" in systems:
-        return 0, 0
-    return response.usage.input_tokens, response.usage.output_tokens
+        return None
+    return counted(response.usage.input_tokens, response.usage.output_tokens)
 
 
 def _calls(messages: Sequence[ai.ModelMessage]) -> list[ToolCall]:

@@ -3,7 +3,7 @@
 import inspect
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,6 +28,7 @@ from cueline.core.plain import plain
 from cueline.core.targeting import Run, Session, Target
 from cueline.core.tools import Tool
 from cueline.targets.frameworks import provider_sdks as sdks
+from cueline.targets.frameworks.kernel_function import KernelFunctionTarget
 from cueline.targets.frameworks.semantic_kernel_messages import to_contents, to_reply
 from cueline.targets.fuse import Fuse
 from cueline.targets.model import Exchange, ModelTarget
@@ -148,23 +149,8 @@ class _Exchange:
             self.history.add_message(result.to_chat_message_content())
 
 
-class KernelFunctionTarget:
-    """A kernel function, for the invocation form. `kernel` has the services and plugins that it needs, if any."""
-
-    def __init__(self, function: Any, kernel: Any = None) -> None:
-        if function.is_prompt and kernel is None:
-            raise UsageError(
-                f"the prompt function '{function.name}' needs the kernel that has its model. "
-                "Test cueline.targets.KernelFunctionTarget(function, kernel)."
-            )
-        self._function = function
-        self._kernel = Kernel() if kernel is None else kernel
-        self._fuse = Fuse()
-
-    def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
-        return nullcontext(
-            _FunctionSession(self._function, _retrying_kernel(self._kernel, run.retries), self._fuse, run)
-        )
+def function_session(function: Any, kernel: Any, fuse: Fuse, run: Run) -> Session:
+    return _FunctionSession(function, _retrying_kernel(Kernel() if kernel is None else kernel, run.retries), fuse, run)
 
 
 @dataclass(frozen=True, slots=True)

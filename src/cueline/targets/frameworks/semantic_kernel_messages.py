@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import add
 from typing import Any
 
 from semantic_kernel.contents import (
@@ -17,6 +15,7 @@ from semantic_kernel.contents import (
 
 from cueline.core.messages import Message, Reply, ToolCall, Usage
 from cueline.targets.openai_messages import read_usage, to_dicts
+from cueline.targets.steps import give_result, joined, total_usage
 
 
 def to_contents(conversation: Sequence[Message], full_names: Mapping[str, str]) -> list[Any]:
@@ -54,11 +53,10 @@ def to_reply(messages: Sequence[Any], *, plugins: bool = True) -> Reply:
     said = [message for message in messages if message.role == AuthorRole.ASSISTANT]
     parts = [[item.text for item in message.items if isinstance(item, TextContent)] for message in said]
     texts = ["".join(each) for each in parts if each]
-    usages = list(map(_usage, said))
     reply = Reply(
-        "\n".join(filter(None, texts)) if texts else None,
+        joined(texts),
         tool_calls=_calls([item for message in messages for item in message.items], plugins),
-        usage=reduce(add, filter(None, usages)) if usages and all(usages) else None,
+        usage=total_usage(map(_usage, said)),
     )
     reasons = [message.finish_reason for message in said]
     if "content_filter" in reasons:
@@ -75,10 +73,8 @@ def _calls(items: Sequence[Any], plugins: bool) -> list[ToolCall]:
             calls.append(ToolCall(item.function_name if plugins else item.name, item.arguments, id=item.id))
         elif isinstance(item, FunctionResultContent):
             # A filter that ends the turn repeats the results, and then no call is waiting for them.
-            for position, call in enumerate(calls):
-                if (call.id or "unknown") == item.id and not call.has_result:
-                    calls[position] = replace(call, result=_result(item.result))
-                    break
+            # Semantic Kernel writes "unknown" for the id of a call that had none.
+            give_result(calls, None if item.id == "unknown" else item.id, _result(item.result))
     return calls
 
 

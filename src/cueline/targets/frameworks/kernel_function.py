@@ -1,0 +1,27 @@
+"""The public class of the Semantic Kernel adapter. It stands apart so that it can be imported without that library."""
+
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any
+
+from cueline.core.errors import UsageError
+from cueline.core.targeting import Run, Session
+from cueline.targets.fuse import Fuse
+
+
+class KernelFunctionTarget:
+    """A kernel function, for the invocation form. `kernel` has the services and plugins that it needs, if any."""
+
+    def __init__(self, function: Any, kernel: Any = None) -> None:
+        if function.is_prompt and kernel is None:
+            raise UsageError(
+                f"the prompt function '{function.name}' needs the kernel that has its model. "
+                "Test cueline.targets.KernelFunctionTarget(function, kernel)."
+            )
+        self._function = function
+        self._kernel = kernel
+        self._fuse = Fuse()
+
+    def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        from cueline.targets.frameworks.semantic_kernel import function_session
+
+        return nullcontext(function_session(self._function, self._kernel, self._fuse, run))
