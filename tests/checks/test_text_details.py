@@ -61,3 +61,12 @@ async def test_a_failed_comparison_carries_both_values():
 def test_a_refusal_names_the_check(kind, operand, words):
     with pytest.raises((ValueError, TypeError), match=words):
         kind(operand)
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u2007", "\u202f"])
+async def test_a_no_break_space_hides_nothing_from_contains(space):
+    for item, reply in [("money back", f"Get your money{space}back."), (f"money{space}back", "Get your money back.")]:
+        assert await outcome(Contains(item), reply) == "passed"
+        assert await outcome(Not(Contains(item)), reply) == "failed"
+    assert await outcome(Contains("money back"), "moneyback") == "failed"
+    assert await outcome(Regex("money back"), f"money{space}back") == "failed"

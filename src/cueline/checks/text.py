@@ -1,5 +1,6 @@
 """Checks on the words of a text."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -12,6 +13,8 @@ from cueline.core.limits import limits, too_slow
 from cueline.core.messages import Reply
 from cueline.core.plain import json_text
 from cueline.core.verdict import Outcome, Verdict, holds
+
+_NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
 
 
 def as_items(name: str, operands: Sequence[Any]) -> list[Any]:
@@ -41,6 +44,11 @@ class ContainsAll(BaseCheck):
     def in_part(self) -> BaseCheck:
         return ContainsAny(self.items, ignore_case=self.ignore_case)
 
+    def _as_read(self, text: str) -> str:
+        """Models and web pages put in no-break spaces that nobody sees, and `Not` would miss the words around one."""
+        text = comparable(text, self.ignore_case)
+        return text if text.isascii() else _NO_BREAK_SPACE.sub(" ", text)
+
     def _is_enough(self, found: Sequence[Any]) -> bool:
         return len(found) == len(self.items)
 
@@ -50,8 +58,8 @@ class ContainsAll(BaseCheck):
         elif (text := text_of(value)) is None:
             return no_text(context)
         else:
-            text = comparable(text, self.ignore_case)
-            there = [comparable(text_of(item) or "null", self.ignore_case) in text for item in self.items]
+            text = self._as_read(text)
+            there = [self._as_read(text_of(item) or "null") in text for item in self.items]
         found = [item for item, is_there in zip(self.items, there, strict=True) if is_there]
         if self._is_enough(found):
             return Verdict(Outcome.PASSED, f"{described(value, context)} contains {listed(found)}")
