@@ -7,11 +7,11 @@ from typing import Any
 
 from cueline.api.config import Config
 from cueline.api.runner import Runner
-from cueline.checks.patterns import is_rule
+from cueline.checks.patterns import has_rule
 from cueline.core.calls import CallLimits, call_limits
 from cueline.core.checking import Context, Turn
 from cueline.core.errors import ScenarioError, TargetError, UsageError
-from cueline.core.messages import Message, Reply, ToolCall
+from cueline.core.messages import Message, Reply, ToolCall, as_history
 from cueline.core.plain import json_text
 from cueline.core.scenario import Ask, Expect, Location, Scenario
 from cueline.core.secrets import protect_environment, redact, without_secrets
@@ -21,6 +21,7 @@ from cueline.core.verdict import Verdict
 from cueline.engine.evaluate import GuardedJudge, evaluate
 from cueline.engine.line import LiveLine
 from cueline.engine.plan import Plan
+from cueline.engine.play import why_uncheckable
 from cueline.engine.script import script_of
 from cueline.formats.markdown.writer import Exchange, WrittenCheck, read_back, survives, write_scenario
 
@@ -95,10 +96,8 @@ class Conversation:
         reply = await self._line.ask(Message("user", text), history)
         # The call may have loaded a .env file.
         protect_environment()
-        if reply.ending == "filtered":
-            raise TargetError("the reply was filtered by the provider's content filter.")
-        if reply.response and not 200 <= reply.response["status"] < 300:
-            raise TargetError(f"the agent answered with HTTP {reply.response['status']}.")
+        if fault := why_uncheckable(reply):
+            raise TargetError(fault)
         self.turns.append(turn := ChatTurn(text, reply))
         replies, *always = script_of(self._plan.scenario, self._plan.settings)[0].expects
         turn.is_empty = not (await self._verdict(replies)).passed
@@ -163,9 +162,7 @@ class Conversation:
     def _history(self, turns: Sequence[ChatTurn]) -> tuple[Message, ...]:
         messages = list(self._plan.settings.initial_messages)
         for turn in turns:
-            messages.append(Message("user", turn.said))
-            if turn.reply.text is not None or turn.reply.tool_calls:
-                messages.append(Message("assistant", turn.reply.text or "", tuple(turn.reply.tool_calls or ())))
+            messages += (Message("user", turn.said), *as_history(turn.reply))
         return tuple(messages)
 
     async def _verdict(self, expect: Expect) -> Verdict:
@@ -194,12 +191,7 @@ def _descriptions(call: ToolCall, *, repeated: bool) -> Iterator[dict[str, Any]]
 
 
 def _literal(value: Any) -> Any:
-    return ["Equals", value] if _has_rule(value) else value
-
-
-def _has_rule(value: Any) -> bool:
-    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return is_rule(value) or any(map(_has_rule, inside))
+    return ["Equals", value] if has_rule(value) else value
 
 
 def _refuse_secret(text: str) -> None:

@@ -18,7 +18,7 @@ from cueline.core.verdict import Outcome, Verdict, all_of, nothing_to_check
 
 Scope = Literal["turn", "run"]
 
-_NOT_A_REPLY = ("typing", "trace", "delay")
+NOT_A_REPLY = ("typing", "trace", "delay")
 _MOST_SHOWN = 12
 
 
@@ -40,7 +40,7 @@ def activity_pattern(spec: Any) -> Pattern:
     return read_pattern(fields)
 
 
-def _activities(reply: Reply) -> Sequence[dict[str, Any]]:
+def activities_of(reply: Reply) -> Sequence[dict[str, Any]]:
     if reply.activities is not None:
         return reply.activities
     return [] if reply.text is None else [{"type": "message", "text": reply.text}]
@@ -48,7 +48,7 @@ def _activities(reply: Reply) -> Sequence[dict[str, Any]]:
 
 def _answers(reply: Reply) -> list[dict[str, Any]]:
     carried = set(reply.carried or ())
-    return [each for position, each in enumerate(_activities(reply)) if position not in carried]
+    return [each for position, each in enumerate(activities_of(reply)) if position not in carried]
 
 
 def _with_arrivals(verdict: Verdict, activities: Sequence[dict[str, Any]]) -> Verdict:
@@ -106,12 +106,14 @@ class Assertion(BaseCheck):
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         latest = _answers(value)
-        activities = latest if self.scope == "turn" else [a for turn in context.turns for a in _activities(turn.reply)]
+        activities = (
+            latest if self.scope == "turn" else [a for turn in context.turns for a in activities_of(turn.reply)]
+        )
         if not activities and self.claim.quantifier != "none":
             return nothing_to_check("the agent sent no activity")
         verdict = (await self.claim.match(activities, context)).verdict
         needs_news = len(activities) > len(latest) and self.scope is None and self.claim.quantifier != "none"
-        if verdict.passed and needs_news and all(each.get("type") in _NOT_A_REPLY for each in latest):
+        if verdict.passed and needs_news and all(each.get("type") in NOT_A_REPLY for each in latest):
             # A typing indicator may be the very thing asserted, but must not let an earlier reply stand in.
             verdict = (await self.claim.match(latest, context)).verdict
             if verdict.outcome is Outcome.FAILED:

@@ -62,18 +62,18 @@ def pattern(spec: Any, *, whole_values: bool = False) -> BaseCheck:
     """An object matches one with more fields, unless `whole_values` is set and there is no rule inside it."""
     if is_rule(spec):
         return read_rule(spec)
-    if isinstance(spec, Mapping) and spec and (not whole_values or _has_rule(spec)):
+    if isinstance(spec, Mapping) and spec and (not whole_values or has_rule(spec)):
         return Fields({str(key): pattern(item, whole_values=whole_values) for key, item in spec.items()})
-    if isinstance(spec, list | tuple) and spec and (not whole_values or _has_rule(spec)):
+    if isinstance(spec, list | tuple) and spec and (not whole_values or has_rule(spec)):
         return Items([pattern(item, whole_values=whole_values) for item in spec])
     return SameValue(spec)
 
 
-def _has_rule(spec: Any) -> bool:
+def has_rule(spec: Any) -> bool:
     if is_rule(spec):
         return True
     inside = spec.values() if isinstance(spec, Mapping) else spec if isinstance(spec, list | tuple) else ()
-    return any(map(_has_rule, inside))
+    return any(map(has_rule, inside))
 
 
 async def match(check: BaseCheck, value: Any, context: Context) -> Verdict:

@@ -136,3 +136,9 @@ def as_message(sent: Input) -> Message:
 
 def in_history(sent: Input) -> Message:
     return sent if isinstance(sent, Message) else Message("user", sent.text)
+
+
+def as_history(reply: Reply | None) -> tuple[Message, ...]:
+    if reply is None or (reply.text is None and not reply.tool_calls):
+        return ()
+    return (Message("assistant", reply.text or "", tuple(reply.tool_calls or ())),)

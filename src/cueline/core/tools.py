@@ -10,7 +10,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from cueline.core.errors import TargetError
 
-_PYTHON_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
+PARAMETER_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
 
 
 class ToolError(Exception):
@@ -90,7 +90,7 @@ def _parameters(schema: Mapping[str, Any]) -> list[inspect.Parameter]:
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            annotation=_PYTHON_TYPES.get(str(described.get("type")), Any),
+            annotation=PARAMETER_TYPES.get(str(described.get("type")), Any),
             default=inspect.Parameter.empty if name in schema.get("required", ()) else None,
         )
         for name, described in schema.get("properties", {}).items()

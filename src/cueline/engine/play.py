@@ -9,7 +9,7 @@ from cueline.core.checking import Context, Turn
 from cueline.core.errors import TargetError
 from cueline.core.faults import as_fault
 from cueline.core.judging import Judge
-from cueline.core.messages import Message, in_history
+from cueline.core.messages import Message, Reply, in_history
 from cueline.core.narration import Narrator
 from cueline.core.results import RunResult, TurnResult
 from cueline.core.scenario import Breakpoint, Expect, Skip, Sleep
@@ -21,6 +21,18 @@ from cueline.engine.evaluate import GuardedJudge, evaluate
 from cueline.engine.line import Line
 from cueline.engine.plan import Plan
 from cueline.engine.script import TurnScript, script_of
+
+
+def why_uncheckable(reply: Reply, *, expects_status: bool = False) -> str | None:
+    if reply.ending == "filtered":
+        return "the reply was filtered by the provider's content filter, so there is nothing to check"
+    if reply.response and not 200 <= reply.response["status"] < 300 and not expects_status:
+        body = f" It sent {shown(reply.response['body'])}." if reply.response.get("body") else ""
+        return (
+            f"the agent answered with HTTP {reply.response['status']}.{body} "
+            "If that is intended, assert the status with 'invokeResponse'."
+        )
+    return None
 
 
 class Play:
@@ -100,14 +112,7 @@ class Play:
             fault = as_fault(error)
             result.error, result.traceback = fault.message, fault.traceback
         else:
-            if reply.ending == "filtered":
-                result.error = "the reply was filtered by the provider's content filter, so there is nothing to check"
-            elif reply.response and not 200 <= reply.response["status"] < 300 and not script.expects_status:
-                body = f" It sent {shown(reply.response['body'])}." if reply.response.get("body") else ""
-                result.error = (
-                    f"the agent answered with HTTP {reply.response['status']}.{body} "
-                    "If that is intended, assert the status with 'invokeResponse'."
-                )
+            result.error = why_uncheckable(reply, expects_status=reply.response is not None and script.expects_status)
 
     async def _follow_up(self, script: TurnScript, result: TurnResult) -> None:
         places = iter(range(len(result.checks)))

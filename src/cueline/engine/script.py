@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cueline.checks.base import BaseCheck, as_check
 from cueline.core.checking import Context
-from cueline.core.messages import Message, Reply
+from cueline.core.messages import Message, Reply, as_history
 from cueline.core.results import CheckResult, TurnResult
 from cueline.core.scenario import Ask, Breakpoint, Expect, Say, Scenario, Skip, Sleep
 from cueline.core.settings import Settings
@@ -51,11 +51,7 @@ class TurnScript(Struct, frozen=True):
 
     def remembered(self, reply: Reply | None, *, as_written: bool) -> tuple[Message, ...]:
         """What later turns see as the answer to this one."""
-        if as_written and self.ask.written is not None:
-            return (self.ask.written,)
-        if reply is None or (reply.text is None and not reply.tool_calls):
-            return ()
-        return (Message("assistant", reply.text or "", tuple(reply.tool_calls or ())),)
+        return (self.ask.written,) if as_written and self.ask.written is not None else as_history(reply)
 
     def result_of(self, expect: Expect, verdict: Verdict) -> CheckResult:
         return CheckResult(

@@ -9,9 +9,7 @@ from msgspec import UNSET, UnsetType
 from cueline.checks.filled import plain_data
 from cueline.core.errors import UsageError
 from cueline.core.plain import plain
-from cueline.core.tools import CannedResult, CannedTool
-
-_TYPES = ("string", "integer", "number", "boolean", "array", "object")
+from cueline.core.tools import PARAMETER_TYPES, CannedResult, CannedTool
 
 
 class _Written(msgspec.Struct, forbid_unknown_fields=True):
@@ -71,7 +69,7 @@ def _schema(tool: _Written) -> dict[str, Any]:
     """A JSON Schema, or the short form `{order_id: string}`, in which every parameter is required."""
     schema = tool.parameters
     if schema.get("type") != "object" and not isinstance(schema.get("properties"), dict):
-        properties = {name: {"type": kind} if kind in _TYPES else kind for name, kind in schema.items()}
+        properties = {name: {"type": kind} if str(kind) in PARAMETER_TYPES else kind for name, kind in schema.items()}
         schema = {"properties": properties, "required": list(properties)}
     properties = schema.get("properties", {})
     if not (isinstance(properties, dict) and all(isinstance(each, dict) for each in properties.values())) or (
@@ -79,6 +77,6 @@ def _schema(tool: _Written) -> dict[str, Any]:
     ):
         raise UsageError(
             f"the parameters of the tool '{tool.name}' must be a JSON Schema, or names with their types, "
-            f"as in {{order_id: string}}. The types are {', '.join(_TYPES)}."
+            f"as in {{order_id: string}}. The types are {', '.join(PARAMETER_TYPES)}."
         )
     return {"type": "object", "properties": {}, **schema}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from cueline.checks.activities import NOT_A_REPLY
 from cueline.checks.values import is_number
 from cueline.core.limits import OverLimit
 from cueline.core.loose_json import NotJson, find_json
@@ -137,7 +138,7 @@ def _to_calls(good: Reply) -> Iterator[Damage]:
 def _to_activities(good: Reply) -> Iterator[Damage]:
     activities, carried = list(good.activities or ()), good.carried or ()
     for at, activity in enumerate(activities):
-        if at in carried or activity.get("type") in ("typing", "trace", "delay"):
+        if at in carried or activity.get("type") in NOT_A_REPLY:
             continue
         left = activities[:at] + activities[at + 1 :]
         reply = replace(good, text=final_text(left), activities=left, carried=[each - (each > at) for each in carried])

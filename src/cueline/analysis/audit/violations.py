@@ -16,7 +16,7 @@ from cueline.analysis.audit.examples import (
     example_of_pattern,
     statement_for,
 )
-from cueline.checks.activities import Activity, Assertion, InvokeResponse
+from cueline.checks.activities import Activity, Assertion, InvokeResponse, activities_of
 from cueline.checks.activity_selection import Quantified
 from cueline.checks.base import BaseCheck
 from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
@@ -110,6 +110,5 @@ def _sending(claim: Quantified, good: Reply) -> Iterator[Reply]:
     activity: dict[str, Any] = {"type": "message"}
     for pattern in filter(None, (claim.selector.pattern, claim.pattern)):
         activity |= example_of_pattern(pattern.operand)
-    sent = [{"type": "message", "text": good.text}] if good.activities is None else good.activities
-    yield replace(good, activities=[*sent, activity])
+    yield replace(good, activities=[*activities_of(good), activity])
     yield replace(good, activities=[activity], carried=None)
