@@ -4,7 +4,10 @@ import pytest
 
 from cueline import Reply, checks
 from cueline.checks import JsonCheck, ReMatch
+from cueline.core import limits
 from tests.support.checking import outcome, verdict
+
+DRAFT = "https://json-schema.org/draft/2020-12/schema"
 
 
 @pytest.mark.parametrize(
@@ -23,6 +26,9 @@ from tests.support.checking import outcome, verdict
         (lambda: JsonCheck({"a": checks.Equals((1, 2))}), '{"a": [1, 2]}', '{"a": [true, 2]}'),
         (lambda: JsonCheck({"a": "x"}), '{"a": "x"}', '{"a": "X"}'),
         (lambda: checks.AnyItem(0), "[0]", "[1]"),
+        (lambda: checks.Equals("a\nb"), "a\r\nb", "a b"),
+        (lambda: checks.Contains(None), "null", "None"),
+        (lambda: checks.LessThan("-9007199254740992"), "-9007199254740993", "-9007199254740992"),
     ],
 )
 async def test_either_side(check, good, bad):
@@ -59,3 +65,20 @@ def test_the_detail_is_the_operand():
 def test_an_item_pattern_needs_a_field():
     with pytest.raises(ValueError, match="EveryItem has no field to check"):
         checks.EveryItem({})
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        lambda pattern: checks.Regex(pattern),
+        lambda pattern: ReMatch(pattern),
+        lambda pattern: checks.JsonSchema({"pattern": pattern}),
+        # jsonschema goes back to its own validator, which has no time limit, wherever it meets this keyword.
+        lambda pattern: checks.JsonSchema({"allOf": [{"$schema": DRAFT, "pattern": pattern}]}),
+    ],
+)
+async def test_every_regular_expression_has_the_time_limit(check, monkeypatch):
+    monkeypatch.setattr(limits, "_in_force", limits.Limits(regex_seconds=0.001))
+    found = await verdict(checks.Not(check('"?(a|aa)+$')), '"' + "a" * 27 + '!"')
+    assert found.outcome == "error"
+    assert found.reason.startswith(("the regular expression ran for over 0.001 s", "the schema's pattern /"))

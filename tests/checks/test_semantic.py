@@ -1,7 +1,19 @@
 import pytest
 
-from cueline import checks
-from cueline.checks import Outcome, Verdict
+from cueline import Reply, ToolCall, checks
+from cueline.checks import (
+    FunctionBefore,
+    FunctionCall,
+    FunctionOrder,
+    Grounded,
+    JsonCheck,
+    Not,
+    Outcome,
+    SemanticCondition,
+    State,
+    Verdict,
+)
+from cueline.checks.tools import ExpectedCall, FunctionCalls
 from cueline.testing import ScriptedJudge
 from tests.support.checking import outcome, outcome_in_markdown, played, turn, verdict
 
@@ -43,3 +55,29 @@ def test_a_bare_check_compares_with_the_written_reply():
         "Hi",
         "Hi",
     )
+
+
+@pytest.mark.parametrize(("holds", "outcomes"), [(True, ["passed", "failed"]), (False, ["failed", "passed"])])
+async def test_grounded_shows_the_judge_the_reply_and_the_results(holds, outcomes):
+    calls = (ToolCall("price", result=None),)
+    judge, reply = ScriptedJudge([holds] * 2), Reply("Ten.", tool_calls=calls)
+    assert [await outcome(check, reply, judge) for check in (Grounded(), Not(Grounded()))] == outcomes
+    assert [(each.kind, each.reply, each.tool_calls) for each in judge.questions] == [("grounded", "Ten.", calls)] * 2
+
+
+@pytest.mark.parametrize(
+    ("check", "reason"),
+    [
+        (SemanticCondition("It rhymes."), "It does not."),
+        (JsonCheck({"a": SemanticCondition("It rhymes.")}), "'a' (\"b\"): It does not."),
+    ],
+)
+async def test_the_reason_is_the_judges_with_the_field_before_it(check, reason):
+    assert (await verdict(check, '{"a": "b"}', ScriptedJudge(Verdict("failed", "It does not.")))).reason == reason
+
+
+def test_a_judged_rule_is_seen_before_the_run_wherever_it_stands():
+    fields = {"a": ["SemanticCondition", "It greets."]}
+    step = {"function_name": "f", "arguments": fields}
+    holders = [JsonCheck(fields), State(fields), FunctionCall(step), FunctionCalls([ExpectedCall("f", fields)])]
+    assert all(each.uses_judge for each in (*holders, FunctionOrder([step]), FunctionBefore("g", step)))

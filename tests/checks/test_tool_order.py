@@ -6,8 +6,9 @@ from hypothesis import given
 
 import cueline
 from cueline import Reply, ToolCall
+from cueline.checks import Verdict
 from cueline.checks.tool_order import FunctionBefore, FunctionOrder
-from cueline.checks.tools import FunctionCall
+from cueline.checks.tools import ExpectedCall, FunctionCall, FunctionCalls
 from cueline.testing import ScriptedTarget
 from tests.support.checking import outcome, outcome_in_markdown, played, turn, verdict
 from tests.support.tool_calls import best_of, calling, numbered_calls, over_turns, rule_for, tables
@@ -158,3 +159,23 @@ async def test_before_is_decided_only_if_no_undecided_call_could_change_it(table
 
     found = await outcome(FunctionBefore(*steps_for(table)), numbered_calls(len(table[0])))
     assert (found == "passed", found == "failed") == (holds(surely, possibly), not holds(possibly, surely))
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([["error"]], "error"),
+        ([["error", "unsure"]], "unsure"),
+        ([["unsure", "passed"]], "passed"),
+        ([["passed", "passed", "passed"], ["passed", "failed", "failed"], ["passed", "failed", "failed"]], "failed"),
+        ([["passed", "passed", "failed"], ["passed", "failed", "failed"], ["passed", "passed", "passed"]], "passed"),
+    ],
+)
+async def test_each_expectation_needs_a_call_of_its_own(rows, expected):
+    check = FunctionCalls([ExpectedCall("f", {"n": rule_for(row)}) for row in rows])
+    assert await outcome(check, numbered_calls(len(rows[0]))) == expected
+
+
+async def test_a_step_whose_name_is_undecided_cannot_pass():
+    step = {"function_name": lambda name: Verdict("unsure")}
+    assert await outcome(FunctionOrder([step]), calling("f")) == "unsure"

@@ -6,10 +6,11 @@ from hypothesis import given, settings
 
 import cueline
 from cueline import Reply, ToolCall, checks
+from cueline.checks import FunctionCall
 from cueline.checks.tools import ExpectedCall, FunctionCalls
 from cueline.testing import ScriptedJudge
 from tests.support.checking import outcome, outcome_in_markdown, turn, verdict
-from tests.support.tool_calls import best_of, numbered_calls, over_turns, rule_for, tables
+from tests.support.tool_calls import best_of, calling, numbered_calls, over_turns, rule_for, tables
 
 TWO_CALLS = Reply("", tool_calls=[ToolCall("find", {"id": 1}), ToolCall("find", {"id": 2, "in": {"a": 1, "b": None}})])
 
@@ -179,3 +180,14 @@ async def test_what_names_no_tool_is_refused_unless_it_is_a_rule(name):
     with pytest.raises(cueline.ScenarioError, match="not the name of one tool"):
         cueline.parse(turn("Not FunctionCall", name))
     assert await outcome(checks.FunctionCall(["Equals", name]), Reply("", tool_calls=[ToolCall(name, {})])) == "passed"
+
+
+async def test_exact_single_call_takes_one_call():
+    check = FunctionCall("f", match_strategy="ExactSingleCall")
+    assert [await outcome(check, calling(names)) for names in ("g", "g f", "f f")] == ["failed", "passed", "failed"]
+
+
+async def test_a_result_that_is_expected_as_text_is_not_decoded():
+    reply = Reply("", tool_calls=[ToolCall("f", result="5")])
+    assert await outcome(FunctionCall("f", result=["Equals", "5"]), reply) == "passed"
+    assert await outcome(FunctionCall("f", result=["Equals", 5]), reply) == "passed"

@@ -233,3 +233,19 @@ def test_a_message_in_parts_is_filled():
     )
     [scenario] = cueline.parse(text)
     assert scenario.steps[0].input.content == ("Hi", "A mug")
+
+
+def test_a_cell_keeps_its_type_inside_a_list():
+    scenario = one(with_rows(turn(), {"n": 5}, front="context: {sizes: ['{{n}}', 'a {{n}}']}\n"))
+    assert scenario.settings["context"] == {"sizes": [5, "a 5"]}
+
+
+def test_only_a_line_break_may_follow_a_cell_that_stands_alone():
+    scenario = one(with_rows(turn(), {"n": 5}, front='context: {block: "{{n}}\\n", spaced: "{{n}} "}\n'))
+    assert scenario.settings["context"] == {"block": 5, "spaced": "5 "}
+
+
+async def test_a_regex_may_be_a_whole_cell_or_hold_a_blank_one_if_it_still_checks_something():
+    assert await passes(check("Regex", "{{x}}", x=".*"), "anything")
+    assert not await passes(check("Regex", "order{{x}}", x=""), "anything")
+    assert "with a blank cell, /.*/ matches almost any text" in refusal(with_rows(turn("Regex", ".*{{x}}"), {"x": ""}))

@@ -1,0 +1,69 @@
+"""Patterns at any depth, in a reply's JSON, a call's arguments and the agent's state."""
+
+import json
+
+import pytest
+
+from cueline import Reply, ToolCall
+from cueline.checks import AnyItem, FunctionCall, JsonCheck, JsonSchema, Not, State
+from cueline.core.verdict import Difference
+from tests.support.checking import outcome, verdict
+
+
+def called_with(**arguments):
+    return Reply("", tool_calls=[ToolCall("f", arguments)])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "good", "bad"),
+    [
+        ([1, ["GreaterThan", 1]], [1, 2], [1, 1]),
+        ([1, ["GreaterThan", 1]], [1, 2], [1, 2, 3]),
+        ([{"id": 1}], [{"id": 1, "more": 0}], [{"id": 2}]),
+        ({"b": {"c": 1}}, {"b": {"c": 1, "more": 0}}, {"b": [1]}),
+        ({"b": ["Equals", [1]]}, {"b": [1]}, {"b": [1, 1]}),
+    ],
+)
+async def test_json_matches_at_any_depth(pattern, good, bad):
+    check = JsonCheck({"a": pattern})
+    assert [await outcome(check, json.dumps({"a": each})) for each in (good, bad)] == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "good", "bad"),
+    [
+        ({"b": 1}, {"b": 1}, {"b": 1, "more": 0}),
+        ([{"b": 1}], [{"b": 1}], [{"b": 1, "more": 0}]),
+        ({"b": {"c": 1}, "d": ["NotEmpty"]}, {"b": {"c": 1}, "d": 1, "more": 0}, {"b": {"c": 1, "more": 0}, "d": 1}),
+        ([{"c": 1}, ["NotEmpty"]], [{"c": 1}, 1], [{"c": 1, "more": 0}, 1]),
+        ({"b": [["GreaterThan", 1]]}, {"b": [2], "more": 0}, {"b": [1]}),
+    ],
+)
+async def test_an_argument_with_no_rule_inside_is_compared_whole(pattern, good, bad):
+    check = FunctionCall("f", {"a": pattern})
+    assert [await outcome(check, called_with(a=each)) for each in (good, bad)] == ["passed", "failed"]
+
+
+@pytest.mark.parametrize("value", [None, "many", [1]])
+async def test_a_field_of_the_wrong_type_is_a_mismatch_that_not_may_pass(value):
+    check, reply = JsonCheck({"a": ["GreaterThan", 1]}), json.dumps({"a": value})
+    assert (await outcome(check, reply), await outcome(Not(check), reply)) == ("failed", "passed")
+
+
+async def test_a_fields_text_is_read_as_json_only_where_types_do_not_matter():
+    assert await outcome(JsonCheck({"a": ["JsonCheck", {"b": 1}]}), json.dumps({"a": '{"b": 1}'})) == "passed"
+    assert await outcome(JsonCheck({"a": JsonSchema({"type": "number"})}), '{"a": "5"}') == "failed"
+    assert await outcome(JsonCheck({"a": AnyItem(1)}), '{"a": "[1]"}') == "failed"
+
+
+async def test_a_difference_names_its_field():
+    assert (await verdict(JsonCheck({"a": [0, 1]}), '{"a": [0, 2]}')).differences == (Difference(1, 2, "a[1]"),)
+
+
+@pytest.mark.parametrize(
+    ("state", "plain", "negated"),
+    [({"refunds": 1}, "passed", "failed"), ({"refunds": 0}, "failed", "passed"), (None, "error", "error")],
+)
+async def test_state(state, plain, negated):
+    check, reply = State({"refunds": 1}), Reply('{"refunds": 1}', state=state)
+    assert (await outcome(check, reply), await outcome(Not(check), reply)) == (plain, negated)
