@@ -1,5 +1,6 @@
 import pytest
 
+from cueline.core.errors import ScenarioError
 from cueline.core.messages import Arguments, Message
 from cueline.core.scenario import Ask, Location, Say
 from cueline.formats.files import parse
@@ -181,3 +182,9 @@ def test_a_text_indented_as_a_whole_is_read():
 @pytest.mark.parametrize("invisible", ["\ufeff", "\u200b"])
 def test_an_invisible_character_does_not_hide_a_check(invisible):
     assert len(expects(one(TURN + CHECK + invisible + CHECK))) == 2
+
+
+def test_a_check_in_colour_codes_is_not_lost():
+    text = "## [USER]\nHi\n## [AGENT]\n\x1b[1;32m### CHECK Contains\x1b[0m\nrefund\n### CHECK NotEmpty\n"
+    with pytest.raises(ScenarioError, match=r"4: .* is not a statement. Did you mean '### CHECK Contains'"):
+        parse(text)

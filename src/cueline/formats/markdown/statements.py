@@ -13,6 +13,8 @@ from cueline.formats.source import Source
 
 _PREFIXED_SCENARIO = re.compile(r"(.+?) ?(?<![a-z])(SCENARIO)\b.*", re.I)
 _ALMOST_HEADING = re.compile(r"(\s*)(#*)\s*(.*)")
+# A copy from a terminal's log can carry these around a heading.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _ALMOST_EXAMPLES = re.compile(r"\s*#+\s*(?:\S+ )?\W*ex[a-z]{4,7}\b.*", re.I)
 _DECORATION = re.compile(r"-{3,4}|\*{3,}|_{3,}|<!--.*-->")
 AS_TEXT = "If it is meant as text, put it in a code fence or give the statements a prefix."
@@ -169,7 +171,7 @@ def _near_miss(line: Line, prefix: str, draft: Draft, source: Source) -> tuple[s
     # As part of a check's text, a lost statement would go unchecked and might loosen that check too.
     in_check = bool(draft.statements) and draft.statements[-1].keyword == "CHECK"
     if not line.level:
-        if not line.text or not (parts := _ALMOST_HEADING.fullmatch(line.text)):
+        if not line.text or not (parts := _ALMOST_HEADING.fullmatch(_COLOUR.sub("", line.text))):
             return None
         indent, hashes, title = parts[1], parts[2], _without(prefix, parts[3])
         if not (hashes or title.startswith(("CHECK", "ASSERT"))) or not is_unmistakable(title):
