@@ -16,9 +16,13 @@ import click
 import msgspec
 
 from cueline import pytest_plugin
+from cueline.analysis.audit.results import Audit
+from cueline.analysis.calibration import Calibration
+from cueline.analysis.comparison import Comparison
 from cueline.checks.registry import built_in_checks, find_check
 from cueline.cli import main
 from cueline.core.limits import Limits
+from cueline.core.results import ScenarioResult
 from cueline.core.settings import Settings
 from cueline.targets import specs
 
@@ -33,7 +37,8 @@ _INTERNAL = {"Context.at", "Outcome.rank", "Report.of", "Verdict.leaning"} | {
 
 
 def surface():
-    return dict(sorted([*_python(), *_settings(), *_targets(), *_checks(), *_command(), *_plugin(), *_package()]))
+    parts = (_python, _settings, _targets, _checks, _command, _plugin, _package, _outputs)
+    return dict(sorted(entry for part in parts for entry in part()))
 
 
 def breaks(promised, now):
@@ -178,6 +183,27 @@ def _package():
     yield "package scripts", sorted(project["scripts"])
     yield from ((f"package entry points in {group}", sorted(names)) for group, names in project["entry-points"].items())
     yield "package extras", sorted(project["optional-dependencies"].keys() & {"anthropic", "local", "m365", "mcp"})
+
+
+def _outputs():
+    """cueline never reads these files again, so no sample could pin them. Users' scripts read their fields."""
+    for command, kind in {"audit": Audit, "calibrate": Calibration, "compare": Comparison}.items():
+        yield f"cueline {command} --json fields", sorted(_field_paths(msgspec.inspect.type_info(kind), "$"))
+
+
+def _field_paths(info, path):
+    match info:
+        case msgspec.inspect.StructType(cls=kind) if kind is not ScenarioResult:  # The sample result pins that.
+            for field in info.fields:
+                yield (inner := f"{path}.{field.encode_name}")
+                yield from _field_paths(field.type, inner)
+        case msgspec.inspect.UnionType():
+            for each in info.types:
+                yield from _field_paths(each, path)
+        case msgspec.inspect.ListType():
+            yield from _field_paths(info.item_type, f"{path}[*]")
+        case msgspec.inspect.DictType():
+            yield from _field_paths(info.value_type, f"{path}.*")
 
 
 if __name__ == "__main__":
