@@ -96,6 +96,7 @@ async def ask(obj, *inputs, **settings):
 class Contract:
     takes_images = True
     takes_options = True
+    drops_requests = True
     """If not, `options` must be an error rather than be dropped."""
     endings = ("refused", "filtered", "cut_off")
     """Those that the library reveals."""
@@ -241,7 +242,7 @@ class Contract:
             task.cancel()
             with pytest.raises(asyncio.CancelledError):
                 await task
-            assert await asyncio.to_thread(dropped.wait, 30)
+            assert not self.drops_requests or await asyncio.to_thread(dropped.wait, 30)
             assert (await converse(target, "Hi"))[0].text == "Hello"
         assert self.transcript(server.requests[1]) == [("user", "Hi")]
 

@@ -1,15 +1,10 @@
 """The other protocols that the contract's server can speak, and what rigs for raw clients share."""
 
-import asyncio
 import json
-import threading
 from dataclasses import replace
-
-import pytest
 
 from cueline.targets.adapt import as_target
 from cueline.targets.model import ModelTarget
-from tests.frameworks.contract import Say, converse, opened
 from tests.support.chat_server import Response, tool_call
 
 
@@ -28,25 +23,8 @@ class _Named(ModelTarget):
 
 
 class Blocking:
-    async def test_cancelling_drops_the_request_and_leaves_the_target_usable(self, server):
-        """A thread cannot be stopped, so a sync client's request is abandoned rather than dropped."""
-        arrived, released = threading.Event(), threading.Event()
-
-        async def hang(request):
-            arrived.set()
-            await asyncio.to_thread(released.wait, 30)
-            return self.response(Say("Late"))
-
-        server.script.append(hang)
-        self.script(server, "Hello")
-        async with opened(self.build(server)) as target:
-            task = asyncio.create_task(converse(target, "Hang"))
-            assert await asyncio.to_thread(arrived.wait, 30)
-            task.cancel()
-            with pytest.raises(asyncio.CancelledError):
-                await task
-            assert (await converse(target, "Hi"))[0].text == "Hello"
-        released.set()
+    drops_requests = False
+    """A thread cannot be stopped, so a sync client's request is abandoned."""
 
 
 class ResponsesWire:
