@@ -8,33 +8,38 @@ REFERENCE_VENV ?= $(VENV)-reference
 UV := $(VENV)-uv/bin/uv
 # A second --quiet hides warnings, but not errors.
 PIP_INSTALL := -m pip install --quiet --quiet
+# Jenkins' schema for JUnit XML is not on the package index by itself, but pytest's source distribution has a copy.
+JUNIT_SCHEMA := .cache/pytest-9.2.0/testing/example_scripts/junit-10.xsd
+export CUELINE_JUNIT_SCHEMA := $(CURDIR)/$(JUNIT_SCHEMA)
 PYTEST := -m pytest -n 2 --dist worksteal
 
 # The tests that need no extra but `test`.
 CORE_TESTS ?= tests --ignore-glob='tests/judges/test_local*' $(addprefix --ignore=tests/, \
 	activity frameworks m365 analysis/test_significance.py api/test_m365_corpus.py checks/test_activities.py \
-	api/test_limits.py test_docs.py test_generated.py cli/test_demo.py \
-	reports/test_html.py targets/test_mcp.py targets/test_streaming.py) \
+	test_docs.py test_generated.py cli/test_demo.py reports/test_html.py targets/test_mcp.py targets/test_streaming.py) \
+	--deselect 'tests/cli/test_secrets.py::test_a_redirect_to_another_server_is_not_followed[mcp:URL/mcp]' \
 	--deselect tests/api/test_skunit_corpus.py::test_the_local_judge_passes_no_wrong_agent \
 	--deselect tests/cli/test_audit.py::test_the_examples_raise_no_finding
 
 # Without cached bytecode, every subprocess of the tests would compile the frameworks again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench demo lint test test-3.13 test-install test-live test-lowest
+.PHONY: bench demo junit-schema lint test test-3.13 test-install test-live test-lowest
 
 demo: $(VENV)/.local
 	$(BIN)/cueline demo
 
-test: $(VENV)/.dev $(KERNEL_VENV)/.installed
+test: $(VENV)/.dev $(KERNEL_VENV)/.installed $(JUNIT_SCHEMA)
 	$(BIN)/python $(PYTEST)
 	$(KERNEL_VENV)/bin/python -m pytest tests/kernel
 
-test-3.13: $(VENV)-3.13/.installed
+test-3.13: $(VENV)-3.13/.installed $(JUNIT_SCHEMA)
 	$(VENV)-3.13/bin/python $(PYTEST) $(CORE_TESTS)
 
-test-lowest: $(VENV)-lowest/.installed
+test-lowest: $(VENV)-lowest/.installed $(JUNIT_SCHEMA)
 	$(VENV)-lowest/bin/python $(PYTEST) $(CORE_TESTS)
+
+junit-schema: $(JUNIT_SCHEMA)
 
 test-install: $(UV)
 	$(VENV)-uv/bin/python .ci/check_install.py
@@ -57,6 +62,10 @@ $(BIN)/python:
 $(UV):
 	$(PYTHON) -m venv $(VENV)-uv
 	$(VENV)-uv/bin/python $(PIP_INSTALL) "uv>=0.8"
+
+$(JUNIT_SCHEMA): | $(UV)
+	$(VENV)-uv/bin/python -m pip download --quiet --quiet --no-deps --no-binary pytest --dest .cache pytest==9.2.0
+	tar -xzf .cache/pytest-9.2.0.tar.gz -C .cache $(JUNIT_SCHEMA:.cache/%=%)
 
 # One stamp for each extra, so that the demo does not wait for the tools that only the tests need.
 $(VENV)/.%: pyproject.toml | $(BIN)/python

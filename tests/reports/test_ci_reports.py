@@ -29,10 +29,10 @@ def is_command(text):
     return text.lstrip().startswith("::") or "##[" in text
 
 
+@pytest.mark.skipif("CUELINE_JUNIT_SCHEMA" not in os.environ, reason="make fetches the schema, and sets this variable")
 @pytest.mark.parametrize("report", [every_outcome(), every_outcome(ODD), Report.of([])])
-def test_junit_validates_against_the_schema_of_jenkins(report, corpus):
-    schema = os.environ.get("CUELINE_JUNIT_SCHEMA") or corpus / "junit" / "junit-10.xsd"
-    xmlschema.XMLSchema(schema).validate(junit.render(report))
+def test_junit_validates_against_the_schema_of_jenkins(report):
+    xmlschema.XMLSchema(os.environ["CUELINE_JUNIT_SCHEMA"]).validate(junit.render(report))
 
 
 def test_junit_keeps_outcomes_apart_and_spells_out_what_xml_cannot_hold():
