@@ -138,3 +138,26 @@ def test_a_reset_and_half_a_response_are_errors(kind, sent):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/chat"
         with pytest.raises(cueline.CuelineError, match=f"{url} gave no whole answer"):
             cueline.assert_passes(cueline.parse(turn()), kind + url)
+
+
+@pytest.mark.parametrize("name", ["x" * 300, "loop"], ids=["too long", "a loop of links"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "run PATH",
+        "run PATH::name",
+        "run --config PATH",
+        "run --target PATH/app.py:agent",
+        "report PATH",
+        "chat --save PATH/a.cue.md",
+        "lint rows.txt",
+    ],
+)
+def test_a_path_that_the_system_refuses_is_wrong_usage(project, monkeypatch, name, words):
+    monkeypatch.chdir(project.root)
+    Path("loop").symlink_to("loop")
+    project.write("a.cue.md", turn())
+    project.write("rows.txt", f"---\nexamples: {name}/rows.csv\n---\n{turn()}")
+    done = CliRunner().invoke(main, words.replace("PATH", name).split(), catch_exceptions=False)
+    assert done.exit_code == 2
+    assert name in done.output

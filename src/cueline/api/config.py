@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cueline.checks.registry import register_lazily
-from cueline.core.disk import NotUtf8, utf8_text
+from cueline.core.disk import NotUtf8, exists, is_file, real_path, utf8_text
 from cueline.core.errors import UsageError
 from cueline.core.limits import Limits, use_limits, valid_limits
 from cueline.core.results import Price
@@ -86,13 +86,13 @@ def find_config(paths: Sequence[Path] = (), explicit: Path | None = None) -> Con
 def _nearest(paths: Sequence[Path], explicit: Path | None) -> Config:
     protect_environment()
     if explicit is not None:
-        return _read(explicit.resolve()) or Config(explicit.resolve().parent)
+        return _read(real_path(explicit)) or Config(real_path(explicit).parent)
     try:
-        start = Path(os.path.commonpath([path.resolve() for path in paths]))
+        start = Path(os.path.commonpath([real_path(path) for path in paths]))
     except ValueError:  # No paths, or paths on different drives.
         start = Path.cwd()
     for file in dict.fromkeys([*_candidates(start), *_candidates(Path.cwd())]):
-        if file.is_file() and (config := _read(file)):
+        if is_file(file) and (config := _read(file)):
             return config
     return Config(project_root(start))
 
@@ -101,7 +101,7 @@ def _candidates(start: Path) -> Iterator[Path]:
     for folder in (start, *start.parents):
         yield folder / "cueline.toml"
         yield folder / "pyproject.toml"
-        if (folder / ".git").exists():
+        if exists(folder / ".git"):
             return
 
 

@@ -3,9 +3,9 @@
 import os
 
 from cueline.api.config import find_config
+from cueline.core.disk import real_path
 from cueline.core.scenario import Scenario
 from cueline.formats import files
-from cueline.formats.project import real_path
 
 
 def load(path: str | os.PathLike[str]) -> list[Scenario]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from cueline.core.disk import exists, is_file, is_folder, real_path
 from cueline.core.errors import UsageError, suggestion
 from cueline.core.scenario import Scenario
 
@@ -17,8 +18,8 @@ class Picks:
             path, name = _split(argument)
             self.paths.append(path)
             if name is None:
-                self._whole.append(Path(os.path.realpath(path)))
-            elif path.is_dir():
+                self._whole.append(real_path(path))
+            elif is_folder(path):
                 raise UsageError(f"'{path}' is a folder, so '::' cannot follow it. Name a file, or use -k.")
             else:
                 self._names.setdefault(os.path.realpath(path), []).append(name)
@@ -41,8 +42,8 @@ class Picks:
 
 def _split(argument: str) -> tuple[Path, str | None]:
     """Both a path and a name may hold `::`, so the path ends where a file is found."""
-    if "::" not in argument or os.access(argument, os.F_OK):
+    if "::" not in argument or exists(argument):
         return Path(argument), None
     cuts = [place for place in range(len(argument)) if argument.startswith("::", place)]
-    cut = next((place for place in cuts if os.path.isfile(argument[:place])), cuts[0])  # noqa: PTH113
+    cut = next((place for place in cuts if is_file(argument[:place])), cuts[0])
     return Path(argument[:cut]), argument[cut + 2 :]

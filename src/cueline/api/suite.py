@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cueline.api.config import Config
 from cueline.api.picks import Picks
+from cueline.core.disk import real_path
 from cueline.core.errors import Problem, ScenarioError, suggestion
 from cueline.core.limits import use_limits
 from cueline.core.results import ScenarioResult
@@ -14,7 +15,6 @@ from cueline.core.secrets import protect_environment, redact
 from cueline.core.verdict import Outcome
 from cueline.formats.discovery import discover
 from cueline.formats.files import load, load_real
-from cueline.formats.project import real_path
 
 Entry = Scenario | ScenarioResult
 """A scenario to play, or the result that stands for an unreadable file."""

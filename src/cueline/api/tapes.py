@@ -9,6 +9,7 @@ from typing import Any, cast
 from cueline.api.config import Config, with_environment
 from cueline.api.specs import name_of
 from cueline.api.suite import load_in
+from cueline.core.disk import is_file
 from cueline.core.errors import ScenarioError, UsageError
 from cueline.core.plain import plain
 from cueline.core.scenario import Scenario
@@ -79,7 +80,7 @@ def stale_recordings(folder: Path, config: Config) -> Iterator[tuple[Path, str]]
         source = config.root / file
         if file.startswith("<"):
             continue
-        if not source.is_file():
+        if not is_file(source):
             yield path, recording.id
         elif source.suffix == ".py":
             function = re.split(r"[.:]", re.split(r"[\[ ]", name)[0])[-1]

@@ -1,10 +1,17 @@
-"""Reads files as text, and writes them whole."""
+"""Looks at paths, reads files as text, and writes them whole."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
 
 from cueline.core.errors import UsageError
+
+# For a path that a user named. `Path`'s own methods raise if it is too long, forbidden or a loop of links.
+exists, is_file, is_folder = os.path.exists, os.path.isfile, os.path.isdir
+
+
+def real_path(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.realpath(path))
 
 
 class NotUtf8(ValueError):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from cueline.core.disk import with_plain_line_ends
+from cueline.core.disk import exists, with_plain_line_ends
 from cueline.core.errors import UsageError
 from cueline.formats.files import READERS
 
@@ -31,7 +31,7 @@ def discover(paths: Iterable[str | os.PathLike[str]]) -> Found:
     taken: dict[str, str] = {}
     passed_over: set[str] = set()
     for path in map(Path, paths):
-        if not os.access(path, os.F_OK):
+        if not exists(path):
             raise UsageError(f"'{path}' does not exist. Name a scenario file, or a folder that has some.")
         if not path.is_dir():
             taken.setdefault(os.path.realpath(path), str(path))
@@ -64,7 +64,7 @@ def _refuse(error: OSError) -> NoReturn:
 def _is_foreign(folder: Path) -> bool:
     if folder.name.startswith(".") or folder.name == "node_modules":
         return True
-    return any(os.access(folder / sign, os.F_OK) for sign in ("pyvenv.cfg", "conda-meta"))
+    return any(exists(folder / sign) for sign in ("pyvenv.cfg", "conda-meta"))
 
 
 def _is_scenario(path: str) -> bool:

@@ -4,8 +4,9 @@ import re
 from base64 import b64encode
 from urllib.parse import unquote
 
+from cueline.core.disk import real_path
 from cueline.core.messages import Image
-from cueline.formats.project import boundary, real_path
+from cueline.formats.project import boundary
 from cueline.formats.source import Source, file_bytes
 
 # The content decides, not the name, so that a scenario cannot send some other file of the project to a model.

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from cueline.core.disk import exists, real_path
+
 _MARKERS = ("cueline.toml", "pyproject.toml", ".git")
 
 
@@ -10,7 +12,7 @@ def project_root(path: str | os.PathLike[str]) -> Path:
     """The nearest folder at or above `path` that has a config or a repository, or else the working folder."""
     start = real_path(path)
     for folder in (start, *start.parents):
-        if any(os.access(folder / marker, os.F_OK) for marker in _MARKERS):
+        if any(exists(folder / marker) for marker in _MARKERS):
             return folder
     return Path.cwd()
 
@@ -18,11 +20,6 @@ def project_root(path: str | os.PathLike[str]) -> Path:
 def boundary(folder: Path, root: Path) -> Path:
     """What a scenario may read. One from outside this project is confined to its own, or else to its folder."""
     return next(each for each in (root, project_root(folder), folder) if folder.is_relative_to(each))
-
-
-def real_path(path: str | os.PathLike[str]) -> Path:
-    # Before Python 3.13, Path.resolve raises on a loop of links. Opening the file reports that better.
-    return Path(os.path.realpath(path))
 
 
 def name_in_project(path: Path, root: Path) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cueline.api.loop import block_on
+from cueline.core.disk import exists
 from cueline.core.errors import UsageError, suggestion
 from cueline.core.secrets import protect_environment
 from cueline.m365.extra import require
@@ -17,7 +18,7 @@ _SECTIONS = ("CONNECTIONS__", "CONNECTIONSMAP__", "AGENTAPPLICATION__", "LOGGING
 def sdk_variables(env_path: str | os.PathLike[str] | None) -> dict[str, str]:
     """As with `load_dotenv`, the environment beats the file, and the file may be absent: CI seldom has one."""
     protect_environment()
-    written = read_env_file(Path(env_path)) if env_path and Path(env_path).exists() else {}
+    written = read_env_file(Path(env_path)) if env_path and exists(env_path) else {}
     return written | dict(os.environ)
 
 
@@ -40,7 +41,7 @@ class SDKConfig:
         """Gives the SDK's `AgentAuthConfiguration`."""
         connections = self.config["CONNECTIONS"]
         if "SETTINGS" not in connections.get(connection_name, {}):
-            absent = "" if Path(self._path).exists() else ", which does not exist"
+            absent = "" if exists(self._path) else ", which does not exist"
             raise UsageError(
                 f"there is no connection '{connection_name}'. {suggestion(connection_name, connections)} Set "
                 f"CONNECTIONS__{connection_name}__SETTINGS__CLIENTID in the environment or in {self._path}{absent}."

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cueline.core.disk import replace_file
+from cueline.core.disk import real_path, replace_file
 from cueline.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def write_file(text: str, path: Path) -> list[str]:
         if _is_stream(path):
             path.write_bytes(content)
         else:
-            replace_file(Path(os.path.realpath(path)), content)
+            replace_file(real_path(path), content)
     except OSError as error:
         # The file of an earlier run must not be taken for this one's.
         with suppress(OSError):
@@ -101,7 +101,7 @@ def _obstacle(path: Path) -> str | None:
         return "it is read-only"
     if _is_stream(path):
         return None
-    folder = next((parent for parent in Path(os.path.realpath(path)).parents if parent.exists()), None)
+    folder = next((parent for parent in real_path(path).parents if parent.exists()), None)
     if folder is None:
         return "there is no such drive"
     if not folder.is_dir():

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from cueline.core.disk import real_path
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.secrets import clipped
 from cueline.reports.failures import explain
@@ -45,7 +46,7 @@ def _annotations(result: ScenarioResult, root: Path) -> Iterator[str]:
 
 
 def _in_workspace(file: Path) -> str | None:
-    file, workspace = Path(os.path.realpath(file)), os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or ".")
+    file, workspace = real_path(file), os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or ".")
     return file.relative_to(workspace).as_posix() if file.is_relative_to(workspace) else None
 
 

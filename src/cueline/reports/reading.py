@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from cueline.analysis.comparison_pairs import UNKNOWN_INPUT
+from cueline.core.disk import is_folder
 from cueline.core.errors import UsageError
 from cueline.core.results import FORMAT, Report
 from cueline.core.verdict import Outcome, worst
@@ -42,7 +43,7 @@ def _json_in(path: Path) -> Any:
     except FileNotFoundError:
         why = "there is no such file"
     except OSError as error:
-        why = "it is a folder" if path.is_dir() else str(error.strerror)
+        why = "it is a folder" if is_folder(path) else str(error.strerror)
     except UnicodeDecodeError:
         why = "it is not UTF-8 text"
     except msgspec.DecodeError as error:

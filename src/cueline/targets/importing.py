@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from cueline.core.disk import is_file, real_path
 from cueline.core.errors import UsageError, suggestion
 from cueline.core.secrets import protect_environment, redact
 
@@ -43,9 +44,9 @@ def _is_dotted_name(text: str) -> bool:
 
 
 def _find_file(place: str, root: Path) -> Path:
-    candidates = dict.fromkeys((folder / place).resolve() for folder in (Path.cwd(), root))
+    candidates = dict.fromkeys(real_path(folder / place) for folder in (Path.cwd(), root))
     for path in candidates:
-        if path.is_file():
+        if is_file(path):
             return path
     raise UsageError(f"there is no file '{place}'. Looked for {' and '.join(map(str, candidates))}.")
 

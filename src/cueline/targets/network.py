@@ -8,6 +8,7 @@ import ssl
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+from cueline.core.disk import is_folder
 from cueline.core.errors import UsageError
 from cueline.core.secrets import protect
 from cueline.targets.addressing import is_web_address
@@ -37,7 +38,7 @@ def trusted_authorities() -> ssl.SSLContext:
         if not path:
             continue
         try:
-            context.load_verify_locations(**{"capath" if os.path.isdir(path) else "cafile": path})  # noqa: PTH112
+            context.load_verify_locations(**{"capath" if is_folder(path) else "cafile": path})
         except OSError as error:
             raise UsageError(f"{variable} must name a file of PEM certificates, but {path} gave: {error}") from None
     return context

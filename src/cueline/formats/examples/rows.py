@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from cueline.checks.values import shown
+from cueline.core.disk import is_file, real_path
 from cueline.core.errors import ScenarioError
-from cueline.formats.project import boundary, name_in_project, real_path
+from cueline.formats.project import boundary, name_in_project
 from cueline.formats.source import TABLE_SUFFIXES, Source
 from cueline.formats.tables import Row, mapping_row, read_table
 from cueline.formats.yaml_data import YamlList, YamlMapping
@@ -34,7 +35,7 @@ def _from_file(name: str, source: Source) -> Table:
     # No scenario has such a name, so a folder's tables are never run. Nor can a file such as .env be sent to a model.
     if not {Path(name).suffix.lower(), path.suffix.lower()} <= set(TABLE_SUFFIXES):
         raise ValueError(f"'{name}' is not a table of examples. Save it as one of: {', '.join(TABLE_SUFFIXES)}.")
-    if not path.is_file():
+    if not is_file(path):
         raise ValueError(f"there is no file of examples '{name}'. Give its path from this file's folder.")
     file = name_in_project(path, source.root)
     try:

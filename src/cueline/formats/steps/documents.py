@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from cueline.checks.values import shown
+from cueline.core.disk import real_path
 from cueline.core.errors import ScenarioError, suggestion
-from cueline.formats.project import boundary, name_in_project, real_path
+from cueline.formats.project import boundary, name_in_project
 from cueline.formats.settings import FileSettings, read_file_settings
 from cueline.formats.source import Source, file_text
 from cueline.formats.steps.json_data import read_json

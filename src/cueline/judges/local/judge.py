@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from cueline.core.disk import real_path
 from cueline.core.errors import missing_extra
 from cueline.core.judging import Question
 from cueline.core.threads import in_thread
@@ -47,7 +48,9 @@ class LocalJudge:
     @property
     def fingerprint(self) -> str:
         """Changes whenever a verdict could. It loads no model."""
-        models = [folder_key(each.expanduser().resolve()) if isinstance(each, Path) else each for each in self._sources]
+        models = [
+            folder_key(real_path(each.expanduser())) if isinstance(each, Path) else each for each in self._sources
+        ]
         return hashlib.sha256(repr((models, self._weights, _code_digest())).encode()).hexdigest()
 
     async def __aenter__(self) -> Self:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from cueline.core.disk import is_file
 from cueline.core.errors import UsageError
 
 CONFIG = "config.json"
@@ -59,7 +60,7 @@ def read_config(folder: Path) -> Config:
 
 def folder_key(folder: Path) -> str:
     """Changes when the files do, without reading a gigabyte at every start."""
-    stats = [(folder / name).stat() for name in SOURCE_FILES if (folder / name).is_file()]
+    stats = [(folder / name).stat() for name in SOURCE_FILES if is_file(folder / name)]
     identity = (folder.as_posix(), [(stat.st_size, stat.st_mtime_ns) for stat in stats])
     return hashlib.sha256(repr(identity).encode()).hexdigest()[:40]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from cueline.core.cache import cache_dir
+from cueline.core.disk import is_file, is_folder, real_path
 from cueline.core.errors import UsageError
 from cueline.judges.local.catalog import HubModel
 from cueline.judges.local.layout import CONFIG, SOURCE_FILES, TOKENIZER, folder_key
@@ -20,7 +21,7 @@ def converted_model(model: HubModel | Path) -> Path:
     """The cache folder with the converted form of a model on the hub or in a folder."""
     if isinstance(model, HubModel):
         return _convert_once(model.revision, lambda: download(model))
-    source = model.expanduser().resolve()
+    source = real_path(model.expanduser())
     _require_files(source)
     return _convert_once(folder_key(source), lambda: source)
 
@@ -45,8 +46,8 @@ def download(model: HubModel) -> Path:
 
 
 def _require_files(source: Path) -> None:
-    if missing := [name for name in SOURCE_FILES if not (source / name).is_file()]:
-        fault = f"has no {', '.join(missing)}" if source.is_dir() else "is not a folder"
+    if missing := [name for name in SOURCE_FILES if not is_file(source / name)]:
+        fault = f"has no {', '.join(missing)}" if is_folder(source) else "is not a folder"
         raise UsageError(
             f"The local judge's model {source} {fault}. "
             f"Name 'small', or a folder with the {', '.join(SOURCE_FILES)} of a DeBERTa-v3 entailment model."
