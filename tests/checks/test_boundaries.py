@@ -4,6 +4,7 @@ import pytest
 
 from cueline import Reply, checks
 from cueline.checks import JsonCheck, ReMatch
+from cueline.checks.values import Untyped
 from cueline.core import limits
 from tests.support.checking import outcome, verdict
 
@@ -27,6 +28,9 @@ DRAFT = "https://json-schema.org/draft/2020-12/schema"
         (lambda: JsonCheck({"a": "x"}), '{"a": "x"}', '{"a": "X"}'),
         (lambda: checks.AnyItem(0), "[0]", "[1]"),
         (lambda: checks.Equals("a\nb"), "a\r\nb", "a b"),
+        (lambda: JsonCheck({"a": checks.GreaterThan(0)}), f'{{"a": {10**400}}}', f'{{"a": -{10**400}}}'),
+        (lambda: JsonCheck({"a": checks.IsAnyOf(Untyped('["B"]'))}), '{"a": ["B"]}', '{"a": ["b"]}'),
+        (lambda: JsonCheck({"0": 1}), '{"0": 1}', "[1]"),
         (lambda: checks.Contains(None), "null", "None"),
         (lambda: checks.LessThan("-9007199254740992"), "-9007199254740993", "-9007199254740992"),
     ],

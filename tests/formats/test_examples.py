@@ -249,3 +249,9 @@ async def test_a_regex_may_be_a_whole_cell_or_hold_a_blank_one_if_it_still_check
     assert await passes(check("Regex", "{{x}}", x=".*"), "anything")
     assert not await passes(check("Regex", "order{{x}}", x=""), "anything")
     assert "with a blank cell, /.*/ matches almost any text" in refusal(with_rows(turn("Regex", ".*{{x}}"), {"x": ""}))
+
+
+async def test_a_cell_in_a_list_of_an_argument_may_stand_for_a_number():
+    expect = check("FunctionCall", '{"function_name": "f", "arguments": {"ids": ["{{x}}"]}}', x="5")
+    assert await passes(expect, Reply("", tool_calls=[ToolCall("f", {"ids": [5]})]))
+    assert not await passes(expect, Reply("", tool_calls=[ToolCall("f", {"ids": [6]})]))
