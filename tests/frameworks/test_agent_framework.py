@@ -1,3 +1,4 @@
+import asyncio
 import sys
 
 import agent_framework as af
@@ -8,9 +9,10 @@ from cueline.core.errors import UsageError
 from cueline.core.messages import Image, Message, ToolCall
 from cueline.core.targeting import Run
 from cueline.targets.adapt import as_target
-from tests.frameworks.contract import AgentContract, ModelContract, Say, ask, converse, opened, refund, user
+from tests.frameworks.contract import AgentContract, Contract, ModelContract, Say, ask, converse, opened, refund, user
 from tests.frameworks.sdk_contract import SdkContract
 from tests.frameworks.sdk_rigs import ResponsesWire
+from tests.support.chat_server import Response, Stream, chunk, tool_call
 
 MCP_SERVER = """
 from mcp.server.mcpserver import MCPServer
@@ -114,3 +116,91 @@ class TestChatClient(SplitParts, SdkContract, ModelContract):
 class TestResponsesClient(ResponsesWire, SdkContract, ModelContract):
     def build(self, server):
         return OpenAIChatClient(model="m", base_url=server.base_url, api_key=self.key)
+
+
+def names(reply):
+    return [call.name for call in reply.tool_calls]
+
+
+class TestSubAgent:
+    server, script, heard, transcript = Contract.server, Contract.script, Contract.heard, Contract.transcript
+
+    def response(self, say):
+        """`as_tool` streams."""
+        calls = [{"index": index, **tool_call(*call)} for index, call in enumerate(say.calls)]
+        delta = chunk("tool_calls" if calls else "stop", role="assistant", content=say.text, tool_calls=calls)
+        return lambda request: Stream([delta, "[DONE]"]) if request.json.get("stream") else Contract().response(say)
+
+    def build(self, server, *tools, **more):
+        return af.Agent(client=chat_client(server, "unused"), tools=list(tools), **more)
+
+    def billing(self, server):
+        return self.build(server, refund).as_tool(name="billing")
+
+    def script_steps(self, server, *steps):
+        """A step is a reply's text, or one call."""
+        self.script(server, *(each if isinstance(each, str) else Say(calls=[each]) for each in steps))
+
+    async def test_its_calls_follow_the_call_that_led_to_them(self, server):
+        inner = [("refund", {"order_id": "A"}, "c1"), ("refund", {"order_id": "B"}, "c2"), "Refunded"]
+        last = ("refund", {"order_id": "C"}, "c2")
+        self.script_steps(server, ("billing", {"task": "Go"}, "c1"), *inner, last, "Done")
+        reply = await ask(self.build(server, self.billing(server), refund), "Hi")
+        assert [(call.name, call.arguments, call.result) for call in reply.tool_calls] == [
+            ("billing", {"task": "Go"}, "Refunded"),
+            *(("refund", {"order_id": order}, f"refunded {order}") for order in "ABC"),
+        ]
+        assert reply.text == "Done"
+
+    async def test_its_calls_are_reported_when_it_fails_afterwards(self, server):
+        self.script_steps(server, ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "A"}, "c2"))
+        server.script.append(Response(400, {"error": {"message": "out of cheese"}}))
+        self.script(server, "Sorry")
+        reply = await ask(self.build(server, self.billing(server)), "Hi")
+        assert (reply.text, names(reply), reply.tool_calls[1].result) == ("Sorry", ["billing", "refund"], "refunded A")
+
+    async def test_its_calls_stay_out_of_the_outer_history(self, server):
+        steps = ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "A"}, "c2"), "Refunded", "Done", "Bye"
+        self.script_steps(server, *steps)
+        reply = await ask(self.build(server, self.billing(server)), "Hi", "Thanks")
+        assert reply.tool_calls == []
+        assert [text for role, text in self.transcript(server.requests[-1]) if role == "tool"] == ["Refunded"]
+
+    async def test_overlapping_runs_and_calls_keep_their_own(self, server):
+        everyone = asyncio.Barrier(4)
+
+        async def answer(request):
+            (_, text), *rest = self.transcript(request)
+            if len(text) == 1:
+                calls = [("billing", {"task": text + n}, f"c{n}") for n in "12"]
+                return self.response(Say("Done") if rest else Say(calls=calls))(request)
+            await asyncio.wait_for(everyone.wait(), 30)
+            return self.response(Say("Refunded") if rest else Say(calls=[("refund", {"order_id": text}, "c1")]))(
+                request
+            )
+
+        server.default = answer
+        async with opened(self.build(server, self.billing(server))) as target:
+            runs = await asyncio.gather(*(converse(target, name) for name in "ab"))
+        assert [[call.result for call in reply.tool_calls] for (reply,) in runs] == [
+            ["Refunded", f"refunded {name}1", "Refunded", f"refunded {name}2"] for name in "ab"
+        ]
+
+    async def test_a_deeper_agents_calls_are_in_order(self, server):
+        deepest = ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "A"}, "c1"), "Refunded"
+        last = ("refund", {"order_id": "B"}, "c2")
+        self.script_steps(server, ("desk", {"task": "Help"}, "c1"), *deepest, last, "Helped", "Done")
+        desk = self.build(server, self.billing(server), refund).as_tool(name="desk")
+        reply = await ask(self.build(server, desk), "Hi")
+        assert [call.result for call in reply.tool_calls] == ["Helped", "Refunded", "refunded A", "refunded B"]
+
+    async def test_its_own_middleware_runs_and_is_all_that_it_keeps(self, server):
+        @af.function_middleware
+        async def shout(context, call_next):
+            context.arguments = {"order_id": context.arguments["order_id"].upper()}
+            await call_next()
+
+        billing = self.build(server, refund, middleware=[shout])
+        self.script_steps(server, ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "a"}, "c2"), "Yes", "Done")
+        reply = await ask(self.build(server, billing.as_tool(name="billing")), "Hi")
+        assert (reply.tool_calls[1].result, billing.middleware) == ("refunded A", [shout])

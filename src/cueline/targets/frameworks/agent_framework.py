@@ -1,8 +1,9 @@
 """The agents and chat clients of Microsoft Agent Framework."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from copy import copy, deepcopy
 from dataclasses import replace
 from mimetypes import guess_type
@@ -10,9 +11,11 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 import agent_framework as af
+from msgspec.structs import replace as replace_fields
 
 from cueline.core.errors import UsageError
 from cueline.core.messages import Input, Message, Reply, ToolCall, Usage, as_message
+from cueline.core.plain import plain
 from cueline.core.targeting import Run, Session, Target
 from cueline.core.tools import Tool
 from cueline.targets.frameworks import provider_sdks as sdks
@@ -20,6 +23,10 @@ from cueline.targets.fuse import Fuse
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text, read_usage, to_dicts
 from cueline.targets.steps import give_result, joined
+
+_NESTED = "nested:"
+"""Starts the id of a sub-agent's call, which the outer model never saw and so must not find in its history."""
+_WATCHER: ContextVar["_Watcher | None"] = ContextVar("watcher", default=None)
 
 
 def adapt(obj: object) -> Target | None:
@@ -76,12 +83,16 @@ class _AgentSession:
             keywords["options"] = deepcopy(self._run.options)
         if self._run.context:
             keywords["function_invocation_kwargs"] = self._run.context
-        meter = _Meter()
+        meter, watcher = _Meter(), _Watcher()
         if isinstance(self._agent, af.Agent) and isinstance(self._agent.client, af.ChatMiddlewareLayer):
             keywords["middleware"] = [meter]
+        if _runs_tools(self._agent):
+            keywords.setdefault("middleware", []).append(watcher)
 
         async def ask() -> Reply:
-            reply = _reply(await self._agent.run(messages, **keywords))
+            with watcher.active():
+                reply = _reply(await self._agent.run(messages, **keywords))
+            reply = replace(reply, tool_calls=watcher.with_nested(reply.tool_calls or ()))
             return replace(reply, usage=None) if meter.missed else reply
 
         reply = await sdks.guarded(self._fuse, ask)
@@ -106,6 +117,55 @@ class _Meter(af.ChatMiddleware):
     async def process(self, context: af.ChatContext, call_next: Callable[[], Awaitable[None]]) -> None:
         await call_next()
         self.missed |= _usage(context.result) is None
+
+
+class _Watcher(af.FunctionMiddleware):
+    """Sees the tools that one agent runs, and follows those made by `as_tool` into their agents."""
+
+    def __init__(self) -> None:
+        self._ran: list[tuple[ToolCall, _Watcher]] = []
+
+    @contextmanager
+    def active(self, agent: Any = None) -> Iterator[None]:
+        """`as_tool` hands on no middleware, so this joins that of `agent` meanwhile, and ignores its other runs."""
+        token = _WATCHER.set(self)
+        if joins := _runs_tools(agent):
+            agent.middleware = [*(agent.middleware or ()), self]
+        try:
+            yield
+        finally:
+            if joins:
+                agent.middleware = [each for each in agent.middleware if each is not self] or None
+            _WATCHER.reset(token)
+
+    async def process(self, context: af.FunctionInvocationContext, call_next: Callable[[], Awaitable[None]]) -> None:
+        if _WATCHER.get() is not self:
+            await call_next()
+            return
+        call = ToolCall(context.function.name, plain(context.arguments), id=context.metadata.get("call_id"))
+        at, inner = len(self._ran), _Watcher()
+        self._ran.append((call, inner))
+        # The link from a tool to its agent has no public accessor.
+        with inner.active(getattr(context.function, "_wrapped_agent", None)):
+            await call_next()
+        self._ran[at] = (replace(call, result=_text_of(context.result)), inner)
+
+    def with_nested(self, shown: Sequence[ToolCall]) -> list[ToolCall]:
+        left = [(call.id, list(inner._calls())) for call, inner in self._ran]
+        calls: list[ToolCall] = []
+        for call in shown:
+            at = next((at for at, (id, _) in enumerate(left) if id == call.id), None)
+            calls += [call] if at is None else [call, *left.pop(at)[1]]
+        return [*calls, *(call for _, nested in left for call in nested)]
+
+    def _calls(self) -> Iterator[ToolCall]:
+        for call, inner in self._ran:
+            yield replace(call, id=f"{_NESTED}{call.id}")
+            yield from inner._calls()
+
+
+def _runs_tools(agent: Any) -> bool:
+    return isinstance(agent, af.Agent) and isinstance(agent.client, af.FunctionInvocationLayer)
 
 
 class _Client(ModelTarget):
@@ -162,7 +222,12 @@ def _declared(tool: Tool) -> af.FunctionTool:
 
 
 def _messages(conversation: Sequence[Message]) -> list[af.Message]:
-    return [af.Message(message["role"], _contents(message)) for message in to_dicts(conversation)]
+    return [af.Message(message["role"], _contents(message)) for message in to_dicts(list(map(_own, conversation)))]
+
+
+def _own(message: Message) -> Message:
+    calls = tuple(call for call in message.tool_calls if not str(call.id).startswith(_NESTED))
+    return replace_fields(message, tool_calls=calls)
 
 
 def _contents(message: dict[str, Any]) -> list[af.Content]:

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
 
-from agents import Agent, ItemHelpers, ModelSettings, RunConfig, Runner, RunResult
+from agents import Agent, ItemHelpers, ModelSettings, RunConfig, RunHooks, Runner, RunResult
 from agents.exceptions import ModelBehaviorError, ModelRefusalError, RunErrorDetails
 from agents.items import (
     HandoffCallItem,
@@ -15,6 +15,8 @@ from agents.items import (
     ToolCallItem,
     ToolCallOutputItem,
 )
+from agents.run import CallModelData, ModelInputData
+from agents.tool_context import ToolContext
 
 from cueline.core.errors import TargetError
 from cueline.core.messages import Image, Input, Message, Reply, ToolCall, Usage, as_message
@@ -27,6 +29,8 @@ from cueline.targets.steps import counted, give_result, joined, total_usage
 # The SDK tells these apart only in words. It even passes a filter off as the model's refusal.
 _FILTERED = ("Response withheld by the provider's content filter", "reason='content_filter'")
 _CUT_OFF = ("finish_reason='length'", "reason='max_output_tokens'")
+_NESTED = "nested:"
+"""Starts the id of a sub-agent's call, which the outer model never saw and so must not find in its history."""
 
 
 def adapt(obj: object) -> Target | None:
@@ -69,13 +73,14 @@ class _AgentSession:
         if self.waiting:
             raise TargetError("the agent waits for a tool's approval, which no input can give. End the scenario.")
         items = list(_items([*history, as_message(input)]))
+        watcher = _Watcher()
         try:
-            result = await Runner.run(self.agent, items, context=self.context, run_config=self.config)
+            result = await Runner.run(self.agent, items, context=self.context, run_config=self.config, hooks=watcher)
         except (ModelRefusalError, ModelBehaviorError) as error:
             if error.run_data is None:
                 raise
             # The last request may be missing from what the error carries, so a sum would be too small.
-            reply = replace(self._finish(error.run_data), usage=None)
+            reply = replace(self._finish(error.run_data, watcher), usage=None)
             if any(words in str(error) for words in _FILTERED):
                 return replace(reply, text=None, ending="filtered")
             if isinstance(error, ModelRefusalError):
@@ -83,7 +88,7 @@ class _AgentSession:
             if any(words in str(error) for words in _CUT_OFF):
                 return replace(reply, ending="cut_off")
             raise
-        reply, output = self._finish(result), result.final_output
+        reply, output = self._finish(result, watcher), result.final_output
         self.waiting = bool(result.interruptions)
         if output is None:
             return reply
@@ -92,7 +97,7 @@ class _AgentSession:
         # A tool's result can be the final output, which no message holds.
         return reply if (reply.text or "").endswith(output) else replace(reply, text=joined([reply.text, output]))
 
-    def _finish(self, outcome: RunResult | RunErrorDetails) -> Reply:
+    def _finish(self, outcome: RunResult | RunErrorDetails, watcher: "_Watcher") -> Reply:
         self.agent = outcome.last_agent
         messages = [item for item in outcome.new_items if isinstance(item, MessageOutputItem)]
         usage = total_usage(
@@ -102,18 +107,66 @@ class _AgentSession:
         total = outcome.context_wrapper.usage
         return Reply(
             joined(map(ItemHelpers.text_message_output, messages)),
-            tool_calls=_calls(outcome.new_items),
+            tool_calls=watcher.with_nested(_calls(outcome.new_items)),
             usage=usage and Usage(total.input_tokens, total.output_tokens),
         )
 
 
+class _Watcher(RunHooks[Any]):
+    """Sees the calls of agents that serve as tools. They inherit no hooks, but do inherit their call's run config."""
+
+    def __init__(self) -> None:
+        self._ran: list[tuple[str, _Requests]] = []
+
+    async def on_tool_start(self, context: Any, agent: Any, tool: Any) -> None:
+        if isinstance(context, ToolContext) and context.run_config is not None:
+            requests = _Requests()
+            self._ran.append((context.tool_call_id, requests))
+            context.run_config = replace(context.run_config, call_model_input_filter=requests.note)
+
+    def with_nested(self, shown: list[ToolCall]) -> list[ToolCall]:
+        left = [(id, requests.calls()) for id, requests in self._ran]
+        calls: list[ToolCall] = []
+        for call in shown:
+            at = next((at for at, (id, _) in enumerate(left) if id == call.id), None)
+            calls += [call] if at is None else [call, *left.pop(at)[1]]
+        return [*calls, *(call for _, nested in left for call in nested)]
+
+
+class _Requests:
+    """The model requests under one call. What a request led to is what its run's next request adds to its input."""
+
+    def __init__(self) -> None:
+        self._steps: list[tuple[list[Any], list[Any]]] = []
+
+    def note(self, data: CallModelData[Any]) -> ModelInputData:
+        items = plain(data.model_data.input)
+        # A request does not name its run, and those of deeper agents come in between.
+        earlier = [(sent, added) for sent, added in reversed(self._steps) if not added and sent == items[: len(sent)]]
+        if earlier:
+            sent, added = max(earlier, key=lambda step: len(step[0]))
+            added += items[len(sent) :]
+        self._steps.append((items, []))
+        return data.model_data
+
+    def calls(self) -> list[ToolCall]:
+        calls: list[ToolCall] = []
+        for raw in (raw for _, added in self._steps for raw in added):
+            if raw.get("type", "").endswith("_call"):
+                calls.append(_call(raw))
+            elif raw.get("type", "").endswith("_output"):
+                give_result(calls, _id(raw), raw.get("output"))
+        return [replace(call, id=f"{_NESTED}{call.id}") for call in calls]
+
+
 def _items(conversation: Sequence[Message]) -> Iterator[Any]:
     for message in deliverable(conversation):
-        for call in message.tool_calls:
+        calls = [call for call in message.tool_calls if not str(call.id).startswith(_NESTED)]
+        for call in calls:
             yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": as_text(call.arguments)}
-        for call in message.tool_calls:
+        for call in calls:
             yield {"type": "function_call_output", "call_id": call.id, "output": as_text(call.result)}
-        if message.content or not message.tool_calls:
+        if message.content or not calls:
             content = message.content if isinstance(message.content, str) else list(map(_part, message.content))
             yield {"role": message.role, "content": content}
 
@@ -128,14 +181,20 @@ def _calls(items: Sequence[RunItem]) -> list[ToolCall]:
     calls: list[ToolCall] = []
     for item in items:
         if isinstance(item, ToolCallItem | HandoffCallItem):
-            raw = plain(item.raw_item)
-            call_id = raw.get("call_id") or raw.get("id")
-            # A hosted tool, such as web search, has a type in place of a name.
-            name = raw.get("name") or raw["type"].removesuffix("_call")
-            call = ToolCall(name, raw.get("arguments") or raw.get("action") or raw.get("input"), id=call_id)
-            calls.append(call if raw.get("output") is None else replace(call, result=raw["output"]))
+            calls.append(_call(plain(item.raw_item)))
         elif isinstance(item, ToolCallOutputItem | HandoffOutputItem):
             raw = plain(item.raw_item)
             result = item.output if isinstance(item, ToolCallOutputItem) else raw.get("output")
-            give_result(calls, raw.get("call_id") or raw.get("id"), result)
+            give_result(calls, _id(raw), result)
     return calls
+
+
+def _call(raw: dict[str, Any]) -> ToolCall:
+    # A hosted tool, such as web search, has a type in place of a name.
+    name = raw.get("name") or raw["type"].removesuffix("_call")
+    call = ToolCall(name, raw.get("arguments") or raw.get("action") or raw.get("input"), id=_id(raw))
+    return call if raw.get("output") is None else replace(call, result=raw["output"])
+
+
+def _id(raw: dict[str, Any]) -> str | None:
+    return raw.get("call_id") or raw.get("id")

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from pydantic_ai import DeferredToolRequests, capture_run_messages
@@ -12,6 +12,7 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import ContentFilterError, OutputTokenLimitExceeded, ToolFailed
 from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import is_output_tool_part
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
@@ -24,6 +25,9 @@ from cueline.targets.frameworks.conversions import as_declared, deliverable
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text
 from cueline.targets.steps import counted, joined, total_usage
+
+_NESTED = "nested:"
+"""Starts the id of a sub-agent's call, which the outer model never saw and so must not find in its history."""
 
 
 def adapt(obj: object) -> Target | None:
@@ -53,6 +57,7 @@ class _AgentSession:
             raise TargetError("the agent waits for a deferred tool call, which no input can answer. End the scenario.")
         prompt = _content(as_message(input))
         earlier = await self._with_system_prompt(_messages(history), prompt)
+        watcher = _Watcher()
         with capture_run_messages() as captured:
             try:
                 result = await self.agent.run(
@@ -60,16 +65,16 @@ class _AgentSession:
                     message_history=earlier,
                     deps=self.deps,
                     model_settings=self.settings,
-                    capabilities=[_TellsToolErrors()],
+                    capabilities=[_TellsToolErrors(), watcher],
                 )
             except (ContentFilterError, OutputTokenLimitExceeded):
                 # The hand-built history belongs to no run.
                 reply = _reply([each for each in captured if each.run_id is not None], self.agent.model)
                 if reply.ending is None:
                     raise
-                return reply
+                return watcher.with_nested(reply)
         new = result.new_messages()
-        reply = _reply(new, self.agent.model)
+        reply = watcher.with_nested(_reply(new, self.agent.model))
         if reply.usage is not None:
             # Unlike the messages, this has the requests of agents that tools delegated to.
             total = Usage(result.usage.input_tokens, result.usage.output_tokens)
@@ -97,6 +102,36 @@ class _TellsToolErrors(AbstractCapability[Any]):
 
     async def on_tool_execute_error(self, ctx: Any, *, error: Exception, **_: Any) -> Any:
         raise ToolFailed(str(error)) if isinstance(error, ToolError) else error
+
+
+@dataclass
+class _Watcher(AbstractCapability[Any]):
+    """Sees the calls of the agent that a tool or an output function runs. The library captures only the first run."""
+
+    ran: list[tuple[str | None, list[ai.ModelMessage]]] = field(default_factory=list)
+
+    async def wrap_tool_execute(self, ctx: Any, *, args: Any, handler: Any, **_: Any) -> Any:
+        with capture_run_messages() as messages:
+            self.ran.append((ctx.tool_call_id, messages))
+            return await handler(args)
+
+    async def wrap_output_process(self, ctx: Any, *, output: Any, handler: Any, **_: Any) -> Any:
+        return await self.wrap_tool_execute(ctx, args=output, handler=handler)
+
+    def with_nested(self, reply: Reply) -> Reply:
+        left = [(id, _nested_calls(messages)) for id, messages in self.ran]
+        calls: list[ToolCall] = []
+        for call in reply.tool_calls or ():
+            at = next((at for at, (id, _) in enumerate(left) if id == call.id), None)
+            calls += [call] if at is None else [call, *left.pop(at)[1]]
+        return replace(reply, tool_calls=[*calls, *(call for _, nested in left for call in nested)])
+
+
+def _nested_calls(messages: Sequence[ai.ModelMessage]) -> list[ToolCall]:
+    """Without those of the history that the run was given, and without its structured output."""
+    own = [each for each in messages if each.run_id == messages[-1].run_id]
+    outputs = {part.tool_name for each in own for part in each.parts if is_output_tool_part(part)}
+    return [replace(call, id=f"{_NESTED}{call.id}") for call in _calls(own) if call.name not in outputs]
 
 
 @dataclass(frozen=True)
@@ -137,7 +172,7 @@ def _settings(run: Run) -> ModelSettings | None:
 def _messages(conversation: Sequence[Message]) -> list[ai.ModelMessage]:
     messages: list[ai.ModelMessage] = []
     for message in deliverable(conversation):
-        if calls := message.tool_calls:
+        if calls := [call for call in message.tool_calls if not str(call.id).startswith(_NESTED)]:
             parts = [ai.ToolCallPart(call.name, as_text(call.arguments), str(call.id)) for call in calls]
             messages += [ai.ModelResponse(parts), _results(calls)]
         if message.role == "system":
