@@ -13,6 +13,7 @@ from cueline.checks.decoding import Misfit, Problem
 from cueline.checks.regex_size import refuse_huge_repeats
 from cueline.checks.schema_formats import format_checker
 from cueline.checks.schema_review import review
+from cueline.checks.text import refuse_backspace
 from cueline.checks.values import shown
 from cueline.core.limits import limits, too_slow
 from cueline.core.plain import plain
@@ -77,6 +78,7 @@ def _draft(schema: dict[str, Any]) -> Any:
 
 @lru_cache(maxsize=512)
 def _compiled(pattern: str) -> Any:
+    refuse_backspace(pattern)
     refuse_huge_repeats(pattern)
     # In a schema, `$` does not match before a final line break as it does in Python.
     strict = _ESCAPE_CLASS_OR_END.sub(lambda match: r"\Z" if match[0] == "$" else match[0], pattern)

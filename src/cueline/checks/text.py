@@ -136,8 +136,19 @@ class Empty(BaseCheck):
         return holds(empty, f"{subject(context)} is empty", f"{described(value, context)} is not empty")
 
 
+def refuse_backspace(pattern: str) -> None:
+    if "\b" in pattern:
+        raise ValueError(
+            r"this pattern holds a backspace, which is what \b becomes in double quotes. Write \\b, or use single "
+            r"quotes in YAML and TOML and r'...' in Python. For a backspace, write \x08 in the same way."
+        )
+
+
 class Regex(BaseCheck):
-    """The regular expression is found somewhere in the text."""
+    """The regular expression is found somewhere in the text.
+
+    A backspace in it is an error: in the double quotes of JSON, YAML, TOML or Python, write `\\\\b` for `\\b`.
+    """
 
     names: ClassVar[tuple[str, ...]] = ("Regex", "MatchesRegex")
     example: ClassVar[str] = "`A-\\d+`"
@@ -151,6 +162,7 @@ class Regex(BaseCheck):
         pattern = pattern.as_pattern() if isinstance(pattern, Filled) else pattern
         if not pattern.strip():
             raise ValueError(f"{self.names[0]} has no pattern, so any text would match. Write one.")
+        refuse_backspace(pattern)
         refuse_huge_repeats(pattern)
         try:
             self._compiled = regex.compile(comparable(pattern), regex.IGNORECASE if ignore_case else 0)
