@@ -83,6 +83,13 @@ def test_a_malformed_check_is_an_error(check, words):
     [
         ("Contains", '["a", "b"]'),
         ("ContainsAny IgnoreCase", "1. a\n2. b"),
+        ("Contains", "[a, b]"),
+        ("Contains", '["a", "b"]\nNeither may be offered.'),
+        ("Contains", '"a" or "b"'),
+        ("Contains", "a <!-- note -->"),
+        ("Contains", "• a"),
+        ("Regex", "'a'"),
+        ("Regex", 'r"a"'),
         ("Regex", "/a/i"),
         ("Regex", "a\nb"),
         ("Regex IgnoreCase", '"a"'),
@@ -100,3 +107,18 @@ async def test_a_body_that_could_hardly_fail_under_not_needs_a_fence(check, body
 @pytest.mark.parametrize("lost", ["### Contains", "CHECK Contains", "    ### CHECK Contains"])
 def test_a_lost_statement_cannot_become_the_text_of_a_check(lost):
     assert_problem(f"{TURN}### CHECK Not Contains\nsecret\n\n{lost}\nrefund\n", 8, "CHECK Contains'?")
+
+
+@pytest.mark.parametrize("item", ["voucher; coupon", "优惠券，折扣", "优惠券、折扣", "**voucher**"])
+def test_an_item_that_may_not_be_meant_whole_gets_a_warning_under_not(item):
+    [warning] = one(f"{TURN}### CHECK Not Contains\nsale, {item}\n").warnings
+    assert (warning.line, f"'{item}' is one item" in warning.message) == (5, True)
+    for meant in (f'Not Contains\n"{item}"', f"Not Contains\n```\n{item}\n```", f"Contains\n{item}"):
+        assert one(f"{TURN}### CHECK {meant}\n").warnings == ()
+
+
+@pytest.mark.parametrize(
+    "body", ["[REDACTED]", "[a], [b]", "[1,2]", '"[a, b]"', "•, **", "<!--", "&nbsp;", "this or that"]
+)
+def test_signs_can_be_forbidden(body):
+    assert one(f"{TURN}### CHECK Not Contains\n{body}\n").warnings == ()

@@ -11,13 +11,13 @@ from cueline.checks.filled import MASK, PLACEHOLDER, masked
 from cueline.checks.patterns import splitting_operands
 from cueline.checks.registry import CheckType, find_check, is_check_name
 from cueline.core.checking import Check
-from cueline.core.errors import UsageError
+from cueline.core.errors import Problem, UsageError
 from cueline.core.loose_json import NotJson, find_json
 from cueline.core.messages import Message
 from cueline.core.scenario import Expect, Location
 from cueline.formats.markdown.items import split_items
 from cueline.formats.markdown.lines import text_of
-from cueline.formats.markdown.statements import AS_TEXT, Statement, drop_trailing_decoration
+from cueline.formats.markdown.statements import AS_TEXT, Draft, Statement, drop_trailing_decoration
 from cueline.formats.source import Source
 
 _FENCED = re.compile(r"(`{3,}+|~{3,}+)[^\n]*\n((?:(?! {0,3}\1)[^\n]*\n)*+) {0,3}\1[`~]*")
@@ -25,20 +25,29 @@ _CODE_SPAN = re.compile(r"(`++)((?:(?!\1).)+)\1")
 _LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.M)
 _STRING_OR_MASK = re.compile(rf'"(?:[^"\\]|\\.)*+"|({MASK.pattern})')
 _LONGEST_NAME_IN_WORDS = 8
-_IN_QUOTES = (r'\A"[^"]*"\Z', "a text in quotes. Leave them out")
+_IN_QUOTES = (r"""\Ar?(?:"[^"]*"|'[^']*'|“[^”]*”)\Z""", "a text in quotes. Leave them out")
+_COMMENTED = (r"(?m)\S +<!--.*-->$", "a text with a comment. Put the comment on a line of its own, below the text")
 _LOOKALIKES = {
     "items": (
-        (r"""(?s)\A\[\s*["'].*["'],?\s*\]\Z""", "a JSON list. Write the items without the brackets"),
+        (r"""(?m)^\[(?:\s*["'](?s:.*)["'],?\s*|[^\],]*+,(?!\d)[^\]]*)\]""", "a list in brackets. Leave them out"),
+        (
+            r"""(?m)^(?:["“][^"”\n]+["”]|'[^'\n]+'|`[^`\n]+`),? (?:or|and) ["“'`]""",
+            "a sentence. Put only commas between items",
+        ),
+        (r"(?m)^ *[•◦▪‣] *\w", "a list with bullets. Start each item with '- '"),
+        _COMMENTED,
         (r"(?m)^ *1[.)] ", "a numbered list. Start each item with '- '"),
     ),
     "Regex": (
         (r"\A/.+/[gimsu]*\Z", "a pattern between slashes. Leave them out, and use IgnoreCase for 'i'"),
         (r"\n", "several patterns. Join them with '|'"),
         _IN_QUOTES,
+        _COMMENTED,
     ),
-    "Equals": (_IN_QUOTES, (r"\A`[^`]*`\Z", "a text in backticks. Leave them out")),
+    "Equals": (_IN_QUOTES, _COMMENTED, (r"\A`[^`]*`\Z", "a text in backticks. Leave them out")),
 }
 """Taken as written, these match hardly any reply, so under `Not` they could not fail."""
+_DOUBTFUL_ITEM = re.compile(r"\w(?:; *|[，、；] *)\w|\A(\*\*|__).+\1\Z")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +61,7 @@ class Unbuilt:
         raise TypeError(f"the placeholders of {self.kind.name} were not filled")
 
 
-def read_expect(statement: Statement, written: Message | None, source: Source, is_template: bool) -> Expect | None:
+def read_expect(statement: Statement, written: Message | None, source: Source, draft: Draft) -> Expect | None:
     """Reports a problem and gives `None` if the check cannot be built."""
     body = text_of(drop_trailing_decoration(statement.body)).strip()
     try:
@@ -64,7 +73,13 @@ def read_expect(statement: Statement, written: Message | None, source: Source, i
                 )
             body = written.text
         location = source.at(statement.line)
-        if not (is_template and PLACEHOLDER.search(body)):
+        if kind.negations and kind.body == "items" and (item := _doubtful_item(body)):
+            message = (
+                f"'{item}' is one item, with all its signs, so {kind.name} passes on any part of it. "
+                "Write plain items with ',' between them, or put this one in quotes."
+            )
+            draft.warnings.append(Problem(source.file, statement.line, message))
+        if not (draft.is_template and PLACEHOLDER.search(body)):
             # A user's check may keep state, and JSON may hold one as a rule.
             if kind.is_built_in and kind.body in ("items", "text", "number", "none"):
                 return Expect(*_shared_check(kind, body), location)
@@ -155,6 +170,15 @@ def _refuse_lookalike(kind: CheckType, text: str) -> None:
             raise ValueError(
                 f"the text of {kind.name} looks like {advice}. If it is meant as written, put it in a code fence."
             )
+
+
+@lru_cache(maxsize=1024)
+def _doubtful_item(body: str) -> str | None:
+    """One that may be several, or in bold for the reader's sake. Replies hold such text too, so it is not refused."""
+    if _FENCED.fullmatch(body):
+        return None
+    doubtful = (item for item in split_items(body) if _DOUBTFUL_ITEM.search(item))
+    return next((item for item in doubtful if not any(mark + item in body for mark in "\"'`“")), None)
 
 
 def _without_code_span(text: str) -> str:

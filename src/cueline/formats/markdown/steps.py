@@ -42,7 +42,7 @@ def _chat(draft: Draft, source: Source) -> list[Step]:
         elif keyword == "CHECK":
             if latest_role != "AGENT":
                 source.error(line, "this check has no reply to check. Put '## [AGENT]' above it, after the message.")
-            elif expect := read_expect(statement, written, source, draft.is_template):
+            elif expect := read_expect(statement, written, source, draft):
                 steps.append(expect)
         elif keyword in ROLES:
             message = _message(statement, _parts_after(index, statements), source, draft.is_template)
@@ -123,7 +123,7 @@ def _invocation(draft: Draft, source: Source) -> list[Step]:
             parameters = {}
         elif is_bare_answer:
             source.error(statement.line, "this call has an answer already. Write 'ANSWER Type' or 'CHECK Type' here.")
-        if not is_bare_answer and (expect := read_expect(statement, written, source, draft.is_template)):
+        if not is_bare_answer and (expect := read_expect(statement, written, source, draft)):
             steps.append(expect)
     if parameters:
         line = max(parameter.line for parameter in parameters.values())
