@@ -80,3 +80,36 @@ async def test_a_number_in_always_is_looked_for_as_written(entry):
 def test_a_setting_may_be_in_camel_case():
     [scenario] = cueline.parse("---\npassRate: 0.5\n---\n## [USER]\nHi\n## [AGENT]\n### CHECK NotEmpty")
     assert scenario.settings == {"pass_rate": 0.5}
+
+
+@pytest.mark.parametrize("examples", ["", "examples: [{x: ch}]\n"])
+@pytest.mark.parametrize("entry", ["Not Regex: |", "Not Contains: >", "Not Contains:\n  - |", "- Not Contains\n  - |"])
+async def test_the_line_break_that_ends_a_block_is_not_looked_for(entry, examples):
+    word = "vou{{x}}er" if examples else "voucher"
+    [expect] = one(f"---\n{examples}always:\n- {entry}\n    {word}\n---\n{TURN}{CHECK}").settings["always"]
+    assert (await passes(expect, "ok"), await passes(expect, "a voucher")) == (True, False)
+
+
+async def test_a_line_break_in_quotes_is_looked_for():
+    [expect] = one(f'---\nalways:\n- Contains: "a\\n"\n---\n{TURN}{CHECK}').settings["always"]
+    assert (await passes(expect, "a\nb"), await passes(expect, "ab")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("entry", "words", "meant", "reply"),
+    [
+        ("Not Regex: /voucher/i", "between slashes", "Not Regex: '[/]voucher/i'", "/voucher/i"),
+        ("Not Contains: {text: voucher}", "not a mapping", "Not Contains: '{text: voucher}'", "{text: voucher}"),
+        ("Not Equals: {text: voucher}", "not a mapping", "Not Equals: '{text: voucher}'", "{text: voucher}"),
+        (
+            "[Not Contains, A, IgnoreCase]",
+            "'Not ContainsAll IgnoreCase'",
+            "[Not Contains, IgnoreCase, A]",
+            "IgnoreCase",
+        ),
+    ],
+)
+async def test_an_entry_that_could_hardly_fail_is_refused(entry, words, meant, reply):
+    assert_problem(f"---\nalways:\n- {entry}\n---\n{TURN}{CHECK}", 3, words)
+    [expect] = one(f"---\nalways:\n- {meant}\n---\n{TURN}{CHECK}").settings["always"]
+    assert not await passes(expect, reply)

@@ -213,3 +213,11 @@ def test_any_check_can_be_asked_for(form):
     answer = Reply("Done", tool_calls=[ToolCall("refund")])
     assert play(document(HI, assertion(f"check: {form % 'refund'}")), answer).outcome == "passed"
     assert play(document(HI, assertion(f"check: {form % 'cancel'}")), answer).outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    "keys", ["check:\n      Not Contains: |", "activity:\n      text:\n      - NOT_CONTAINS\n      - >"]
+)
+def test_the_line_break_that_ends_a_block_is_not_looked_for(keys):
+    text = document(HI, f"type: assertion\n    {keys}\n        voucher")
+    assert [play(text, answer).outcome for answer in ("ok", "a voucher")] == ["passed", "failed"]

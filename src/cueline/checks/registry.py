@@ -63,6 +63,11 @@ class CheckType:
         return self.make(*operands)
 
     def make(self, *operands: Any) -> BaseCheck:
+        if self.body == "items" and any(map(_is_stray_option, operands[1:])):
+            raise ValueError(
+                f"IgnoreCase belongs in the name, as in '{replace(self, ignore_case=True).name}'. "
+                "If it is an item, put it first."
+            )
         keywords = {"ignore_case": True} if self.ignore_case else {}
         if not _takes(self.factory, len(operands), *keywords):
             raise ValueError(
@@ -73,6 +78,10 @@ class CheckType:
         for _ in range(self.negations):
             check = Not(check)
         return check
+
+
+def _is_stray_option(item: Any) -> bool:
+    return isinstance(item, str) and not isinstance(item, Filled) and item.lower() in ("ignorecase", "ignore_case")
 
 
 _signature = lru_cache(maxsize=256)(inspect.signature)

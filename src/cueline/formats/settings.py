@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from cueline.checks.base import detail_of, name_of
-from cueline.checks.filled import plain_data, plain_operand
+from cueline.checks.base import BaseCheck, detail_of, name_of
+from cueline.checks.filled import Cell, Filled, fill, plain_data, plain_operand
+from cueline.checks.logic import Not
 from cueline.checks.patterns import read_rule
 from cueline.checks.registry import find_check
+from cueline.checks.text import ContainsAll, Equals, IsAnyOf, Regex
 from cueline.core.errors import UsageError, suggestion
 from cueline.core.plain import plain
 from cueline.core.scenario import Expect, Location
@@ -30,6 +32,8 @@ _KEYS = (
 )
 _CAMEL_CASE = {re.sub(r"_(.)", lambda found: found[1].upper(), key): key for key in _KEYS}
 _NAME = re.compile(r"(?:local(?::small)?\+)?[\w.-]+|local:small")
+_BETWEEN_SLASHES = re.compile(r"/(?:[^/\\]|\\.)+/[gimsu]*")
+_NOT_A_TEXT = "this check takes text, not a mapping. Write it as in {Not Contains: secret}, and put any JSON in quotes."
 
 
 @dataclass(slots=True)
@@ -72,9 +76,25 @@ def read_always(value: Any, location: Location) -> tuple[Expect, ...]:
 def _expect(key: str, entry: Any, location: Location) -> Expect:
     try:
         check = read_rule(_as_rule(entry))
+        if isinstance(check, Not):
+            _refuse_lookalike(check.inner)
     except (ValueError, TypeError) as error:
         raise UsageError(f"in '{key}': {error}") from None
     return Expect(check, name_of(check), detail_of(check), location)
+
+
+def _refuse_lookalike(negated: BaseCheck) -> None:
+    """Taken as written, these match hardly any reply, so under `Not` they could not fail."""
+    match negated:
+        case Regex(detail=pattern) if _BETWEEN_SLASHES.fullmatch(pattern):
+            raise ValueError(
+                f"{pattern} looks like a pattern between slashes. Leave them out, and use IgnoreCase for 'i'. "
+                "If they are meant, write the first as [/]."
+            )
+        case ContainsAll(items=items) | IsAnyOf(items=items) if any(isinstance(item, Mapping) for item in items):
+            raise ValueError(_NOT_A_TEXT)
+        case Equals(expected=Mapping()):
+            raise ValueError(_NOT_A_TEXT)
 
 
 def _as_rule(entry: Any) -> Any:
@@ -153,9 +173,19 @@ def _as_written(entry: Any) -> Any:
     for key in range(len(entry)) if isinstance(entry, list) else entry:
         if isinstance(rule[key], int | float):
             rule[key] = container.written[key]
+        elif isinstance(rule[key], str):
+            rule[key] = text_operand(container, key)
         elif isinstance(entry, dict) and isinstance(rule[key], list):
             rule[key] = _as_written(entry[key])
     return rule
+
+
+def text_operand(container: "YamlMapping | YamlList", key: Any) -> str:
+    """A block ends in a line break that its author does not mean to look for."""
+    text: str = container[key]
+    if key not in container.blocks or isinstance(text, Cell):
+        return text
+    return fill(text.template.rstrip("\n"), text.cells) if isinstance(text, Filled) else text.rstrip("\n")
 
 
 def _tags(mapping: "YamlMapping") -> tuple[str, ...]:

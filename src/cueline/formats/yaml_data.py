@@ -14,6 +14,7 @@ from cueline.formats.spaces import NO_BREAK, spaced_outside
 
 _UNQUOTED = "unquoted"
 _TAGS = {_UNQUOTED, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map"}
+_BLOCK_STYLES = ("|", ">")
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -33,6 +34,9 @@ class YamlError(ValueError):
 class YamlMapping(dict[str, Any]):
     """`lines` has the line of each key, and `written` the text of each value that is a scalar."""
 
+    blocks: tuple[str, ...] = ()
+    """The keys whose values are written with `|` or `>`."""
+
     def __init__(self, line: int) -> None:
         self.line = line
         self.lines: dict[str, int] = {}
@@ -41,6 +45,8 @@ class YamlMapping(dict[str, Any]):
 
 class YamlList(list[Any]):
     """`lines` has the line of each item, and `written` the text of each that is a scalar, both by index."""
+
+    blocks: tuple[int, ...] = ()
 
     def __init__(self, line: int) -> None:
         self.line = line
@@ -148,6 +154,8 @@ class _Converter:
             items.lines.append(self._line(item))
             if isinstance(item, yaml.ScalarNode):
                 items.written[index] = item.value
+                if item.style in _BLOCK_STYLES:
+                    items.blocks += (index,)
         return items
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> YamlMapping:
@@ -166,6 +174,8 @@ class _Converter:
             mapping[key], mapping.lines[key] = value, line
             if isinstance(value_node, yaml.ScalarNode):
                 mapping.written[key] = value_node.value
+                if value_node.style in _BLOCK_STYLES:
+                    mapping.blocks += (key,)
         for line, other in merges:
             if not isinstance(other, YamlMapping):
                 raise YamlError(line, "'<<' merges mappings only. Write '<<: *name', with the anchor on a mapping.")
@@ -179,6 +189,8 @@ def _fill_in(mapping: YamlMapping, other: YamlMapping) -> None:
             mapping[key], mapping.lines[key] = value, other.lines[key]
             if key in other.written:
                 mapping.written[key] = other.written[key]
+            if key in other.blocks:
+                mapping.blocks += (key,)
 
 
 def _scalar(text: str) -> Any:

@@ -60,7 +60,7 @@ def filled(value: Any, cells: Cells) -> Any:
         return items
     copy = YamlList(value.line)
     copy += items
-    copy.lines = value.lines
+    copy.lines, copy.blocks = value.lines, value.blocks
     copy.written = {at: items[at] if isinstance(items[at], str) else text for at, text in value.written.items()}
     return copy
 
@@ -68,6 +68,7 @@ def filled(value: Any, cells: Cells) -> Any:
 def part_of(mapping: YamlMapping, values: Mapping[str, Any]) -> YamlMapping:
     """Some keys of the mapping, on the same lines, with these values."""
     copy = YamlMapping(mapping.line)
+    copy.blocks = mapping.blocks
     for key, item in values.items():
         copy[key], copy.lines[key] = item, mapping.lines[key]
         if key in mapping.written:

@@ -10,6 +10,7 @@ from cueline.checks.patterns import is_rule
 from cueline.checks.registry import find_check
 from cueline.checks.text import ContainsAll, ContainsAny
 from cueline.checks.values import Untyped, is_number, shown
+from cueline.formats.settings import text_operand
 from cueline.formats.source import Source
 from cueline.formats.yaml_data import YamlList, YamlMapping
 
@@ -81,6 +82,8 @@ def _rule(rule: list[Any], written: YamlMapping | YamlList, *, free_form: bool, 
             return _data(value, is_pattern=False, free_form=free_form)
         if isinstance(value, list):
             return [operand(value, index) for index in range(len(value))]
+        if isinstance(value, str):
+            return text_operand(container, key)
         if is_text:
             return text_at(container, key)
         # The field may hold a text or a list of numbers, and `1.10` must not be found in "1.15".
