@@ -8,11 +8,18 @@ if TYPE_CHECKING:
 
 
 class RunningTest:
-    def __init__(self, file: "Path | None" = None, name: str = "", settings: "dict[str, Any] | None" = None) -> None:
+    def __init__(
+        self,
+        file: "Path | None" = None,
+        name: str = "",
+        settings: "dict[str, Any] | None" = None,
+        config_file: "Path | None" = None,
+    ) -> None:
         self.file = file
         self.name = name
         self.settings = settings or {}
         """The `--cueline-` flags. Keywords beat them."""
+        self.config_file = config_file
         self.results: list[Any] = []
         """Of the scenarios that the test played from Python."""
         self.unasserted: dict[object, str] = {}

@@ -73,3 +73,65 @@ def test_ids_do_not_depend_on_the_working_folder(project, monkeypatch):
     for working_folder in (project, folder, project.parent):
         monkeypatch.chdir(working_folder)
         assert [each.id for each in collect([folder], find_config([folder])).scenarios] == ["tests/chat/a.cue.md::Hi"]
+
+
+LEAK = 'always = [["Not Contains", "ok"]]\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"[cueline]\n{LEAK}", r"\[cueline\] is not read"),
+        (f"[tools.cueline]\n{LEAK}", r"\[tools.cueline\] is not read"),
+        (f"[tool.cuelin]\n{LEAK}", r"\[tool.cuelin\] is not read"),
+        (
+            f'[tool.cueline.targets.prod]\nspec = "openai:m"\n{LEAK}',
+            "'always' stands in the table of the target 'prod'",
+        ),
+    ],
+)
+def test_a_setting_in_a_table_that_is_not_read_is_refused(project, text, message):
+    (project / "pyproject.toml").write_text(text)
+    with pytest.raises(cueline.UsageError, match=message):
+        find_config()
+
+
+def test_other_tools_tables_are_left_alone(project):
+    (project / "pyproject.toml").write_text(f"[tool.cueline-extras]\n{LEAK}[tool.uv.sources.cueline]\npath = '.'")
+    assert find_config().settings == {}
+
+
+@pytest.mark.parametrize("other", ["tests/cueline.toml", "tests/chat/pyproject.toml", "pyproject.toml"])
+def test_the_checks_of_a_config_that_is_not_in_force_are_not_lost(project, other):
+    (folder := project / "tests" / "chat").mkdir(parents=True)
+    (folder / "a.cue.md").write_text(turn())
+    (project / "cueline.toml").touch()
+    (project / other).write_text(f"[tool.cueline]\n{LEAK}")
+    [entry] = collect([project], find_config([project])).unreadable
+    assert f"the checks under 'always' in {other} would not run" in entry.reason
+    assert not collect([project], find_config([project], project / "cueline.toml")).unreadable
+    (project / other).write_text("[tool.cueline]\ntimeout = 5")
+    assert not collect([project], find_config([project])).unreadable
+
+
+def test_a_nearer_config_replaces_one_further_up(project):
+    (folder := project / "tests").mkdir()
+    (folder / "a.cue.md").write_text(turn())
+    (folder / "cueline.toml").touch()
+    (project / "cueline.toml").write_text(LEAK)
+    assert len(collect([folder], find_config([folder])).scenarios) == 1
+
+
+def test_a_linked_folder_is_searched_once_and_a_link_upward_is_not(project):
+    for name in ("tests", "shared", "other"):
+        (project / name).mkdir()
+        (project / name / "a.cue.md").write_text(turn())
+    for link, folder in {
+        "tests/one": "shared",
+        "tests/two": "shared",
+        "shared/self": "shared",
+        "tests/up": ".",
+    }.items():
+        (project / link).symlink_to(project / folder, target_is_directory=True)
+    suite = collect([project / "tests"], find_config())
+    assert [each.source.file for each in suite.scenarios] == ["shared/a.cue.md", "tests/a.cue.md"]

@@ -99,3 +99,11 @@ def test_version_and_help(project):
     assert project.cueline("--version").stdout == f"cueline {version('cueline')}\n"
     assert "Play scenarios against an agent." in project.cueline("--help").stdout
     assert project.cueline("walk").returncode == 2
+
+
+def test_a_tag_that_no_scenario_has_is_pointed_out(project):
+    project.scenario("a", front="tags: [orders]")
+    done = project.cueline("run", "--tag", "Orders", "--tag", "saftey")
+    assert [each for each in done.stdout.split("\n") if "warning" in each] == [
+        "warning: no scenario has the tag 'saftey'."
+    ]

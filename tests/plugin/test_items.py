@@ -79,3 +79,20 @@ def test_no_target_and_an_unreadable_file_are_explained(project):
 @pytest.mark.parametrize("name", [*SETTING_FLAGS, *REPORT_FLAGS])
 def test_each_flag_is_the_commands(name):
     assert f"--{name.replace('_', '-')}" in {option for each in command.params for option in each.opts}
+
+
+@pytest.mark.parametrize(
+    ("config", "arguments"), [("ci.toml", ["--cueline-config=ci.toml"]), ("tests/cueline.toml", ["tests"])]
+)
+def test_python_tests_get_the_config_that_files_get(project, config, arguments):
+    (tests := project.mkdir("tests")).joinpath("a.cue.md").write_text(turn())
+    (tests / "test_it.py").write_text(
+        "import cueline\n"
+        "BASE = cueline.chat(lambda messages: 'ok').with_prompt('Hi').should_contain('ok')\n"
+        "def test_builder(): BASE.assert_all()\n"
+        "def test_file(): cueline.assert_passes(cueline.load('tests/a.cue.md'), lambda messages: 'ok')\n"
+    )
+    (project.path / config).write_text('always = [["Not Contains", "ok"]]')
+    done = project.runpytest_subprocess("--cueline-target=bot:agent", *arguments)
+    done.assert_outcomes(failed=3)
+    assert done.stdout.str().count("Not ContainsAll") >= 3

@@ -1,3 +1,5 @@
+import json
+
 TESTS = """
 import pytest
 import cueline
@@ -56,3 +58,11 @@ def test_checks_that_never_ran_fail_the_test(project):
     result.stdout.fnmatch_lines(["test_it.py:8: this builder has checks that never ran*", "*never awaited*"])
     result.stdout.no_fnmatch_line("*cueline/builder/chat.py:*: in *")
     result.stdout.no_fnmatch_line("*raise (CheckFailed*")
+
+
+def test_checks_that_never_ran_are_an_error_in_the_report(project):
+    project.makepyfile(test_it=TESTS)
+    project.runpytest_subprocess("-k", "bad_never_asserted or good_base", "--cueline-json=r.json")
+    results = json.loads((project.path / "r.json").read_text())["scenarios"]
+    assert sorted(each["outcome"] for each in results) == ["error", "passed", "passed"]
+    assert [each["id"] for each in results if each["outcome"] == "error"] == ["test_it.py::test_bad_never_asserted"]

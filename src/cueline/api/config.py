@@ -1,27 +1,27 @@
-"""Finds and reads `[tool.cueline]` in pyproject.toml, or cueline.toml."""
+"""The config that is in force: `[tool.cueline]` in pyproject.toml, or cueline.toml."""
 
 import os
 import re
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any
 
+from cueline import running_test
+from cueline.api.config_files import Written, config_in, configs_from
 from cueline.checks.registry import register_lazily
-from cueline.core.disk import NotUtf8, exists, is_file, real_path, utf8_text
+from cueline.core.disk import real_path
 from cueline.core.errors import UsageError
 from cueline.core.limits import Limits, use_limits, valid_limits
 from cueline.core.results import Price
 from cueline.core.scenario import Location
 from cueline.core.secrets import is_secret_name, protect, protect_environment, protect_settings
-from cueline.core.settings import TAPE_SETTINGS, refuse_conflicts, valid_setting
+from cueline.core.settings import SETTING_NAMES, TAPE_SETTINGS, refuse_conflicts, valid_setting
 from cueline.formats.project import project_root
 from cueline.formats.settings import read_always
-from cueline.formats.spaces import spaced_toml
 from cueline.targets.importing import import_object
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -39,6 +39,8 @@ class Config:
     """As written: `${ENV}` is filled in only for a target that is used, so the others need no key."""
     prices: Mapping[str, Price] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
+    chosen: bool = False
+    """The user named this file, so no other is meant."""
 
 
 def valid_settings(values: Mapping[str, Any], location: Location = _GIVEN) -> dict[str, Any]:
@@ -78,79 +80,61 @@ def with_environment(value: Any, where: str) -> Any:
 
 def find_config(paths: Sequence[Path] = (), explicit: Path | None = None) -> Config:
     """The nearest config at or above `paths`, or else at or above the working folder. Its limits take effect."""
-    config = _nearest(paths, explicit)
-    use_limits(config.limits)
-    return config
-
-
-def _nearest(paths: Sequence[Path], explicit: Path | None) -> Config:
-    protect_environment()
-    if explicit is not None:
-        return _read(real_path(explicit)) or Config(real_path(explicit).parent)
     try:
         start = Path(os.path.commonpath([real_path(path) for path in paths]))
     except ValueError:  # No paths, or paths on different drives.
         start = Path.cwd()
-    for file in dict.fromkeys([*_candidates(start), *_candidates(Path.cwd())]):
-        if is_file(file) and (config := _read(file)):
-            return config
-    return Config(project_root(start))
+    return _in_force(explicit, [start, Path.cwd()], start)
 
 
-def _candidates(start: Path) -> Iterator[Path]:
-    for folder in (start, *start.parents):
-        yield folder / "cueline.toml"
-        yield folder / "pyproject.toml"
-        if exists(folder / ".git"):
-            return
+def config_for_python() -> Config:
+    """Under pytest, what a scenario file beside the test would get, unless the test has moved to another folder."""
+    test, here = running_test.current, Path.cwd()
+    if test.file is None:
+        return find_config()
+    beside = real_path(test.file).parent
+    return _in_force(test.config_file, [beside, here] if beside.is_relative_to(here) else [here, beside], here)
 
 
-def _read(file: Path) -> Config | None:
-    try:
-        text = spaced_toml(utf8_text(file.read_bytes()))
-        document = tomllib.loads(text)
-    except OSError as error:
-        raise UsageError(f"{file}: the config cannot be read: {error.strerror}.") from None
-    except NotUtf8 as error:
-        raise UsageError(f"{file}: {error}") from None
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{file}: this is not valid TOML: {error}.") from None
-    except RecursionError:
-        raise UsageError(f"{file}: the config is nested too deeply. Flatten it.") from None
-    _refuse_other_case(document, file)
-    tools = document.get("tool")
-    table = tools.get("cueline") if isinstance(tools, dict) else None
-    if file.name != "pyproject.toml":
-        if table is None:
-            table = document
-        elif strays := [
-            key
-            for key, value in document.items()
-            if not isinstance(value, dict) or key in ("targets", "checks", "prices", "limits")
-        ]:
-            raise UsageError(f"{file.name}: '{strays[0]}' stands outside [tool.cueline]. Move it inside.")
-    if table is None:
+def _in_force(explicit: Path | None, starts: Sequence[Path], fallback: Path) -> Config:
+    protect_environment()
+    if explicit is not None:
+        config = _read(config_in(real_path(explicit))) or Config(real_path(explicit).parent)
+        config = replace(config, chosen=True)
+    else:
+        nearest = next((written for start in dict.fromkeys(starts) for written in configs_from(start)), None)
+        config = _read(nearest) or Config(project_root(fallback))
+    use_limits(config.limits)
+    return config
+
+
+def lost_always(folder: Path, config: Config) -> Path | None:
+    """A config that is not in force, though it has checks for every turn of the scenarios in this folder."""
+    for written in () if config.chosen else configs_from(folder):
+        if written.file.parent in config.root.parents:
+            break
+        if written.file != config.root / config.name and written.table.get("always"):
+            return written.file
+    return None
+
+
+def _read(written: Written | None) -> Config | None:
+    if written is None:
         return None
     try:
-        return _config_of(table, file, text)
+        return _config_of(*written)
     except UsageError as error:
-        raise UsageError(f"{file.name}: {error}") from None
+        raise UsageError(f"{written.file.name}: {error}") from None
 
 
-def _refuse_other_case(document: Mapping[str, Any], file: Path) -> None:
-    """It would pass for another tool's table, and the checks of its `always` would be lost without a word."""
-    for outer, tools in document.items():
-        for name in tools if isinstance(tools, dict) else ():
-            if (written := f"{outer}.{name}") != "tool.cueline" and written.lower() == "tool.cueline":
-                raise UsageError(f"{file.name}: [{written}] is not read. Write it in lower case: [tool.cueline].")
-
-
-def _config_of(table: Any, file: Path, text: str) -> Config:
-    if not isinstance(table, dict):
-        raise UsageError("'tool.cueline' must be a table. Write [tool.cueline] above the settings.")
+def _config_of(file: Path, text: str, table: dict[str, Any]) -> Config:
     targets = table.pop("targets", {})
     if not isinstance(targets, dict) or not all(isinstance(each, dict) for each in targets.values()):
         raise UsageError('each target is a table. Write [tool.cueline.targets.NAME], then spec = "...".')
+    for name, target in targets.items():
+        # A line that is added at the end of the file belongs to its last table, which this run may never look at.
+        if strays := [key for key in target if key in SETTING_NAMES and key not in ("options", "timeout")]:
+            raise UsageError(f"'{strays[0]}' stands in the table of the target '{name}'. Move it above that table.")
     # Also of those that are never opened, as on replay.
     protect_settings(list(targets.values()))
     _register_checks(table.pop("checks", {}), file.parent)

@@ -7,7 +7,7 @@ from typing import Any
 
 from cueline import running_test
 from cueline.api import unasserted
-from cueline.api.config import Config, find_config, valid_settings
+from cueline.api.config import Config, config_for_python, valid_settings
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
 from cueline.core.errors import CheckFailed, NotChecked
@@ -29,7 +29,7 @@ async def run_async(scenarios: Scenarios, target: Any = None, *, log: Log | None
 
     `log`, such as `print`, gets the transcript line by line.
     """
-    config = find_config()
+    config = config_for_python()
     layer = valid_settings({**settings, "target": target})
     return await run_with(config, _with_unique_ids(scenarios), [layer], log)
 

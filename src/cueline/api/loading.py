@@ -2,7 +2,8 @@
 
 import os
 
-from cueline.api.config import find_config
+from cueline import running_test
+from cueline.api.config import config_for_python, find_config
 from cueline.core.disk import real_path
 from cueline.core.scenario import Scenario
 from cueline.formats import files
@@ -10,10 +11,10 @@ from cueline.formats import files
 
 def load(path: str | os.PathLike[str]) -> list[Scenario]:
     """The scenarios of one file. Raises `ScenarioError` with all of its problems."""
-    return files.load(path, root=find_config([real_path(path).parent]).root)
+    return files.load(path, root=find_config([real_path(path).parent], running_test.current.config_file).root)
 
 
 def parse(text: str, format: str = "markdown") -> list[Scenario]:
     """The scenarios of a text, which may be indented as a whole. Images are found from the working folder."""
-    find_config()
+    config_for_python()
     return files.parse(text, format)

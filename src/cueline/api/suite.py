@@ -1,10 +1,12 @@
 """From paths and filters to the scenarios that will run."""
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
-from cueline.api.config import Config
+from cueline.api.config import Config, lost_always
 from cueline.api.picks import Picks
 from cueline.core.disk import real_path
 from cueline.core.errors import Problem, ScenarioError, suggestion
@@ -15,6 +17,7 @@ from cueline.core.secrets import protect_environment, redact
 from cueline.core.verdict import Outcome
 from cueline.formats.discovery import discover
 from cueline.formats.files import load, load_real
+from cueline.formats.project import name_in_project
 
 Entry = Scenario | ScenarioResult
 """A scenario to play, or the result that stands for an unreadable file."""
@@ -26,6 +29,7 @@ class Suite:
     files: int = 0
     passed_over: int = 0
     deselected: int = 0
+    unknown_tags: list[str] = field(default_factory=list)
 
     @property
     def scenarios(self) -> list[Scenario]:
@@ -49,26 +53,37 @@ def collect(
     found = discover(paths)
     suite = Suite(files=len(found.named), passed_over=found.passed_over)
     root = real_path(config.root)
+    # By the folder's name, since a `Path` for each of many files would be slow.
+    lost_in = cache(lambda folder: lost_always(Path(folder), config))
+    known_tags: set[str] = set()
     for real, path in found.named.items():
         try:
-            scenarios = _configured(load_real(real, root), config)
+            scenarios = _configured(load_real(real, root), config, lost_in(real.rpartition(os.sep)[0] + os.sep))
         except ScenarioError as error:
             suite.entries.append(unreadable(error))
             continue
+        known_tags.update(tag.casefold() for scenario in scenarios for tag in scenario.tags)
         picked = picks.among(scenarios, path) if picks else scenarios
         selected = [scenario for scenario in picked if is_selected(scenario, keyword, tags, exclude_tags)]
         suite.entries += selected
         suite.deselected += len(scenarios) - len(selected)
+    suite.unknown_tags = [tag for tag in (*tags, *exclude_tags) if tag.casefold() not in known_tags]
     return suite
 
 
 def load_in(path: Path, config: Config) -> list[Scenario]:
     # Under pytest, a test module may have read another config since this one.
     use_limits(config.limits)
-    return _configured(load(path, root=config.root), config)
+    return _configured(load(path, root=config.root), config, lost_always(real_path(path).parent, config))
 
 
-def _configured(scenarios: list[Scenario], config: Config) -> list[Scenario]:
+def _configured(scenarios: list[Scenario], config: Config, lost: Path | None) -> list[Scenario]:
+    if lost and scenarios:
+        message = (
+            f"the checks under 'always' in {name_in_project(lost, config.root)} would not run, since that config is "
+            "not in force. Run its folder by itself, name a config with --config, or keep one config."
+        )
+        raise ScenarioError(Problem(scenarios[0].source.file, 1, message))
     if problems := [problem for scenario in scenarios for problem in unconfigured_names(scenario, config)]:
         raise ScenarioError(*problems)
     return scenarios

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cueline.api import unasserted
-from cueline.api.config import find_config, valid_settings
+from cueline.api.config import config_for_python, valid_settings
 from cueline.api.functions import require_pass, run_with
 from cueline.api.loop import block_on
 from cueline.builder.arguments import caller
@@ -58,7 +58,7 @@ async def _required(judging: Coroutine[Any, Any, Report]) -> None:
 def _judge(text: str, check: BaseCheck, prompt: str, settings: dict[str, Any]) -> Coroutine[Any, Any, Report]:
     if not isinstance(text, str):
         raise TypeError(f"the text to check must be a str, not {type(text).__name__}.")
-    config = find_config()
+    config = config_for_python()
     config = replace(config, settings={key: value for key, value in config.settings.items() if key in _SETTINGS})
     here, name = caller(config.root)
     steps = (Ask(Message("user", prompt), here), Expect(check, check.name, check.detail, here))

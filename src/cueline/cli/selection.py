@@ -8,7 +8,7 @@ import click
 
 from cueline.api.picks import Picks
 from cueline.api.suite import Suite
-from cueline.reports.lines import Line, line
+from cueline.reports.lines import Line, Span, line
 from cueline.reports.terminal import problem_lines
 from cueline.reports.text import counted
 
@@ -47,6 +47,8 @@ def notes(suite: Suite, root: Path) -> Iterator[Line]:
     if suite.passed_over:
         verb = "does" if suite.passed_over == 1 else "do"
         yield line(f"Passed over {counted(suite.passed_over, 'file')} that {verb} not look like a scenario.")
+    for tag in suite.unknown_tags:
+        yield line(Span("warning: ", "yellow"), f"no scenario has the tag '{tag}'.")
     if suite.deselected:
         yield line(f"Deselected {counted(suite.deselected, 'scenario')}.")
 

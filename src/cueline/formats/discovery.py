@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from cueline.core.disk import exists, with_plain_line_ends
+from cueline.core.disk import exists, real_path, with_plain_line_ends
 from cueline.core.errors import UsageError
 from cueline.formats.files import READERS
 
@@ -46,9 +46,16 @@ def discover(paths: Iterable[str | os.PathLike[str]]) -> Found:
 
 def _candidates(top: Path) -> Iterator[tuple[str, str]]:
     """Each with its real path."""
-    for folder, folders, names in os.walk(top, onerror=_refuse):
-        folders[:] = [each for each in folders if not _is_foreign(Path(folder, each))]
+    real_top = real_path(top)
+    seen: set[str] = set()
+    for folder, folders, names in os.walk(top, onerror=_refuse, followlinks=True):
         start, real_start = (os.path.join(each, "") for each in (folder, os.path.realpath(folder)))  # noqa: PTH118
+        # A link may lead to a folder that has been searched, or back up the tree.
+        if real_start in seen or (folder != str(top) and real_top.is_relative_to(real_start)):
+            folders.clear()
+            continue
+        seen.add(real_start)
+        folders[:] = [each for each in folders if not _is_foreign(Path(folder, each))]
         for name in names:
             # Editors and macOS keep hidden copies and lock files beside the real ones.
             if name.startswith(".") or name.endswith(".recording.json") or not name.lower().endswith(_SUFFIXES):

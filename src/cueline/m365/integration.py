@@ -7,7 +7,7 @@ from typing import Any
 
 from aiohttp import web
 
-from cueline.api.config import find_config
+from cueline.api.config import config_for_python
 from cueline.core.errors import UsageError
 from cueline.core.settings import Settings
 from cueline.m365.clients import AgentClient, ResponseClient
@@ -97,7 +97,7 @@ class Integration:
             self._named("tenant_id") or variables.get(f"{PREFIX}TENANTID"),
             self._named("client_secret") or (None if anonymous else variables.get(f"{PREFIX}CLIENTSECRET")),
             self.service_url,
-            Settings.from_layers(find_config().settings).timeout,
+            Settings.from_layers(config_for_python().settings).timeout,
             authority=variables.get(f"{PREFIX}AUTHORITY") or variables.get(f"{PREFIX}AUTHORITYENDPOINT"),
         )
 

@@ -15,6 +15,7 @@ from cueline.pytest_plugin.flags import (
     ROSTER_CHANNEL,
     SETTINGS,
     add_flags,
+    config_file,
     flag,
     given_settings,
     has_roster,
@@ -69,7 +70,9 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
     __tracebackhide__ = True
-    test = running_test.RunningTest(item.path, item.nodeid.partition("::")[2], item.config.stash[SETTINGS])
+    test = running_test.RunningTest(
+        item.path, item.nodeid.partition("::")[2], item.config.stash[SETTINGS], config_file(item.config)
+    )
     outer, running_test.current = running_test.current, test
     try:
         result = yield
@@ -78,7 +81,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
         if test.results:
             item.stash[PYTHON_RESULTS] = test.results
     if test.unasserted:
-        pytest.fail("\n".join(test.unasserted.values()), pytrace=False)
+        from cueline.pytest_plugin.results import never_played
+
+        reason = "\n".join(test.unasserted.values())
+        item.stash[PYTHON_RESULTS] = [*test.results, never_played(item, reason)]
+        pytest.fail(reason, pytrace=False)
     return result
 
 

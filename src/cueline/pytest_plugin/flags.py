@@ -1,5 +1,6 @@
 """The command's flags, under pytest's `--cueline-` prefix."""
 
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -70,3 +71,7 @@ def given_settings(config: pytest.Config) -> dict[str, Any]:
     # A test may change the working folder.
     folders = {name for name in given if SETTING_FLAGS.get(name, {}).get("metavar") == "DIR"}
     return given | {name: config.invocation_params.dir / given[name] for name in folders}
+
+
+def config_file(config: pytest.Config) -> Path | None:
+    return config.invocation_params.dir / named if (named := flag(config, "config")) else None

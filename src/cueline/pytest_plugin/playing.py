@@ -16,7 +16,7 @@ from cueline.core.results import ScenarioResult
 from cueline.core.secrets import redact
 from cueline.core.verdict import Outcome
 from cueline.engine.plan import result_of
-from cueline.pytest_plugin.flags import PLAYER, SETTINGS, flag
+from cueline.pytest_plugin.flags import PLAYER, SETTINGS, config_file, flag
 from cueline.pytest_plugin.lookahead import Stretch, fixtures_of, variant_of
 from cueline.pytest_plugin.loops import loop_fixture
 from cueline.pytest_plugin.results import SCENARIO, attach
@@ -39,9 +39,8 @@ class Player:
         self._flags = config.stash[SETTINGS]
         folder = config.invocation_params.dir
         paths = [folder / argument.partition("::")[0] for argument in config.args]
-        explicit = flag(config, "config")
         self._given = valid_settings(self._flags)
-        self.runner = Runner(find_config(paths, explicit and Path(folder, explicit)), self._given)
+        self.runner = Runner(find_config(paths, config_file(config)), self._given)
         self._stages: dict[object, Stage] = {None: Stage(self.runner)}
         self._stretch: Stretch | None = None
         self._places: dict[pytest.Item, int] = {}
