@@ -7,7 +7,7 @@ import pytest
 import cueline
 from cueline import Reply, ToolCall, Usage, checks
 from cueline.core.scenario import Expect, Scenario, Sleep
-from cueline.testing import ScriptedJudge
+from cueline.testing import ScriptedJudge, ScriptedTarget
 from tests.support.chat_server import ChatServer, completion
 from tests.support.checking import turn
 from tests.support.steps import ASK, HERE, Late, says
@@ -183,3 +183,12 @@ def test_late_replies_replay_in_their_order_without_waiting():
     assert steps(*recorded, replay="tapes").outcome == "passed"
     assert steps(says("late", within=300), replay="tapes").outcome == "failed"
     assert "listened for only" in why(steps(Sleep(6000, HERE), says("late"), replay="tapes"))
+
+
+def test_a_new_check_does_not_pass_on_masked_text(monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "sk-made-up-0123456789")
+    agent, leak = ScriptedTarget("ok sk-made-up-0123456789"), turn() + "### CHECK Not Contains\nsk-\n"
+    assert play(turn(), agent, record="tapes").outcome == play(turn(), replay="tapes").outcome == "passed"
+    replayed = play(leak, replay="tapes")
+    assert (replayed.outcome, "a secret is masked" in replayed.runs[0].reason) == ("error", True)
+    assert play(leak, agent, record_missing="tapes").outcome == "failed"

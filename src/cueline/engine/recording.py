@@ -14,19 +14,20 @@ from cueline.core.faults import as_fault
 from cueline.core.judging import Judge, Question, StoredVerdict, question_key
 from cueline.core.messages import Image, Input, Message, Reply
 from cueline.core.narration import Narrator, narrate_run
-from cueline.core.plain import plain
+from cueline.core.plain import json_text, plain
 from cueline.core.results import RunResult
-from cueline.core.secrets import clipped, redacted, without_secrets
+from cueline.core.secrets import clipped, redact, redacted, without_secrets
 from cueline.core.verdict import Outcome, Verdict
 from cueline.engine.line import LiveLine
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
+from cueline.engine.script import script_of
 from cueline.engine.tape import Judged, Late, Miss, RecordedRun, RecordedTurn, Tape, difference, differs
 
 
 async def play_with(tape: Tape, plan: Plan, number: int, narrator: Narrator | None) -> RunResult:
     if tape.mode != "record":
-        line = _ReplayLine(tape, number)
+        line = _ReplayLine(tape, plan, number)
         judge = _TapedJudge(plan.judge if tape.mode == "record_missing" else None, line)
         result = await Play(plan, number, line, judge).run()
         if tape.mode == "replay" or not line.needs_agent:
@@ -43,9 +44,14 @@ async def play_with(tape: Tape, plan: Plan, number: int, narrator: Narrator | No
         number=number, stateful=recorder.stateful, error=error, turns=recorder.turns, verdicts=judge.given
     )
     if (masked := redacted(run)) is not run:
-        masked.masked = result.outcome
+        masked.masked, masked.masked_checks = result.outcome, _checks_key(plan)
     tape.keep(masked)
     return result
+
+
+def _checks_key(plan: Plan) -> str:
+    checks = [[[each.name, each.detail] for each in turn.expects] for turn in script_of(plan.scenario, plan.settings)]
+    return sha256(redact(json_text(checks)).encode()).hexdigest()[:32]
 
 
 def _stored(sent: Input) -> Any:
@@ -129,8 +135,9 @@ class _RecordingLine:
 class _ReplayLine:
     """It never waits: it moves a clock of its own past the recorded late replies."""
 
-    def __init__(self, tape: Tape, number: int) -> None:
+    def __init__(self, tape: Tape, plan: Plan, number: int) -> None:
         self.tape = tape
+        self._plan = plan
         self._number = number
         self._position = _Position()
         self._turns: list[RecordedTurn] = []
@@ -154,6 +161,8 @@ class _ReplayLine:
         if run.masked not in (None, Outcome.PASSED):
             cause = f"the recorded run was {run.masked}, and a secret is masked in it, so it cannot be checked again."
             raise self._lack(TargetError(cause))
+        if run.masked_checks is not None and run.masked_checks != _checks_key(self._plan):
+            raise self._lack(Miss("a secret is masked in the recorded reply, and the checks have changed since"))
         self.stateful, self._turns = run.stateful, list(run.turns)
         if run.error is not None:
             if not run.turns:

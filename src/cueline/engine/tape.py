@@ -59,6 +59,8 @@ class RecordedRun(Struct, omit_defaults=True, kw_only=True):
     error: str | None = None
     masked: Outcome | None = None
     """The run's outcome, if a secret was masked in it. Checks on the masked text could come out otherwise."""
+    masked_checks: str | None = None
+    """With `masked`: a hash of the checks that saw the real text."""
     turns: list[RecordedTurn] = []
     verdicts: list[Judged] = []
 
