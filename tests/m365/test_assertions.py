@@ -182,3 +182,15 @@ SDKConfig()
     said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert said.splitlines()[-1].endswith('pip install "cueline[m365]"')
     assert "SDKConfig needs" in said
+
+
+def test_a_pair_is_true_only_if_it_passes():
+    for text, passes in (("a", True), ("b", False)):
+        assert bool(ModelAssertion({"text": text}).check([{"text": "a"}])) is passes
+        assert bool(check_activity_verbose({"text": "a"}, {"text": text})) is passes
+
+
+@pytest.mark.parametrize("pattern", [None, {}])
+def test_an_assertion_with_nothing_to_check_is_refused(pattern):
+    with pytest.raises(ValueError, match="checks nothing"):
+        ModelAssertion(pattern)(REPLIES)

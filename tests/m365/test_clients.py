@@ -160,3 +160,17 @@ class TestNamedPorts(TestConfiguredApplication):
     async def test_they_are_used(self, agent_client, response_client):
         assert agent_client.agent_url == self._config["agent_url"]
         assert response_client.service_endpoint == self._service_url
+
+
+@pytest.mark.parametrize("rows", [("hi", "hello"), ("hello", "hi")])
+async def test_every_row_of_a_flows_examples_is_run(rows):
+    steps = [
+        {"type": "input", "text": "{{said}}"},
+        {"type": "assertion", "quantifier": "one", "activity": {"text": "Hello!"}},
+    ]
+    test = DataDrivenTest({"name": "greeting", "examples": [{"said": each} for each in rows], "test": steps})
+    async with serving(quickstart_app()) as url:
+        with pytest.raises(AssertionError) as failure:
+            await test.run(AgentClient(url))
+    summary = failure.value.report.summary
+    assert (test.name, summary.passed, summary.failed) == ("greeting", 1, 1)

@@ -8,7 +8,7 @@ from cueline.checks import activity_selection as selection
 from cueline.checks.activity_patterns import NO_CONVERSATION, Pattern
 from cueline.core.errors import CheckFailed, suggestion
 from cueline.core.secrets import redact
-from cueline.m365.fields import decided, evaluated, model_pattern
+from cueline.m365.fields import Checked, decided, evaluated, model_pattern
 from cueline.m365.models import as_data, is_sdk_activity
 
 T = TypeVar("T")
@@ -86,7 +86,7 @@ class ModelAssertion:
         selector = None if config.get("selector") is None else Selector.from_config(config["selector"])
         return cls(_only(config, "activity", "assertion"), selector, config.get("quantifier", "all"))
 
-    def check(self, items: Iterable[Any]) -> tuple[bool, str | None]:
+    def check(self, items: Iterable[Any]) -> Checked[str]:
         """Whether the claim holds and, if not, why."""
         __tracebackhide__ = True
         given = _listed(items)
@@ -99,8 +99,10 @@ class ModelAssertion:
             self._selector._compiled(for_activities=for_activities),
             self._quantifier,
         )
+        if claim == selection.Quantified():
+            raise ValueError("this assertion checks nothing. Give it a pattern, a selector or another quantifier.")
         verdict = evaluated(claim.match(as_data(given), NO_CONVERSATION)).verdict
-        return (True, None) if decided(verdict) else (False, redact(verdict.reason))
+        return Checked(True) if decided(verdict) else Checked(False, redact(verdict.reason))
 
     def __call__(self, items: Iterable[Any]) -> None:
         __tracebackhide__ = True

@@ -15,7 +15,6 @@ from cueline.core.errors import ScenarioError, UsageError
 from cueline.core.plain import json_text, plain
 from cueline.core.scenario import Scenario
 from cueline.core.secrets import redact
-from cueline.core.verdict import Outcome
 from cueline.formats.discovery import discover
 from cueline.formats.source import file_text
 from cueline.formats.steps.json_data import read_json
@@ -28,16 +27,17 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class DataDrivenTest:
-    """One scenario, from the mapping that its file would hold."""
+    """A scenario, or one for each row of its examples, from the mapping that its file would hold."""
 
     def __init__(self, test_flow: Mapping[str, Any]) -> None:
         if not isinstance(test_flow, Mapping) or "test" not in test_flow:
             raise UsageError("a test flow is a mapping with 'test', a list of steps. To read files, use load_ddts.")
-        self._read: Scenario | ScenarioError = parse(json_text(plain(test_flow)), "json")[0]
-        self.name = self._read.name
+        scenarios = parse(json_text(plain(test_flow)), "json")
+        self._read: list[Scenario] | ScenarioError = scenarios
+        self.name = scenarios[0].name if len(scenarios) == 1 else str(test_flow.get("name") or "scenario")
 
     @classmethod
-    def _of(cls, read: Scenario | ScenarioError, name: str) -> "DataDrivenTest":
+    def _of(cls, read: list[Scenario] | ScenarioError, name: str) -> "DataDrivenTest":
         test = cls.__new__(cls)
         test._read, test.name = read, name
         return test
@@ -45,12 +45,12 @@ class DataDrivenTest:
     async def run(self, agent_client: AgentClient, response_client: ResponseClient | None = None) -> None:
         """Raises unless the scenario passes. Its replies are its own, so `response_client` gets none of them."""
         __tracebackhide__ = True
-        if isinstance(scenario := self._read, ScenarioError):
-            raise scenario
+        if isinstance(scenarios := self._read, ScenarioError):
+            raise scenarios
         async with agent_client._as_target() as target:
-            report = await run_async(scenario, target)
-        if (result := report.scenarios[0]).outcome is Outcome.SKIPPED:
-            (pytest.skip if scenario.xfail is None else pytest.xfail)(redact(result.reason))
+            report = await run_async(scenarios, target)
+        if report.summary.skipped == len(scenarios):
+            (pytest.skip if scenarios[0].xfail is None else pytest.xfail)(redact(report.scenarios[0].reason))
         require_pass(report)
 
 
@@ -59,7 +59,7 @@ def load_ddts(path: str | os.PathLike[str] | None = None, recursive: bool = Fals
     tests = []
     for file in _test_files(Path(path or "."), recursive):
         try:
-            tests += [DataDrivenTest._of(scenario, scenario.name) for scenario in load(file)]
+            tests += [DataDrivenTest._of([scenario], scenario.name) for scenario in load(file)]
         except ScenarioError as error:
             tests.append(DataDrivenTest._of(error, file.stem.removesuffix(".cue")))
     return tests

@@ -3,7 +3,7 @@
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from cueline.api.loop import block_on
 from cueline.checks.activities import activity_pattern
@@ -45,7 +45,16 @@ class AssertionErrorData:
         return self.reason
 
 
-Detailed = tuple[bool, AssertionErrorData | None]
+class Checked(NamedTuple, Generic[T]):
+    passes: bool
+    error: T | None = None
+
+    def __bool__(self) -> bool:
+        # Any plain pair is true, so `assert check(...)` would always hold.
+        return self.passes
+
+
+Detailed = Checked[AssertionErrorData]
 
 
 def evaluated(matching: Coroutine[Any, Any, T]) -> T:
@@ -78,11 +87,11 @@ def model_pattern(spec: Any, *, for_activities: bool) -> Pattern:
 def _detailed(found: Match) -> Detailed:
     __tracebackhide__ = True
     if decided(found.verdict):
-        return True, None
+        return Checked(True)
     at = found.mismatch
     assert at is not None
     operator = FieldAssertionType.__members__.get(at.operator.upper(), at.operator)
-    return False, AssertionErrorData(at.path, at.actual, at.operand, operator, redact(found.verdict.reason))
+    return Checked(False, AssertionErrorData(at.path, at.actual, at.operand, operator, redact(found.verdict.reason)))
 
 
 def _require(result: Detailed) -> None:
