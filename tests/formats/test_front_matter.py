@@ -113,3 +113,34 @@ async def test_an_entry_that_could_hardly_fail_is_refused(entry, words, meant, r
     assert_problem(f"---\nalways:\n- {entry}\n---\n{TURN}{CHECK}", 3, words)
     [expect] = one(f"---\nalways:\n- {meant}\n---\n{TURN}{CHECK}").settings["always"]
     assert not await passes(expect, reply)
+
+
+@pytest.mark.parametrize(
+    ("above", "front"),
+    [
+        ("# Refund tests\n\n", "---\nruns: 2\n---\n"),
+        ("<!-- note -->\n", "---\n# How often\n\nruns: 2\n---\n"),
+        ("# Refund tests\n", "---\nrnus: 2\n---\n"),
+        ("# Refund tests\n", "---\nruns: 2\n"),
+        (f"# SCENARIO a\n{TURN}{CHECK}\n", "---\nalways: [NotEmpty]\n---\n"),
+        (f"---\nsmoke: true\n---\n{TURN}", "---\nruns: 2\n---\n"),
+        ("", "----\nruns: 2\n----\n"),
+        ("", "-----\npassRate: 0.5\n-----\n"),
+    ],
+)
+def test_front_matter_out_of_place_is_not_dropped(above, front):
+    assert_problem(f"{above}{front}# SCENARIO b\n{TURN}{CHECK}", above.count("\n") + 1, "top of a file")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"## [USER]\nFix this:\n---\ntags: [a]\n---\n## [AGENT]\n{CHECK}",
+        f"{TURN}### CHECK Equals\n```\n---\ntags: [a]\n---\n```\n",
+        f"{TURN}### CHECK Equals\na: 1\n---\nb: 2\n",
+        "Fix this:\n---\ntags: [a]\n---\n## ANSWER NotEmpty\n",
+        f"# Title\n---\n# SCENARIO a\ncontext: an angry user\n{TURN}{CHECK}",
+    ],
+)
+def test_front_matter_can_be_quoted(text):
+    assert one(text).settings == {}

@@ -22,7 +22,7 @@ from cueline.formats.source import Source
 if TYPE_CHECKING:
     from cueline.formats.yaml_data import YamlList, YamlMapping
 
-_KEYS = (
+KEYS = (
     *(name for name in SETTING_NAMES if name not in ("around", *TAPE_SETTINGS)),
     "tools",
     "tags",
@@ -30,7 +30,7 @@ _KEYS = (
     "skip",
     "xfail",
 )
-_CAMEL_CASE = {re.sub(r"_(.)", lambda found: found[1].upper(), key): key for key in _KEYS}
+_CAMEL_CASE = {re.sub(r"_(.)", lambda found: found[1].upper(), key): key for key in KEYS}
 _NAME = re.compile(r"(?:local(?::small)?\+)?[\w.-]+|local:small")
 _BETWEEN_SLASHES = re.compile(r"/(?:[^/\\]|\\.)+/[gimsu]*")
 _NOT_A_TEXT = "this check takes text, not a mapping. Write it as in {Not Contains: secret}, and put any JSON in quotes."
@@ -53,7 +53,7 @@ def read_file_settings(mapping: "YamlMapping", source: Source, other_keys: Seque
     found = FileSettings()
     for key, line in mapping.lines.items():
         try:
-            if key not in (known := (*other_keys, *_KEYS)) and key not in ("around", *TAPE_SETTINGS, *_CAMEL_CASE):
+            if key not in (known := (*other_keys, *KEYS)) and key not in ("around", *TAPE_SETTINGS, *_CAMEL_CASE):
                 raise UsageError(f"unknown key '{key}'. {suggestion(key, known)}")
             if key not in other_keys:
                 _read_entry(mapping, key, found, source)

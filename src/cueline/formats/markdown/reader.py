@@ -7,10 +7,10 @@ from cueline.checks.filled import fill_text
 from cueline.core.errors import Problem
 from cueline.core.messages import Arguments, Message
 from cueline.core.scenario import Ask, Scenario, Step
-from cueline.formats.markdown.lines import scan, text_of
+from cueline.formats.markdown.lines import Line, scan, text_of
 from cueline.formats.markdown.statements import Draft, read_drafts
-from cueline.formats.markdown.steps import read_steps
-from cueline.formats.settings import FileSettings, read_file_settings
+from cueline.formats.markdown.steps import is_invocation, read_steps
+from cueline.formats.settings import KEYS, FileSettings, read_file_settings
 from cueline.formats.source import Source
 
 if TYPE_CHECKING:
@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 _OWN_KEYS = ("examples",)
 _OPENING = re.compile(r"\s*^---[^\S\n]*\n", re.M)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*$", re.M)
-_STRAY_FRONT_MATTER = re.compile(r"^---\n[a-z_]+:", re.M)
+_BLANK_OR_COMMENT = r"(?:#(?!.*(?i:scenario|check|assert|answer|parameter|\])).*)?\n"
+# Dashes, and then a setting, or any keys up to closing dashes.
+_STRAY_FRONT_MATTER = re.compile(
+    rf"---(?<![^\n]---)-*+[^\S\n]*\n(?:{_BLANK_OR_COMMENT})*+(?P<key>(?:{'|'.join((*_OWN_KEYS, *KEYS))}):"
+    rf"|[a-z]\w*:(?=.*\n(?:(?:\w+:|[ \t]|- ).*\n|{_BLANK_OR_COMMENT})*+---))"
+)
 _ROLE = r"\[ ?(?i:user|agent|assistant) ?\]"
 _SIGN_OF_SCENARIO = re.compile(
     rf"^ {{0,3}}#{{1,6}}[ \t]*+(?:{_ROLE}(?![(\[])|\S+ ?{_ROLE}[ \t]*$|(?:\S+ )?(?:SCENARIO|PARAMETER|ANSWER)\b)", re.M
@@ -33,6 +38,8 @@ def read(text: str, source: Source) -> list[Scenario]:
     if scanned.unclosed_fence is not None:
         source.error(scanned.unclosed_fence, "this code fence is never closed. End it with a line of the same marks.")
     drafts = read_drafts(scanned.lines, source)
+    if stray := list(_STRAY_FRONT_MATTER.finditer(text, start)):
+        _refuse_front_matter(stray, _quoted(scanned.lines, drafts), source)
     if not drafts:
         source.error(1, "this file has no scenario. Write '## [USER]' and a message, then '## [AGENT]' and a check.")
     if any(draft.examples for draft in drafts) or (front is not None and "examples" in front):
@@ -57,6 +64,30 @@ def _front_matter(text: str, source: Source) -> tuple["YamlMapping | None", int]
         source.error(line, "the front matter is never closed. End it with a line of three dashes.")
         return None, opening.end()
     return _settings(text[opening.end() : closing.start()], line + 1, source), closing.end()
+
+
+def _quoted(lines: list[Line], drafts: list[Draft]) -> set[int]:
+    """The lines on which front matter is text: those of a fence, a message or an argument."""
+    quoted = [line for line in lines if line.fenced]
+    for draft in drafts:
+        if is_invocation(draft) and draft.statements[0].keyword != "PARAMETER":
+            quoted += draft.intro
+        # What ends one scenario may be meant for the next.
+        statements = draft.statements if draft is drafts[-1] else draft.statements[:-1]
+        quoted += [line for statement in statements if not statement.is_check for line in statement.body]
+    return {line.number for line in quoted}
+
+
+def _refuse_front_matter(stray: list[re.Match[str]], quoted: set[int], source: Source) -> None:
+    line, counted = 1, 0
+    for found in stray:
+        line, counted = line + found.string.count("\n", counted, found.start()), found.start()
+        if line + found[0].count("\n") not in quoted:
+            source.error(
+                line,
+                "front matter is only read at the top of a file, between lines of three dashes. Move it there. "
+                "If it is meant as text, put it in a code fence.",
+            )
 
 
 def _settings(text: str, first_line: int, source: Source) -> "YamlMapping | None":
@@ -135,8 +166,6 @@ def _scenario(
 ) -> Scenario:
     asks = [step for step in steps if isinstance(step, Ask)]
     intro_is_input = bool(asks) and isinstance(asks[0].input, Arguments) and asks[0].input.only is not None
-    if not intro_is_input and _STRAY_FRONT_MATTER.search(text_of(draft.intro)):
-        source.error(draft.line, "front matter is only read at the top of a file. Move it there.")
     empty = [ask.location.line for ask in asks if isinstance(ask.input, Message) and not ask.input.content]
     name = name or source.stem
     scenario = Scenario(

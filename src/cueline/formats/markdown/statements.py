@@ -27,6 +27,10 @@ class Statement(Struct):
     line: int
     body: list[Line] = field(default_factory=list)
 
+    @property
+    def is_check(self) -> bool:
+        return self.keyword == "CHECK" or (self.keyword == "ANSWER" and bool(self.argument))
+
 
 class Draft(Struct):
     """One scenario as written."""
@@ -140,8 +144,7 @@ def _opens_examples(lines: list[Line], index: int, prefix: str, draft: Draft, so
     if "|" not in below or not get_close_matches("EXAMPLES", re.findall(r"\w+", line.text.upper()), cutoff=0.8):
         return False
     heading = " ".join(filter(None, ("##", prefix, "EXAMPLES")))
-    last = draft.statements[-1] if draft.statements else None
-    if last and (last.keyword == "CHECK" or (last.keyword == "ANSWER" and last.argument)):
+    if draft.statements and draft.statements[-1].is_check:
         if title.upper() != "EXAMPLES":
             source.error(line.number, f"'{line.text}' is not a statement. Did you mean '{heading}'? {AS_TEXT}")
         return True
