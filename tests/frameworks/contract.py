@@ -18,7 +18,7 @@ import pytest
 
 import cueline
 from cueline.core.errors import TargetError
-from cueline.core.messages import Image, Message, ToolCall, Usage
+from cueline.core.messages import Image, Message, ToolCall, Usage, as_history
 from cueline.core.plain import plain_reply
 from cueline.core.targeting import Run
 from cueline.targets.adapt import as_target
@@ -82,8 +82,7 @@ async def converse(target, *inputs, history=(), **run):
         for each in inputs:
             message = user(each) if isinstance(each, str) else each
             replies.append(reply := plain_reply(await session.send(message, tuple(history)), None))
-            said = Message("assistant", reply.text or "", tuple(reply.tool_calls or ()))
-            history = [] if getattr(target, "stateful", False) else [*history, message, said]
+            history = [] if getattr(target, "stateful", False) else [*history, message, *as_history(reply)]
     return replies
 
 

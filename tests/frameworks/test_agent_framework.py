@@ -1,5 +1,6 @@
 import asyncio
 import sys
+from copy import copy
 
 import agent_framework as af
 import pytest
@@ -122,6 +123,11 @@ def names(reply):
     return [call.name for call in reply.tool_calls]
 
 
+@af.function_middleware
+async def passes_on(context, call_next):
+    await call_next()
+
+
 class TestSubAgent:
     server, script, heard, transcript = Contract.server, Contract.script, Contract.heard, Contract.transcript
 
@@ -204,3 +210,52 @@ class TestSubAgent:
         self.script_steps(server, ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "a"}, "c2"), "Yes", "Done")
         reply = await ask(self.build(server, billing.as_tool(name="billing")), "Hi")
         assert (reply.tool_calls[1].result, billing.middleware) == ("refunded A", [shout])
+
+    @pytest.fixture(params=[None, [], [passes_on]], ids=["none", "empty", "one"])
+    def sub_agent(self, request, server):
+        return self.build(server, refund, middleware=request.param)
+
+    @pytest.mark.parametrize("fails", [False, True])
+    async def test_its_middleware_is_as_before_afterwards(self, server, sub_agent, fails):
+        own, value = sub_agent.middleware, copy(sub_agent.middleware)
+        self.script_steps(server, ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "A"}, "c2"))
+        server.script.append(Response(400, {"error": {"message": "no"}}) if fails else self.response(Say("Yes")))
+        self.script(server, "Done")
+        reply = await ask(self.build(server, sub_agent.as_tool(name="billing")), "Hi")
+        assert (names(reply), reply.tool_calls[0].result == "Yes") == (["billing", "refund"], not fails)
+        assert sub_agent.middleware == value
+        assert sub_agent.middleware is own
+
+    @pytest.mark.parametrize("order", ["ab", "ba"])
+    @pytest.mark.parametrize("cancelled", ["", "a", "ab"])
+    async def test_its_middleware_is_as_before_after_overlapping_runs(self, server, sub_agent, order, cancelled):
+        own, value = sub_agent.middleware, copy(sub_agent.middleware)
+        arrived, released = asyncio.Queue(), {name: asyncio.Event() for name in "ab"}
+
+        async def wait(name: str) -> str:
+            arrived.put_nowait(name)
+            await released[name].wait()
+            return name
+
+        def answer(request):
+            (_, text), *rest = self.transcript(request)
+            call = ("billing", {"task": f"for {text}"}) if len(text) == 1 else ("wait", {"name": text[-1]})
+            return self.response(Say("Done") if rest else Say(calls=[(*call, "c1")]))(request)
+
+        server.default = answer
+        sub_agent.default_options["tools"].append(af.tool(wait))
+        async with opened(self.build(server, sub_agent.as_tool(name="billing"))) as target:
+            runs = {}
+            for name in "ab":
+                runs[name] = asyncio.create_task(converse(target, name))
+                await asyncio.wait_for(arrived.get(), 30)
+            for name in order:
+                if name in cancelled:
+                    runs[name].cancel()
+                    with pytest.raises(asyncio.CancelledError):
+                        await runs[name]
+                else:
+                    released[name].set()
+                    assert [call.result for call in (await runs[name])[0].tool_calls] == ["Done", name]
+        assert sub_agent.middleware == value
+        assert sub_agent.middleware is own

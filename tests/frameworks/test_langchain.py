@@ -142,6 +142,42 @@ class TestGraph(AgentContract):
         assert [call.result for call in reply.tool_calls] == ["refunded A", "refunded B"]
         assert (reply.text, reply.usage) == ("Nothing done", Usage(6, 4))
 
+    async def test_a_sub_agents_calls_stay_out_of_the_outer_history(self, server):
+        async def billing(task: str) -> str:
+            """Bills."""
+            return (await create_agent(model(server), [refund]).ainvoke({"messages": [task]}))["messages"][-1].text
+
+        calls = ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "A"}, "c2")
+        self.script(server, *(Say(calls=[call]) for call in calls), "Refunded", "Done", "Bye")
+        first, _ = await self.replies(self.build(server, [billing]), "Hi", "Thanks")
+        assert [text for role, text in self.transcript(server.requests[-1]) if role == "tool"] == ["Refunded"]
+        assert [(call.id, call.result) for call in first.tool_calls] == [
+            ("c1", "Refunded"),
+            ("nested:c2", "refunded A"),
+        ]
+
+    async def test_the_hidden_calls_of_a_subgraph_or_node_stay_out_of_the_history(self, server):
+        async def delegate(state):
+            tool(refund).invoke({"order_id": "B"})
+            return {"messages": (await create_agent(model(server), [refund]).ainvoke(state))["messages"][-1:]}
+
+        self.script(server, Say(calls=[("refund", {"order_id": "A"}, "c1")]), "Done", "Bye")
+        first, _ = await self.replies(chain(delegate, checkpointer=self.checkpointer()), "Hi", "Thanks")
+        assert [call.result for call in first.tool_calls] == ["refunded B", "refunded A"]
+        assert self.transcript(server.requests[-1]) == [("user", "Hi"), ("assistant", "Done"), ("user", "Thanks")]
+
+    async def test_a_hidden_call_is_not_taken_for_a_shown_one_with_its_id(self, server):
+        async def delegate(state):
+            await create_agent(model(server), [refund]).ainvoke(state)
+
+        hidden, shown = (Say(calls=[("refund", {"order_id": order}, "c1")]) for order in "AB")
+        self.script(server, hidden, "Refunded", shown, "Done")
+        graph = chain(delegate, create_agent(model(server), [refund]), checkpointer=self.checkpointer())
+        assert {call.id: (call.arguments, call.result) for call in (await ask(graph, "Hi")).tool_calls} == {
+            "nested:c1": ({"order_id": "A"}, "refunded A"),
+            "c1": ({"order_id": "B"}, "refunded B"),
+        }
+
     async def test_a_silent_turn_does_not_repeat_an_earlier_reply(self):
         class State(TypedDict):
             messages: Annotated[list, operator.add]

@@ -1,12 +1,13 @@
 import asyncio
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 from openai import AsyncOpenAI
 from pydantic_ai import Agent, DeferredToolRequests, RunContext, Tool
-from pydantic_ai.exceptions import ModelHTTPError
+from pydantic_ai.capabilities import AbstractCapability, ProcessHistory
+from pydantic_ai.exceptions import ModelHTTPError, ModelRetry
 from pydantic_ai.messages import ModelResponse, TextPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.openai import OpenAIChatModel
@@ -15,7 +16,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 
 import cueline
 from cueline.core.errors import TargetError
-from cueline.core.messages import Message, ToolCall
+from cueline.core.messages import Message, ToolCall, Usage
 from tests.frameworks.contract import CANNED, AgentContract, Contract, ModelContract, Say, ask, converse, opened, refund
 from tests.support.chat_server import Response
 
@@ -29,6 +30,20 @@ class Customer:
 def model(server):
     client = AsyncOpenAI(base_url=server.base_url, api_key="unused", max_retries=0)
     return OpenAIChatModel("scripted", provider=OpenAIProvider(openai_client=client))
+
+
+def trim(messages):
+    return messages[-2:] if len(messages) > 3 else messages
+
+
+def summarize(messages):
+    return [ModelResponse([TextPart("Summary")]), *map(replace, messages[-2:])] if len(messages) > 3 else messages
+
+
+def redact(messages):
+    for part in (part for each in messages for part in each.parts if part.part_kind == "tool-return"):
+        part.content = "redacted"
+    return messages
 
 
 class TestModel(ModelContract):
@@ -65,6 +80,43 @@ class TestAgent(AgentContract):
         self.script(server, calls[0], "Done", calls[1], Say("No", ending="refused"))
         reply = await ask(self.build(server, [refund]), "One", "Two")
         assert (reply.text, reply.ending, [call.id for call in reply.tool_calls]) == ("No", "refused", ["B"])
+
+    @pytest.mark.parametrize("processor", [trim, summarize, redact])
+    @pytest.mark.parametrize("ending", [None, "refused"])
+    async def test_a_history_processor_hides_nothing_of_the_turn(self, server, processor, ending):
+        agent = Agent(model(server), tools=[refund], capabilities=[ProcessHistory(processor)])
+        calls = [Say(order, [("refund", {"order_id": order}, "c1")]) for order in "AB"]
+        self.script(server, *[*calls, Say("Done", ending=ending)] * 2)
+        async with opened(agent) as target:
+            replies = await converse(target, "Refund both", "Again")
+        for reply in replies:
+            assert [call.result for call in reply.tool_calls] == ["refunded A", "refunded B"]
+            assert (reply.text, reply.usage, reply.ending) == ("A\nB\nDone", Usage(9, 6), ending)
+
+    async def test_a_trimmed_request_that_was_not_counted_leaves_usage_unknown(self, server):
+        agent = Agent(model(server), tools=[refund], capabilities=[ProcessHistory(trim)])
+        first, second = ([("refund", {"order_id": order}, order)] for order in "AB")
+        self.script(server, Say(calls=first, usage=(0, 0)), Say(calls=second), "Done")
+        assert (await ask(agent, "Refund both")).usage is None
+
+    async def test_a_tool_that_rewrites_the_history_repeats_no_call(self, server):
+        async def tidy(ctx: RunContext) -> str:
+            ctx.messages[:] = map(replace, ctx.messages)
+            return "tidied"
+
+        self.script(server, Say(calls=[("refund", {"order_id": "A"}, "c1")]), Say(calls=[("tidy", {}, "c2")]), "Done")
+        assert names(await ask(self.build(server, [refund, tidy]), "Refund")) == ["refund", "tidy"]
+
+    async def test_a_response_that_a_hook_rejects_is_reported_once(self, server):
+        class Rejects(AbstractCapability):
+            async def after_model_request(self, ctx, *, request_context, response):
+                if response.tool_calls:
+                    raise ModelRetry("No refunds.")
+                return response
+
+        self.script(server, Say(calls=[("refund", {"order_id": "A"}, "c1")]), "Sorry")
+        reply = await ask(Agent(model(server), tools=[refund], capabilities=[Rejects()]), "Refund")
+        assert (reply.text, names(reply)) == ("Sorry", ["refund"])
 
     async def test_a_canned_error_is_told_to_the_model(self, server):
         def around(run):

@@ -12,6 +12,9 @@ from cueline.core.limits import too_deep
 
 Role = Literal["system", "user", "assistant", "tool"]
 
+NESTED = "nested:"
+"""Starts the id of a sub-agent's call, which the outer model never saw and so must not find in its history."""
+
 
 @dataclass(frozen=True, slots=True)
 class Usage:
@@ -139,6 +142,7 @@ def in_history(sent: Input) -> Message:
 
 
 def as_history(reply: Reply | None) -> tuple[Message, ...]:
-    if reply is None or (reply.text is None and not reply.tool_calls):
+    if reply is None:
         return ()
-    return (Message("assistant", reply.text or "", tuple(reply.tool_calls or ())),)
+    calls = tuple(call for call in reply.tool_calls or () if not str(call.id).startswith(NESTED))
+    return () if reply.text is None and not calls else (Message("assistant", reply.text or "", calls),)

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from cueline.core.messages import ToolCall, Usage
+from cueline.core.messages import NESTED, ToolCall, Usage
 
 
 def joined(texts: Iterable[str | None]) -> str | None:
@@ -32,3 +32,18 @@ def give_result(calls: list[ToolCall], id: str | None, result: Any) -> bool:
             calls[position] = replace(call, result=result)
             return True
     return False
+
+
+def as_nested(call: ToolCall) -> ToolCall:
+    """Marked so that checks see it, but the history of later turns leaves it out."""
+    return replace(call, id=f"{NESTED}{call.id or ''}")
+
+
+def with_nested(shown: Iterable[ToolCall], led_to: Iterable[tuple[str | None, Iterable[ToolCall]]]) -> list[ToolCall]:
+    """`shown`, each followed by the calls that `led_to` has for its id. Those that follow none come last."""
+    left = list(led_to)
+    calls: list[ToolCall] = []
+    for call in shown:
+        at = next((at for at, (id, _) in enumerate(left) if id == call.id), None)
+        calls += [call] if at is None else [call, *map(as_nested, left.pop(at)[1])]
+    return [*calls, *(as_nested(call) for _, nested in left for call in nested)]

@@ -11,7 +11,6 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 import agent_framework as af
-from msgspec.structs import replace as replace_fields
 
 from cueline.core.errors import UsageError
 from cueline.core.messages import Input, Message, Reply, ToolCall, Usage, as_message
@@ -22,10 +21,8 @@ from cueline.targets.frameworks import provider_sdks as sdks
 from cueline.targets.fuse import Fuse
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text, read_usage, to_dicts
-from cueline.targets.steps import give_result, joined
+from cueline.targets.steps import give_result, joined, with_nested
 
-_NESTED = "nested:"
-"""Starts the id of a sub-agent's call, which the outer model never saw and so must not find in its history."""
 _WATCHER: ContextVar["_Watcher | None"] = ContextVar("watcher", default=None)
 
 
@@ -92,7 +89,7 @@ class _AgentSession:
         async def ask() -> Reply:
             with watcher.active():
                 reply = _reply(await self._agent.run(messages, **keywords))
-            reply = replace(reply, tool_calls=watcher.with_nested(reply.tool_calls or ()))
+            reply = replace(reply, tool_calls=with_nested(reply.tool_calls or (), watcher.led_to()))
             return replace(reply, usage=None) if meter.missed else reply
 
         reply = await sdks.guarded(self._fuse, ask)
@@ -124,18 +121,23 @@ class _Watcher(af.FunctionMiddleware):
 
     def __init__(self) -> None:
         self._ran: list[tuple[ToolCall, _Watcher]] = []
+        self._original: Any = None
 
     @contextmanager
     def active(self, agent: Any = None) -> Iterator[None]:
         """`as_tool` hands on no middleware, so this joins that of `agent` meanwhile, and ignores its other runs."""
         token = _WATCHER.set(self)
         if joins := _runs_tools(agent):
+            # While calls overlap, only the watchers that came earlier know what the agent had.
+            earlier = (each._original for each in agent.middleware or () if isinstance(each, _Watcher))
+            self._original = next(earlier, agent.middleware)
             agent.middleware = [*(agent.middleware or ()), self]
         try:
             yield
         finally:
             if joins:
-                agent.middleware = [each for each in agent.middleware if each is not self] or None
+                rest = [each for each in agent.middleware or () if each is not self]
+                agent.middleware = self._original if rest == list(self._original or ()) else rest
             _WATCHER.reset(token)
 
     async def process(self, context: af.FunctionInvocationContext, call_next: Callable[[], Awaitable[None]]) -> None:
@@ -150,17 +152,12 @@ class _Watcher(af.FunctionMiddleware):
             await call_next()
         self._ran[at] = (replace(call, result=_text_of(context.result)), inner)
 
-    def with_nested(self, shown: Sequence[ToolCall]) -> list[ToolCall]:
-        left = [(call.id, list(inner._calls())) for call, inner in self._ran]
-        calls: list[ToolCall] = []
-        for call in shown:
-            at = next((at for at, (id, _) in enumerate(left) if id == call.id), None)
-            calls += [call] if at is None else [call, *left.pop(at)[1]]
-        return [*calls, *(call for _, nested in left for call in nested)]
+    def led_to(self) -> list[tuple[str | None, list[ToolCall]]]:
+        return [(call.id, list(inner._calls())) for call, inner in self._ran]
 
     def _calls(self) -> Iterator[ToolCall]:
         for call, inner in self._ran:
-            yield replace(call, id=f"{_NESTED}{call.id}")
+            yield call
             yield from inner._calls()
 
 
@@ -222,12 +219,7 @@ def _declared(tool: Tool) -> af.FunctionTool:
 
 
 def _messages(conversation: Sequence[Message]) -> list[af.Message]:
-    return [af.Message(message["role"], _contents(message)) for message in to_dicts(list(map(_own, conversation)))]
-
-
-def _own(message: Message) -> Message:
-    calls = tuple(call for call in message.tool_calls if not str(call.id).startswith(_NESTED))
-    return replace_fields(message, tool_calls=calls)
+    return [af.Message(message["role"], _contents(message)) for message in to_dicts(conversation)]
 
 
 def _contents(message: dict[str, Any]) -> list[af.Content]:

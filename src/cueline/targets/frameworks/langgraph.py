@@ -26,7 +26,7 @@ from cueline.core.threads import in_thread
 from cueline.targets.frameworks.conversions import as_declared
 from cueline.targets.frameworks.langchain import reply_of, to_messages, usage_of
 from cueline.targets.openai_messages import as_text
-from cueline.targets.steps import give_result, joined, total_usage
+from cueline.targets.steps import as_nested, give_result, joined, total_usage
 
 Graph = Pregel[Any, Any, Any, Any]
 
@@ -237,10 +237,12 @@ class _Watcher(BaseCallbackHandler):
         """`shown` and the other calls that ran, in the order in which they were asked for."""
         unmatched = list(range(len(shown)))
         calls: list[tuple[object, ToolCall]] = [(call.id, call) for call in shown]
-        for run_id, ran in self.ran.items():
-            at = next((at for at in unmatched if _same(ran, shown[at])), None)
+        # Exact matches go first, since some servers give a hidden call the id of a shown one.
+        for run_id, ran in sorted(self.ran.items(), key=lambda each: each[1] not in shown):
+            alike = (at for at in unmatched if _same(ran, shown[at]))
+            at = min(alike, key=lambda at: shown[at] != ran, default=None)
             if at is None:
-                calls.append((ran.id or run_id, ran))
+                calls.append((ran.id or run_id, as_nested(ran)))
             else:
                 unmatched.remove(at)
                 # An approval may have edited the arguments.

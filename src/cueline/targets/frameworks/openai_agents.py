@@ -24,13 +24,11 @@ from cueline.core.plain import plain
 from cueline.core.targeting import Run, Session, Target
 from cueline.targets.frameworks.conversions import as_declared, deliverable
 from cueline.targets.openai_messages import as_text
-from cueline.targets.steps import counted, give_result, joined, total_usage
+from cueline.targets.steps import counted, give_result, joined, total_usage, with_nested
 
 # The SDK tells these apart only in words. It even passes a filter off as the model's refusal.
 _FILTERED = ("Response withheld by the provider's content filter", "reason='content_filter'")
 _CUT_OFF = ("finish_reason='length'", "reason='max_output_tokens'")
-_NESTED = "nested:"
-"""Starts the id of a sub-agent's call, which the outer model never saw and so must not find in its history."""
 
 
 def adapt(obj: object) -> Target | None:
@@ -107,7 +105,7 @@ class _AgentSession:
         total = outcome.context_wrapper.usage
         return Reply(
             joined(map(ItemHelpers.text_message_output, messages)),
-            tool_calls=watcher.with_nested(_calls(outcome.new_items)),
+            tool_calls=with_nested(_calls(outcome.new_items), watcher.led_to()),
             usage=usage and Usage(total.input_tokens, total.output_tokens),
         )
 
@@ -124,13 +122,8 @@ class _Watcher(RunHooks[Any]):
             self._ran.append((context.tool_call_id, requests))
             context.run_config = replace(context.run_config, call_model_input_filter=requests.note)
 
-    def with_nested(self, shown: list[ToolCall]) -> list[ToolCall]:
-        left = [(id, requests.calls()) for id, requests in self._ran]
-        calls: list[ToolCall] = []
-        for call in shown:
-            at = next((at for at, (id, _) in enumerate(left) if id == call.id), None)
-            calls += [call] if at is None else [call, *left.pop(at)[1]]
-        return [*calls, *(call for _, nested in left for call in nested)]
+    def led_to(self) -> list[tuple[str, list[ToolCall]]]:
+        return [(id, requests.calls()) for id, requests in self._ran]
 
 
 class _Requests:
@@ -156,17 +149,16 @@ class _Requests:
                 calls.append(_call(raw))
             elif raw.get("type", "").endswith("_output"):
                 give_result(calls, _id(raw), raw.get("output"))
-        return [replace(call, id=f"{_NESTED}{call.id}") for call in calls]
+        return calls
 
 
 def _items(conversation: Sequence[Message]) -> Iterator[Any]:
     for message in deliverable(conversation):
-        calls = [call for call in message.tool_calls if not str(call.id).startswith(_NESTED)]
-        for call in calls:
+        for call in message.tool_calls:
             yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": as_text(call.arguments)}
-        for call in calls:
+        for call in message.tool_calls:
             yield {"type": "function_call_output", "call_id": call.id, "output": as_text(call.result)}
-        if message.content or not calls:
+        if message.content or not message.tool_calls:
             content = message.content if isinstance(message.content, str) else list(map(_part, message.content))
             yield {"role": message.role, "content": content}
 

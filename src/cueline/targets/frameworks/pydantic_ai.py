@@ -1,14 +1,16 @@
 """pydantic-ai's agents and models."""
 
+from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from pydantic_ai import DeferredToolRequests, capture_run_messages
 from pydantic_ai import messages as ai
 from pydantic_ai.agent import AbstractAgent
-from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import ContentFilterError, OutputTokenLimitExceeded, ToolFailed
 from pydantic_ai.models import Model, ModelRequestParameters
@@ -24,10 +26,7 @@ from cueline.core.tools import Tool, ToolError
 from cueline.targets.frameworks.conversions import as_declared, deliverable
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text
-from cueline.targets.steps import counted, joined, total_usage
-
-_NESTED = "nested:"
-"""Starts the id of a sub-agent's call, which the outer model never saw and so must not find in its history."""
+from cueline.targets.steps import counted, joined, total_usage, with_nested
 
 
 def adapt(obj: object) -> Target | None:
@@ -57,24 +56,22 @@ class _AgentSession:
             raise TargetError("the agent waits for a deferred tool call, which no input can answer. End the scenario.")
         prompt = _content(as_message(input))
         earlier = await self._with_system_prompt(_messages(history), prompt)
-        watcher = _Watcher()
-        with capture_run_messages() as captured:
-            try:
-                result = await self.agent.run(
-                    prompt,
-                    message_history=earlier,
-                    deps=self.deps,
-                    model_settings=self.settings,
-                    capabilities=[_TellsToolErrors(), watcher],
-                )
-            except (ContentFilterError, OutputTokenLimitExceeded):
-                # The hand-built history belongs to no run.
-                reply = _reply([each for each in captured if each.run_id is not None], self.agent.model)
-                if reply.ending is None:
-                    raise
-                return watcher.with_nested(reply)
-        new = result.new_messages()
-        reply = watcher.with_nested(_reply(new, self.agent.model))
+        log, watcher = _Log(), _Watcher()
+        try:
+            result = await self.agent.run(
+                prompt,
+                message_history=earlier,
+                deps=self.deps,
+                model_settings=self.settings,
+                capabilities=[_TellsToolErrors(), log, watcher],
+            )
+        except (ContentFilterError, OutputTokenLimitExceeded):
+            reply = watcher.completed(_reply(log.messages(), self.agent.model))
+            if reply.ending is None:
+                raise
+            return reply
+        new = log.messages()
+        reply = watcher.completed(_reply(new, self.agent.model))
         if reply.usage is not None:
             # Unlike the messages, this has the requests of agents that tools delegated to.
             total = Usage(result.usage.input_tokens, result.usage.output_tokens)
@@ -105,6 +102,40 @@ class _TellsToolErrors(AbstractCapability[Any]):
 
 
 @dataclass
+class _Log(AbstractCapability[Any]):
+    """Keeps the run's messages as they first were. In `new_messages()`, history processors have rewritten them."""
+
+    kept: list[ai.ModelMessage] = field(default_factory=list)
+    live: list[ai.ModelMessage] = field(default_factory=list)
+    """The library's own list, which it changes in place."""
+    processed: list[ai.ModelMessage] = field(default_factory=list)
+    """What that held once the processors had last run."""
+
+    def get_ordering(self) -> CapabilityOrdering:
+        return CapabilityOrdering(position="outermost")
+
+    async def wrap_model_request(self, ctx: Any, *, request_context: Any, handler: Any) -> Any:
+        self.live = ctx.messages
+        self.kept = self.messages()
+        try:
+            return await handler(request_context)
+        finally:
+            self.processed = list(self.live)
+
+    def messages(self) -> list[ai.ModelMessage]:
+        # Not by identity, since a tool may replace messages with copies.
+        old = Counter((each.kind, each.timestamp) for each in self.processed)
+        messages = list(self.kept)
+        for each in self.live:
+            old[each.kind, each.timestamp] -= 1
+            # The hand-built history belongs to no run.
+            if old[each.kind, each.timestamp] < 0 and each.run_id is not None:
+                # A processor may later change a part in place.
+                messages.append(replace(cast(Any, each), parts=list(map(copy, each.parts))))
+        return messages
+
+
+@dataclass
 class _Watcher(AbstractCapability[Any]):
     """Sees the calls of the agent that a tool or an output function runs. The library captures only the first run."""
 
@@ -118,20 +149,16 @@ class _Watcher(AbstractCapability[Any]):
     async def wrap_output_process(self, ctx: Any, *, output: Any, handler: Any, **_: Any) -> Any:
         return await self.wrap_tool_execute(ctx, args=output, handler=handler)
 
-    def with_nested(self, reply: Reply) -> Reply:
-        left = [(id, _nested_calls(messages)) for id, messages in self.ran]
-        calls: list[ToolCall] = []
-        for call in reply.tool_calls or ():
-            at = next((at for at, (id, _) in enumerate(left) if id == call.id), None)
-            calls += [call] if at is None else [call, *left.pop(at)[1]]
-        return replace(reply, tool_calls=[*calls, *(call for _, nested in left for call in nested)])
+    def completed(self, reply: Reply) -> Reply:
+        led_to = [(id, _nested_calls(messages)) for id, messages in self.ran]
+        return replace(reply, tool_calls=with_nested(reply.tool_calls or (), led_to))
 
 
 def _nested_calls(messages: Sequence[ai.ModelMessage]) -> list[ToolCall]:
     """Without those of the history that the run was given, and without its structured output."""
     own = [each for each in messages if each.run_id == messages[-1].run_id]
     outputs = {part.tool_name for each in own for part in each.parts if is_output_tool_part(part)}
-    return [replace(call, id=f"{_NESTED}{call.id}") for call in _calls(own) if call.name not in outputs]
+    return [call for call in _calls(own) if call.name not in outputs]
 
 
 @dataclass(frozen=True)
@@ -172,7 +199,7 @@ def _settings(run: Run) -> ModelSettings | None:
 def _messages(conversation: Sequence[Message]) -> list[ai.ModelMessage]:
     messages: list[ai.ModelMessage] = []
     for message in deliverable(conversation):
-        if calls := [call for call in message.tool_calls if not str(call.id).startswith(_NESTED)]:
+        if calls := message.tool_calls:
             parts = [ai.ToolCallPart(call.name, as_text(call.arguments), str(call.id)) for call in calls]
             messages += [ai.ModelResponse(parts), _results(calls)]
         if message.role == "system":
