@@ -152,3 +152,18 @@ def test_final_text_tells_a_repeated_id_from_a_repeated_stream():
     assert final_text([*stream, message("3", "abc", streamType="final", streamId="s")]) == "abc"
     assert final_text([*stream, {"type": "messageUpdate", "id": "s", "text": "new"}]) == "new"
     assert final_text([*stream, {"type": "messageDelete", "id": "2"}]) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "outcome"),
+    [(b" <html>Sign in", "error"), (b'{"text": "hel', "error"), (b"OK", "passed"), (b"\xef\xbb\xbf{}", "passed")],
+)
+async def test_a_page_or_half_a_response_is_no_answer(body, outcome):
+    async def act(inputs):
+        return web.Response(body=body)
+
+    steps = "test: [{type: input, text: hi}, {type: assertion, quantifier: none, activity: {text: [CONTAINS, error]}}]"
+    async with serving(scripted(act)) as url:
+        [result] = (await cueline.run_async(cueline.parse(steps, "yaml"), ActivityTarget(url))).scenarios
+    assert result.outcome == outcome
+    assert ("did not answer with JSON" in str(result.runs[0].turns[0].error)) is (outcome == "error")

@@ -130,6 +130,8 @@ def test_the_forms_of_retry_after():
 @pytest.mark.parametrize(
     ("response", "message"),
     [
+        (Response(200, "[" * 100_000 + "]" * 100_000), "nested more than 100 deep"),
+        (Response(200, "\ufeff{}"), "sent no chat completion"),
         (Response(200, "<html>Sign in</html>"), "did not answer with JSON.*an HTML page"),
         (Response(404, "<html>Gone</html>"), "HTTP 404. Check the URL.*an HTML page"),
         (Response(200, ""), "an empty body"),

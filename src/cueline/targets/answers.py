@@ -1,5 +1,6 @@
 """Reads the body of an HTTP response, whole or as events, up to a size."""
 
+from codecs import BOM_UTF8
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from cueline.core.errors import TargetError
-from cueline.core.limits import limits, too_long
+from cueline.core.limits import limits, too_deep, too_long
 from cueline.core.secrets import clipped
 from cueline.targets.events import DONE, Event, EventParser
 
@@ -33,9 +34,13 @@ class Answer:
         return b"".join(pieces)
 
     async def json(self) -> Any:
-        if (value := decoded(body := await self.read())) is None:
-            raise TargetError(f"{self._address} did not answer with JSON. Check the URL. It sent {excerpt(body)}")
-        return value
+        body = await self.read()
+        try:
+            return msgspec.json.decode(body.removeprefix(BOM_UTF8))
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise not_json(self._address, body) from None
+        except RecursionError:
+            raise too_deep(f"the reply from {self._address}") from None
 
     def events(self) -> aclosing[AsyncGenerator[Event]]:
         """Up to and including `[DONE]`. An event that reports an error is raised."""
@@ -80,6 +85,10 @@ def decoded(body: bytes | str) -> Any:
         return msgspec.json.decode(body)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
+
+
+def not_json(address: str, body: bytes) -> TargetError:
+    return TargetError(f"{address} did not answer with JSON. Check the URL. It sent {excerpt(body)}")
 
 
 def excerpt(body: bytes) -> str:

@@ -1,5 +1,6 @@
 """Posts activities to an agent."""
 
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ import msgspec
 from cueline.core.errors import TargetError
 from cueline.core.limits import require_shallow, too_deep
 from cueline.targets.activity.credentials import PREFIX, Tokens
+from cueline.targets.answers import not_json
 from cueline.targets.http import JsonEndpoint
 
 
@@ -29,8 +31,11 @@ class AgentEndpoint(JsonEndpoint):
         if response.status in (401, 403) and activity["type"] != "invoke":
             raise TargetError(f"{self.address} answered with HTTP {response.status}. {self._remedy()}")
         try:
-            body = msgspec.json.decode(content)
+            body = msgspec.json.decode(content.removeprefix(BOM_UTF8))
         except (msgspec.DecodeError, UnicodeDecodeError):
+            # A bare word such as "OK" is an answer. A sign-in page or half an object would meet every `none`.
+            if 200 <= response.status < 300 and content.lstrip().startswith((b"<", b"{", b"[")):
+                raise not_json(self.address, content) from None
             body = content.decode("utf-8", "replace") or None
         except RecursionError:
             raise too_deep("the agent's answer") from None
