@@ -14,7 +14,7 @@ from cueline.formats.spaces import spaced_toml
 from cueline.formats.steps.json_data import read_json
 from cueline.formats.yaml_data import read_yaml
 from cueline.reports.json_report import render
-from cueline.targets.activity.credentials import read_env_file
+from cueline.targets.activity.credentials import Credentials, find_credentials, read_env_file
 
 
 def outcomes(path):
@@ -119,3 +119,13 @@ def test_a_path_in_another_encoding_can_be_reported(folder):
     path.write_text("## [USER]\nHi\n## [AGENT]\n### CHECK Contains\nok\n")
     [written] = json.loads(render(cueline.run(cueline.load(path), lambda messages: "ok")))["scenarios"]
     assert (written["file"], written["outcome"]) == (r"\udce9t\udce9/caf\udce9.md", "passed")
+
+
+def test_the_sign_in_settings_of_an_env_file_may_be_in_any_case_but_must_be_readable(folder):
+    prefix = "Connections__Service_Connection__Settings__"
+    (path := folder / ".env").write_text(f"{prefix}ClientId=app\n{prefix}TenantId=t\n{prefix}ClientSecret=made-up")
+    assert find_credentials(env_file=path) == Credentials("app", "made-up", "t")
+    path.write_text(f'{prefix}ClientId=app\n{prefix}ClientSecret="made-up')
+    with pytest.raises(UsageError, match=r"\.env:2: this line cannot be read") as refusal:
+        find_credentials(env_file=path)
+    assert "made-up" not in str(refusal.value)

@@ -34,6 +34,7 @@ def read_env_file(path: str | Path) -> dict[str, str]:
     """The variables of a .env file. The process's environment is left as it is."""
     try:
         from dotenv import dotenv_values
+        from dotenv.parser import parse_stream
     except ImportError:
         raise missing_extra("Reading a .env file", "m365") from None
     try:
@@ -42,7 +43,18 @@ def read_env_file(path: str | Path) -> dict[str, str]:
         raise UsageError(f"cannot read the .env file {path}: {error.strerror}. Check its path.") from None
     except NotUtf8 as error:
         raise UsageError(f"{path}: {error}") from None
-    variables = {name: value for name, value in dotenv_values(stream=StringIO(text)).items() if value is not None}
+    for statement in parse_stream(StringIO(text)):
+        # The library passes over such a line, and the run would go ahead without signing in.
+        if statement.error and PREFIX in statement.original.string.upper():
+            raise UsageError(
+                f"{path}:{statement.original.line}: this line cannot be read. Write NAME=value, and close each quote."
+            )
+    variables = {
+        # .NET reads these names in any case.
+        name.upper() if name.upper().startswith(PREFIX) else name: value
+        for name, value in dotenv_values(stream=StringIO(text)).items()
+        if value is not None
+    }
     for name, value in variables.items():
         if is_secret_name(name):
             protect(value)
