@@ -65,6 +65,13 @@ def test_only_what_is_left_runs_and_then_everything_does(project, monkeypatch, h
     assert calls_of(project, *RESUME) == "abcd"
 
 
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_request_to_stop_loses_no_finished_result(project, monkeypatch, how):
+    stop_at_c(monkeypatch, how)
+    outcomes = [each["outcome"] for each in json.loads((project / "out.json").read_text())["scenarios"]]
+    assert outcomes == ["passed", "failed", "error", "error"]
+
+
 def test_what_changed_runs_again(project, monkeypatch):
     stop_at_c(monkeypatch, signal.SIGKILL)
     (project / "a.cue.md").write_text(turn(body="o", user="a"))

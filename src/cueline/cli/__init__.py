@@ -1,6 +1,11 @@
 """The `cueline` command. Each subcommand is the `command` of the module of its name, imported when it is used."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from threading import current_thread, main_thread
+from types import FrameType
 from typing import Any
 
 import click
@@ -25,6 +30,25 @@ _SUBCOMMANDS = (
 )
 
 
+@contextmanager
+def _terminated_as_by_ctrl_c() -> Iterator[None]:
+    """`timeout` and `docker stop` send SIGTERM, which would lose the finished results."""
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        # During a run it is asyncio's, which lets the tasks clean up.
+        handler = signal.getsignal(signal.SIGINT)
+        (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+    if current_thread() is not main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 class _Cueline(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_SUBCOMMANDS)
@@ -38,7 +62,8 @@ class _Cueline(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _terminated_as_by_ctrl_c():
+                return super().invoke(ctx)
         except (UsageError, ScenarioError) as error:
             click.echo(defused(f"Error: {visible(redact(str(error)))}"), err=True)
             ctx.exit(2)
