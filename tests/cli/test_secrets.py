@@ -14,8 +14,9 @@ from cueline.cli import main
 from cueline.core import secrets
 from cueline.core.errors import ScenarioError
 from cueline.engine.journal import Journal
+from cueline.judges.local import prose
 from tests.support.chat_server import ChatServer, Response, completion
-from tests.support.checking import turn
+from tests.support.checking import played, turn
 
 MODEL = 'spec = "openai:m"\nbase_url = "URL"\n'
 ENDPOINT = 'text = "choices[0].message.content"\n'
@@ -191,3 +192,19 @@ def test_a_link_leads_neither_out_of_the_project_nor_to_its_env_file(project, ke
     with pytest.raises(ScenarioError, match="outside the project" if outside else link) as raised:
         cueline.load("inner/a.cue.yaml")
     assert key not in str(raised.value)
+
+
+@pytest.mark.parametrize("ending", ["", "'\"\\x"])
+def test_a_key_that_the_agent_loads_during_its_call_is_masked_even_in_a_repr(key, monkeypatch, ending):
+    def agent(messages):
+        monkeypatch.setenv("LATE_API_KEY", key + ending)
+        raise KeyError(key + ending)
+
+    result = played(turn(), agent)
+    assert result.runs[0].turns[0].error == "KeyError: '[secret]'"
+    assert key not in repr(result)
+
+
+def test_the_local_judge_quotes_no_part_of_a_key(key):
+    secrets.protect(key)
+    assert prose.quote("a" * 230 + key) == f'"{"a" * 230}[secret]"'

@@ -1,5 +1,6 @@
 import asyncio
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -171,3 +172,11 @@ def test_text_is_converted_by_the_schema(schema, text, value):
 def test_text_of_another_type_is_refused(text):
     with pytest.raises(TargetError, match="'x' of 't' takes integer"):
         converted({"type": "integer"}, text)
+
+
+def test_what_a_server_prints_by_mistake_is_not_shown(tmp_path):
+    (tmp_path / "server.py").write_text("print('debug key made-up-0123456789', flush=True)" + PAGED)
+    (tmp_path / "cueline.toml").write_text(f"[targets.it]\nspec = 'mcp'\ncommand = ['{sys.executable}', 'server.py']")
+    (tmp_path / "a.cue.md").write_text("## PARAMETER tool\nfirst\n## ANSWER FunctionCall\nfirst")
+    done = subprocess.run([sys.executable, "-m", "cueline", "run", "--target", "it"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

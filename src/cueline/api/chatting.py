@@ -14,7 +14,7 @@ from cueline.core.errors import ScenarioError, TargetError, UsageError
 from cueline.core.messages import Message, Reply, ToolCall, as_history
 from cueline.core.plain import json_text
 from cueline.core.scenario import Ask, Expect, Location, Scenario
-from cueline.core.secrets import protect_environment, redact, without_secrets
+from cueline.core.secrets import redact, without_secrets
 from cueline.core.settings import TAPE_SETTINGS
 from cueline.core.threads import one_thread
 from cueline.core.verdict import Verdict
@@ -94,8 +94,6 @@ class Conversation:
             )
         history = self._history(self.turns) if not (self._line.stateful and self.turns) else ()
         reply = await self._line.ask(Message("user", text), history)
-        # The call may have loaded a .env file.
-        protect_environment()
         if fault := why_uncheckable(reply):
             raise TargetError(fault)
         self.turns.append(turn := ChatTurn(text, reply))

@@ -111,7 +111,7 @@ class Runner:
             steps = (*plan.scenario.steps, *plan.settings.always)
             if any(isinstance(step, Expect) and uses_judge(step.check) for step in steps):
                 await self._pool.open(self._judge(plan.settings))
-        # Importing or opening a target may have loaded a .env file.
+        # Importing a target may have loaded a .env file, over variables that were set already.
         protect_environment()
 
     async def release(self, named: object) -> None:

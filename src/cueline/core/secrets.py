@@ -26,6 +26,8 @@ _PARAMETER = re.compile(r"[?&]([^?&=#\s]+)=([^&#\s]+)")
 
 _secrets: dict[str, bytes] = {}
 """Each secret, longest first, with its spelling inside JSON."""
+_variables = 0
+"""How many the environment had when it was last read."""
 
 
 def protect(value: str | None) -> None:
@@ -38,9 +40,16 @@ def protect(value: str | None) -> None:
         for line in value.split("\n"):
             protect(line)
     elif value.isprintable():
-        # As it is, in a URL, and in JSON that is quoted as text.
+        # As it is, in a URL, in JSON that is quoted as text, and in an exception that shows its repr.
         escaped = msgspec.json.encode(value)[1:-1].decode()
-        spellings = (value, quote(value), quote(value, safe=""), escaped, escaped.replace("/", "\\/"))
+        spellings = (
+            value,
+            quote(value),
+            quote(value, safe=""),
+            escaped,
+            escaped.replace("/", "\\/"),
+            repr(value)[1:-1],
+        )
         known = _secrets | {each: msgspec.json.encode(each)[1:-1] for each in spellings}
         _secrets = dict(sorted(known.items(), key=lambda entry: -len(entry[0])))
 
@@ -50,6 +59,8 @@ def is_secret_name(name: str) -> bool:
 
 
 def protect_environment() -> None:
+    global _variables
+    _variables = len(os.environ)
     for name, value in os.environ.items():
         if is_secret_name(name):
             protect(value)
@@ -112,16 +123,33 @@ def _is_template(text: str) -> bool:
     return "{{" in text or "${" in text
 
 
+def _known() -> dict[str, bytes]:
+    # An agent may load a .env file at any time.
+    if len(os.environ) != _variables:
+        protect_environment()
+    return _secrets
+
+
 def redact(text: str) -> str:
     """Call this before clipping a text: half a key is no longer recognised."""
-    for secret in _secrets:
+    for secret in _known():
         text = text.replace(secret, MASK)
     return text
 
 
+def redacted_part(text: str, start: int, end: int) -> str:
+    """`text[start:end]`, widened to take in any secret that it would cut, and masked."""
+    for secret in _known():
+        if (before := text.find(secret, max(start - len(secret) + 1, 0), start + len(secret) - 1)) >= 0:
+            start = before
+        if (after := text.find(secret, max(end - len(secret) + 1, 0), end + len(secret) - 1)) >= 0:
+            end = after + len(secret)
+    return redact(text[start:end])
+
+
 def redacted(value: T) -> T:
     """A result, or any other struct, with each secret masked."""
-    if not _secrets:
+    if not _known():
         return value
     encoded = msgspec.json.encode(value)
     if not any(spelling in encoded for spelling in _secrets.values()):

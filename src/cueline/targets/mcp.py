@@ -1,6 +1,7 @@
 """An MCP server: tools for a model, or a target of its own. Uses only what versions 1 and 2 of the SDK share."""
 
 import asyncio
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from functools import partial
@@ -17,6 +18,11 @@ from cueline.targets.child_output import ChildOutput
 from cueline.targets.mcp_values import Json, arguments_for, read_result
 
 _INVALID_PARAMS = -32602
+
+
+# With no handler, Python prints the SDK's tracebacks. They quote what a server sent, cut so that no key is recognised.
+for _name in ("mcp", "client"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
 class McpServer:

@@ -6,6 +6,8 @@ that "does not mention" has to see.
 
 import re
 
+from cueline.core.secrets import redact
+
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
 _HEADING = re.compile(r"#{1,6} +(.+)|\*\*([^*.!?]+)\*\*:?")
@@ -72,4 +74,5 @@ def _cells(row: str) -> list[str]:
 
 
 def quote(sentence: str) -> str:
+    sentence = redact(sentence)
     return f'"{sentence}"' if len(sentence) <= _QUOTED_CHARACTERS else f'"{sentence[:_QUOTED_CHARACTERS]}…"'
