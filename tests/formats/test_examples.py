@@ -255,3 +255,28 @@ async def test_a_cell_in_a_list_of_an_argument_may_stand_for_a_number():
     expect = check("FunctionCall", '{"function_name": "f", "arguments": {"ids": ["{{x}}"]}}', x="5")
     assert await passes(expect, Reply("", tool_calls=[ToolCall("f", {"ids": [5]})]))
     assert not await passes(expect, Reply("", tool_calls=[ToolCall("f", {"ids": [6]})]))
+
+
+@pytest.mark.parametrize(
+    ("text", "format", "line"),
+    [
+        ("## [USER]\n{{x}}\n## [AGENT]\n### CHECK Not Contains\n{{x}}\n", "markdown", 4),
+        ("---\nalways: [Not Regex: '{{x}}']\nsmoke: true\n---\n## [USER]\nHi\n## [AGENT]\n", "markdown", 2),
+        (STEPS.replace("CONTAINS", "NOT_CONTAINS"), "yaml", 3),
+    ],
+)
+def test_a_check_with_a_placeholder_and_no_examples_gets_a_warning(text, format, line):
+    [warning] = parse(text, format)[0].warnings
+    assert (warning.line, "{{x}} stays as written" in warning.message) == (line, True)
+
+
+def test_braces_that_a_row_gives_get_no_warning():
+    assert one(with_rows(turn("Not Contains", "{{x}}"), {"x": "{{y}}"})).warnings == ()
+
+
+def test_a_negated_check_cannot_use_the_column_of_another_scenario():
+    first = "# SCENARIO a\n## [USER]\n{{bad}}\n## [AGENT]\n### CHECK %s\n"
+    second = "# SCENARIO b\n" + turn(user="{{bad}}") + "## EXAMPLES\n| bad |\n|---|\n| voucher |\n"
+    assert_problem(first % "Not Contains\n{{Bad}}" + second, 5, "a table belongs to one scenario")
+    for kept in ("Contains\n{{bad}}", "Not Contains\n{{other}}"):
+        assert expects(parse(first % kept + second)[0])[0].detail == kept.partition("\n")[2]

@@ -1,6 +1,5 @@
 """Finds what is legal in a scenario but doubtful, without calling anything."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,9 +15,8 @@ from cueline.core.scenario import Ask, Breakpoint, Expect, Location, Say, Scenar
 from cueline.core.secrets import clipped
 from cueline.core.settings import Settings
 from cueline.engine.repeats import passes_needed
+from cueline.formats.unfilled import unfilled
 from cueline.judges.local.limits import limit
-
-_PLACEHOLDER = re.compile(r"\{\{ *\w[\w -]*\}\}")
 
 
 @dataclass(slots=True)
@@ -126,11 +124,8 @@ def _placeholders(scenario: Scenario) -> Iterator[Problem]:
             texts.append((step.location, step.input))
         elif isinstance(step, Say):
             texts.append((step.location, step.message))
-        elif isinstance(step, Expect):
-            texts.append((step.location, step.detail))
     for location, value in texts:
-        if found := _PLACEHOLDER.search(json_text(plain(value))):
-            yield _at(location, f"{found[0]} stays as written, since there are no examples. Add some, or a value.")
+        yield from unfilled(json_text(plain(value)), location)
 
 
 def _idle_pass_rate(scenario: Scenario, settings: Settings) -> Iterator[Problem]:

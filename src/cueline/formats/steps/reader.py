@@ -7,6 +7,7 @@ from cueline.core.scenario import Ask, Expect, Scenario, Skip, Step
 from cueline.formats.source import Source
 from cueline.formats.steps.documents import Document, Layer, read_document, read_layers
 from cueline.formats.steps.steps import read_steps
+from cueline.formats.unfilled import unfilled_checks
 from cueline.formats.yaml_data import YamlList
 
 
@@ -72,4 +73,5 @@ def _scenario(document: Document, steps: list[Step], source: Source, line: int, 
         source.error(line, "this test sends nothing to the agent. Add a step of type 'input'.")
     elif scenario.skip is None and not scenario.smoke and not any(isinstance(step, Expect) for step in steps):
         source.warn(line, "this test has no assertion, so it cannot pass. Add one, or set 'smoke: true'.")
-    return replace(scenario, warnings=tuple(source.warnings))
+    doubts = () if row or scenario.skip else unfilled_checks(steps, shared)
+    return replace(scenario, warnings=(*source.warnings, *doubts))
