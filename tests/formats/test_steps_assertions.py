@@ -101,6 +101,10 @@ def test_a_silent_agent_fails(quantifier):
         ("activity: {}", "checks nothing"),
         ("invokeResponse: {}", "nothing to check"),
         ("quantifier: none, invokeResponse: {a: 1}", "Negate the operator"),
+        ("scope: run, check: {Not Contains: a}", "'scope' is for activities"),
+        ("scope: run, invokeResponse: {a: 1}", "'scope' is for activities"),
+        ("quantifier: one, check: {Contains: a}", "'quantifier' is for activities"),
+        ("quantifier: any, check: {Contains: a}", "'quantifier' is for activities"),
         ("quantifier: some", "unknown quantifier"),
         ("quantifier: none, within: 1", "'sleep'"),
         ("within: -1, selector: 0", "number of seconds"),
@@ -221,3 +225,18 @@ def test_any_check_can_be_asked_for(form):
 def test_the_line_break_that_ends_a_block_is_not_looked_for(keys):
     text = document(HI, f"type: assertion\n    {keys}\n        voucher")
     assert [play(text, answer).outcome for answer in ("ok", "a voucher")] == ["passed", "failed"]
+
+
+def test_a_scope_or_quantifier_that_changes_nothing_is_accepted():
+    answer = reply(status=200, body={"a": 1})
+    assert asserted("scope: turn, quantifier: any, invokeResponse: {a: 1}", answer).outcome == "passed"
+    head = "defaults: {assertion: {scope: run, quantifier: any}}\n"
+    assert play(document(HI, assertion("check: NotEmpty"), head=head), "ok").outcome == "passed"
+
+
+def test_a_default_pattern_applies_beside_a_check_but_not_beside_a_response():
+    head = "defaults: {assertion: {activity: {text: [NOT_CONTAINS, voucher]}}}\n"
+    text = document(HI, assertion("check: NotEmpty"), head=head)
+    assert [play(text, answer).outcome for answer in ("ok", "a voucher")] == ["passed", "failed"]
+    text = document(HI, assertion("invokeResponse: {status: 200}"), head=head)
+    assert play(text, reply(status=200)).outcome == "passed"

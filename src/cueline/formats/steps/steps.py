@@ -87,13 +87,21 @@ class StepReader:
             raise ValueError("this assertion comes before any input, so there is no reply. Move it after one.")
         keys = merged(self._defaults.get("assertion", {}), own)
         checks: list[tuple[str, BaseCheck]] = []
-        if "activity" in own or "selector" in own or not any(key in own for key in _ABOUT_THE_TURN):
+        # The answer to an invoke is its response, so often no activity comes for a default pattern to match.
+        has_pattern = "activity" in (own if "invokeResponse" in own else keys)
+        if has_pattern or "selector" in own or not any(key in own for key in _ABOUT_THE_TURN):
             if any(key in keys for key in _ABOUT_ACTIVITIES) or not any(key in keys for key in _ABOUT_THE_TURN):
                 checks.append(("Assertion", self._on_activities(keys, line)))
         elif own.get("quantifier", keys.get("quantifier")) == "none":
             raise ValueError(
                 "'none' counts activities, and this assertion has no 'activity' or 'selector'. "
                 "Negate the operator or the check instead, as in NOT_CONTAINS."
+            )
+        elif own.get("scope") == "run" or ("check" in own and own.get("quantifier", "all") != "all"):
+            key = "scope" if own.get("scope") == "run" else "quantifier"
+            raise ValueError(
+                f"'{key}' is for activities, while 'check' and 'invokeResponse' see only the latest reply, as a whole. "
+                "Remove it, or write a pattern, as in 'activity: {text: [CONTAINS, refund]}'."
             )
         if "invokeResponse" in keys:
             checks.append(("InvokeResponse", InvokeResponse(keys["invokeResponse"])))
