@@ -188,3 +188,36 @@ def test_a_check_in_colour_codes_is_not_lost():
     text = "## [USER]\nHi\n## [AGENT]\n\x1b[1;32m### CHECK Contains\x1b[0m\nrefund\n### CHECK NotEmpty\n"
     with pytest.raises(ScenarioError, match=r"4: .* is not a statement. Did you mean '### CHECK Contains'"):
         parse(text)
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("**CHECK Not Contains**", "CHECK Not Contains"),
+        ("- CHECK Not Contains", "CHECK Not Contains"),
+        ("1. __Assert Regex:__", "CHECK Regex"),
+        ("Check Not Contains", "CHECK Not Contains"),
+        ("[USER]", "[USER]"),
+        ("**[Assistant]**", "[AGENT]"),
+        ("## User:", "[USER]"),
+        ("## Agent: Bye", "[AGENT]"),
+        ("## [User 2]", "[USER]"),
+    ],
+)
+def test_a_lost_statement_is_an_error_in_a_check_and_a_warning_in_a_reply(line, meant):
+    for turn in (f"{TURN}### CHECK", "## PARAMETER a\n1\n\n\n## ANSWER"):
+        found = problems(f'{turn} JsonCheck\n{{"a": 1}}\n{line}\nvoucher\n')
+        assert any(number == 7 and f"{meant}'?" in message for number, message in found)
+    [warning] = one(f"{TURN}{line}\n{CHECK}").warnings
+    assert (warning.line, f"{meant}'" in warning.message) == (5, True)
+
+
+@pytest.mark.parametrize(
+    "body", ["[USER]", "a\n- [USER]", "a\n[SYSTEM]", "a\nCheck In", "- CHECK the oil", "Check length", "a\nUser: hi"]
+)
+def test_a_check_may_look_for_what_resembles_a_statement(body):
+    assert one(f"{TURN}### CHECK Not Contains\n{body}\n").warnings == ()
+
+
+def test_a_message_may_quote_a_transcript():
+    assert one(f"## [USER]\nSum up:\n[USER] Hi\n[AGENT] Hello\n## [AGENT]\n{CHECK}").warnings == ()

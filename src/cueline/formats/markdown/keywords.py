@@ -20,6 +20,8 @@ _ORDINARY_WORDS = {"checks", "asset", "asserts", "scenarios", "parameters", "ans
 _ROLE = re.compile(rf"\[ ?({'|'.join(_ROLE_WORDS)}) ?\](?!\():? ?(.*)", re.I | re.A)
 _WORD = re.compile(rf"({'|'.join(_WORDS)})(?:$|: ?| )(.*)", re.I | re.A)
 _FIRST_WORD = re.compile(r"(\W*)([^\W\d_]+)[\W_]*(.*)")
+_ALMOST_ROLE = re.compile(rf"[\W_]*({'|'.join(_ROLE_WORDS)})[\W\d_]*|(user|agent|assistant) ?\d*:.*", re.I)
+_LIST_MARK = re.compile(r"^(?:[-*+•]|\d+[.)]) +")
 
 
 @lru_cache(maxsize=256)
@@ -65,9 +67,18 @@ def meant_by(title: str) -> str | None:
 
 def perhaps_meant_by(title: str) -> str | None:
     """Like `meant_by`, for a heading that is as likely to be an ordinary one."""
-    if title.upper() in _ROLE_WORDS:
-        return f"[{title.upper()}]"
+    if found := _ALMOST_ROLE.fullmatch(title):
+        return f"[{(found[1] or found[2]).upper()}]"
     return f"CHECK {title}" if _names_check(title) else None
+
+
+def check_meant_by(text: str) -> str | None:
+    """For a line with no hashes: the check that it names and no more, maybe in bold or as a list item."""
+    found = statement_in(_LIST_MARK.sub("", text).replace("*", "").strip("_:"))
+    if not (found and found[0] == "CHECK" and _names_check(name := found[1])):
+        return None
+    # 'Check in' and 'Check length' are ordinary phrases.
+    return None if name.lower() == "in" or (name.islower() and name.isalpha()) else f"CHECK {name}"
 
 
 def _names_check(text: str) -> bool:

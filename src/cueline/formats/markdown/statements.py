@@ -3,11 +3,19 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 
 from msgspec import Struct, field
 
 from cueline.core.errors import Problem
-from cueline.formats.markdown.keywords import ROLES, is_unmistakable, meant_by, perhaps_meant_by, statement_in
+from cueline.formats.markdown.keywords import (
+    ROLES,
+    check_meant_by,
+    is_unmistakable,
+    meant_by,
+    perhaps_meant_by,
+    statement_in,
+)
 from cueline.formats.markdown.lines import Line
 from cueline.formats.source import Source
 
@@ -100,12 +108,19 @@ def _without(prefix: str, title: str) -> str:
     return title[len(prefix) :].lstrip() if title[: len(prefix)].lower() == prefix.lower() else ""
 
 
+@lru_cache(maxsize=16)
+def _start_of_statement(prefix: str) -> re.Pattern[str]:
+    """A quick test that ordinary lines fail. Signs may come first, and so may a colour code, which ends in 'm'."""
+    word = prefix and rf"(?:{re.escape(prefix)}[\W_]*+)?"
+    return re.compile(rf"[\W\d_m]{{0,40}}{word}(?:check|assert|(?:user|agent|assistant) ?\])", re.I)
+
+
 def _read_section(lines: list[Line], prefix: str, source: Source) -> list[Draft]:
     drafts = [draft := Draft(lines[0].number)]
     body = draft.intro
+    may_lack_hashes = _start_of_statement(prefix).match
     for index, line in enumerate(lines):
-        # Every statement, and every near miss that is reported, has one of these.
-        if line.fenced or not ("#" in line.text or "CHECK" in line.text or "ASSERT" in line.text):
+        if not line.text or line.fenced or not ("#" in line.text or may_lack_hashes(line.text)):
             body.append(line)
             continue
         if "ex" in line.text.lower() and _opens_examples(lines, index, prefix, draft, source):
@@ -172,12 +187,14 @@ def _near_miss(line: Line, prefix: str, draft: Draft, source: Source) -> tuple[s
         return statement_in(title)
 
     # As part of a check's text, a lost statement would go unchecked and might loosen that check too.
-    in_check = bool(draft.statements) and draft.statements[-1].keyword == "CHECK"
+    in_check = bool(draft.statements) and draft.statements[-1].is_check
     if not line.level:
         if not line.text or not (parts := _ALMOST_HEADING.fullmatch(_COLOUR.sub("", line.text))):
             return None
         indent, hashes, title = parts[1], parts[2], _without(prefix, parts[3])
-        if not (hashes or title.startswith(("CHECK", "ASSERT"))) or not is_unmistakable(title):
+        if not ((hashes or title.startswith(("CHECK", "ASSERT"))) and is_unmistakable(title)):
+            title = "" if hashes else check_meant_by(title) or _turn_meant_by(title, draft)
+        if not title:
             return None
         if in_check or (hashes and len(indent.expandtabs(4)) < 4):
             return refuse(title)
@@ -196,6 +213,16 @@ def _near_miss(line: Line, prefix: str, draft: Draft, source: Source) -> tuple[s
     elif line.level == 3 and title.upper() in ("TEXT", "IMAGE") and _in_message(draft):
         return title.upper(), ""
     return None
+
+
+def _turn_meant_by(text: str, draft: Draft) -> str:
+    """For a line with no hashes. A check may look for a role's mark, and a message may quote a transcript."""
+    found = statement_in(text.strip("*_"))
+    if not (found and found[0] in ("USER", "AGENT") and draft.statements):
+        return ""
+    above = draft.statements[-1]
+    is_doubtful = any(line.text for line in above.body) if above.is_check else not found[1]
+    return f"[{found[0]}]" if is_doubtful else ""
 
 
 def _after_stray_prefix(title: str) -> str | None:

@@ -16,7 +16,9 @@ from cueline.core.scenario import Ask, Scenario
 from cueline.formats.markdown.reader import read
 from cueline.formats.source import Source
 
-_STRUCTURE = re.compile(r"^\W*(?:#|---|\*\*\*|___|<!--|CHECK|ASSERT|```|~~~)", re.M)
+_STRUCTURE = re.compile(
+    r"^\W*(?:#|---|\*\*\*|___|<!--|```|~~~)|^[\W\d_m]*(?i:check|assert|(?:user|agent|assistant) ?\])", re.M
+)
 _FENCED = re.compile(r"(```+)[^`\n]*\n(?:(?!\1).)*\n\1", re.S)
 
 
