@@ -238,5 +238,6 @@ def test_a_default_pattern_applies_beside_a_check_but_not_beside_a_response():
     head = "defaults: {assertion: {activity: {text: [NOT_CONTAINS, voucher]}}}\n"
     text = document(HI, assertion("check: NotEmpty"), head=head)
     assert [play(text, answer).outcome for answer in ("ok", "a voucher")] == ["passed", "failed"]
+    assert "Negate" in refusal(document(HI, assertion("quantifier: none, check: NotEmpty"), head=head))
     text = document(HI, assertion("invokeResponse: {status: 200}"), head=head)
     assert play(text, reply(status=200)).outcome == "passed"

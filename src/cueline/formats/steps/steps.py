@@ -87,22 +87,15 @@ class StepReader:
             raise ValueError("this assertion comes before any input, so there is no reply. Move it after one.")
         keys = merged(self._defaults.get("assertion", {}), own)
         checks: list[tuple[str, BaseCheck]] = []
-        # The answer to an invoke is its response, so often no activity comes for a default pattern to match.
-        has_pattern = "activity" in (own if "invokeResponse" in own else keys)
-        if has_pattern or "selector" in own or not any(key in own for key in _ABOUT_THE_TURN):
+        if "activity" in own or "selector" in own or not any(key in own for key in _ABOUT_THE_TURN):
             if any(key in keys for key in _ABOUT_ACTIVITIES) or not any(key in keys for key in _ABOUT_THE_TURN):
                 checks.append(("Assertion", self._on_activities(keys, line)))
-        elif own.get("quantifier", keys.get("quantifier")) == "none":
-            raise ValueError(
-                "'none' counts activities, and this assertion has no 'activity' or 'selector'. "
-                "Negate the operator or the check instead, as in NOT_CONTAINS."
-            )
-        elif own.get("scope") == "run" or ("check" in own and own.get("quantifier", "all") != "all"):
-            key = "scope" if own.get("scope") == "run" else "quantifier"
-            raise ValueError(
-                f"'{key}' is for activities, while 'check' and 'invokeResponse' see only the latest reply, as a whole. "
-                "Remove it, or write a pattern, as in 'activity: {text: [CONTAINS, refund]}'."
-            )
+        # The answer to an invoke is its response, so often no activity comes for a default pattern to match.
+        elif "activity" in keys and "invokeResponse" not in own:
+            _refuse_idle_keys(own)
+            checks.append(("Assertion", self._on_activities(keys, line)))
+        else:
+            _refuse_idle_keys({**own, "quantifier": "none"} if keys.get("quantifier") == "none" else own)
         if "invokeResponse" in keys:
             checks.append(("InvokeResponse", InvokeResponse(keys["invokeResponse"])))
         expects = [Expect(check, name, check.detail, self._source.at(line)) for name, check in checks]
@@ -126,6 +119,21 @@ class StepReader:
                 "Add 'scope: turn' to look at the latest input's replies only, or 'scope: run' if that is intended.",
             )
         return Assertion(claim, keys.get("scope"))
+
+
+def _refuse_idle_keys(own: Keys) -> None:
+    """For a step that gives only `check` or `invokeResponse`. There is one response, so `any` and `one` mean `all`."""
+    if own.get("quantifier") == "none":
+        raise ValueError(
+            "'none' counts activities, and this assertion has no 'activity' or 'selector'. "
+            "Negate the operator or the check instead, as in NOT_CONTAINS."
+        )
+    if own.get("scope") == "run" or ("check" in own and own.get("quantifier", "all") != "all"):
+        key = "scope" if own.get("scope") == "run" else "quantifier"
+        raise ValueError(
+            f"'{key}' is for activities, while 'check' and 'invokeResponse' see only the latest reply, as a whole. "
+            "Remove it, or write a pattern, as in 'activity: {text: [CONTAINS, refund]}'."
+        )
 
 
 def _pattern(keys: Keys) -> Pattern | None:
