@@ -49,6 +49,9 @@ A pattern is JSON in which any value may be a rule. In Python, a check or a func
 | `{"[0].id": 7}` | An item of a list at the top level |
 | `{"$.items.0": 1}` | The same as `items[0]` |
 
+What is plainly meant as a rule but is none, such as `[">", 10]`, `["StartsWith", "A"]` or `{"GreaterThan": 10}`, is an
+error. To compare with such a value, wrap it in `["Equals", ...]`. For "at least 10", write `["Not LessThan", 10]`.
+
 A missing field does not match, even if its rule is negated. `JsonCheck` reads a field that holds text as JSON;
 `JsonSchema`, `AnyItem` and `EveryItem` take it as text, unless you wrap them: `["JsonCheck", ["AnyItem", 7]]`.
 """

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cueline import Reply, ToolCall
-from cueline.checks import AnyItem, FunctionCall, JsonCheck, JsonSchema, Not, State
+from cueline.checks import Activity, AnyItem, FunctionCall, JsonCheck, JsonSchema, Not, State
 from cueline.core.verdict import Difference
 from tests.support.checking import outcome, verdict
 
@@ -67,3 +67,43 @@ async def test_a_difference_names_its_field():
 async def test_state(state, plain, negated):
     check, reply = State({"refunds": 1}), Reply('{"refunds": 1}', state=state)
     assert (await outcome(check, reply), await outcome(Not(check), reply)) == (plain, negated)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        ["GreaterThanOrEqual", 10],
+        [">", 10],
+        ["gte", 10],
+        ["Not Starts With", "A-"],
+        {"GreaterThan": 10},
+        {"GREATER_THAN": 1, "LESS_THAN": 5},
+    ],
+)
+async def test_a_rule_that_does_not_exist_is_not_taken_for_a_value(rule):
+    for build in (
+        JsonCheck,
+        State,
+        lambda fields: FunctionCall("f", {"b": fields}),
+        lambda fields: Activity({"value": fields}),
+    ):
+        with pytest.raises(ValueError, match="If it is meant as a value"):
+            build({"a": rule})
+    assert await outcome(FunctionCall("f", {"a": ["Equals", rule]}), called_with(a=rule)) == "passed"
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        ["<", ">"],
+        [">"],
+        ["LT", "LV"],
+        ["At least 5", "5"],
+        {"State": "CA"},
+        {"contains": "a"},
+        {"$gt": 1},
+        {"Regex": "a", "id": 1},
+    ],
+)
+async def test_data_that_resembles_a_rule_is_a_value(value):
+    assert await outcome(FunctionCall("f", {"a": value}), called_with(a=value)) == "passed"

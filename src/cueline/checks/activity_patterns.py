@@ -11,7 +11,7 @@ from typing import Any
 from cueline.checks.activity_fields import FREE_FORM, Operator, as_rule, wire_name
 from cueline.checks.base import BaseCheck, name_of
 from cueline.checks.filled import Filled
-from cueline.checks.patterns import SameValue, inside, is_rule, match, read_rule
+from cueline.checks.patterns import SameValue, inside, is_rule, match, read_rule, refuse_false_rule
 from cueline.checks.registry import find_check
 from cueline.checks.text import ContainsAll, Empty, Equals, IsAnyOf, Regex
 from cueline.checks.values import shown, subject
@@ -70,7 +70,7 @@ class Pattern(ABC):
 
 def read_pattern(spec: Any, *, exact_keys: bool = False) -> Pattern:
     """Raises `ValueError` or `TypeError` for a malformed operator."""
-    spec = as_rule(spec)
+    refuse_false_rule(spec := as_rule(spec))
     if isinstance(spec, Operator) or is_rule(spec):
         return _Rule(spec)
     if isinstance(spec, Mapping):

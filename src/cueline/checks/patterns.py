@@ -19,6 +19,18 @@ _KEY = r"(?:[^.\[\]]++)"
 _INDEX = r"(?:\*|-?[0-9]{1,9})"
 _PATH = re.compile(rf"(?:{_KEY}|\[{_INDEX}\])(?:\.{_KEY}|\[{_INDEX}\])*")
 _FIRST_STEP = re.compile(rf"(?:(?P<key>{_KEY})|\[(?P<index>{_INDEX})\])\.?")
+# Rules that other tools have, or that an author may guess at. Data hardly ever starts with these.
+_GUESSED = (
+    r"[<>]=?|[=!]=|[≥≤≠]|(?-i:[gl]te?)|(?:is)?(?:(?:greater|less|more)than(?:orequals?(?:to)?)?|(?:greater|less)orequals?)"
+    r"|at(?:least|most)|(?:starts|ends|begins)with|doesnot(?:contain|equal|match)|(?-i:Between)"
+)
+_GUESSED_RULE = re.compile(rf"(?:not)?(?:{_GUESSED})(?:ignorecase)?", re.I)
+# Not every check's name, since `State` and `Length` are ordinary keys.
+_RULE_AS_KEY = re.compile(
+    rf"(?:not)?(?:{_GUESSED}|contains(?:all|any)?|equals|isanyof|regex|semantic(?:condition|similar))(?:ignorecase)?",
+    re.I,
+)
+_NOT_IN_NAMES = str.maketrans("", "", " _-")
 
 _split: ContextVar[Callable[[str], Sequence[str]] | None] = ContextVar("cueline_split", default=None)
 
@@ -38,8 +50,37 @@ def is_rule(spec: Any) -> bool:
     if isinstance(spec, list | tuple):
         if not spec or not isinstance(spec[0], str) or isinstance(spec[0], Filled):
             return False
-        return is_check_name(spec[0]) or is_near_check_name(spec[0])
+        return is_check_name(spec[0]) or is_near_check_name(spec[0]) or _is_guessed(spec)
     return callable(spec)
+
+
+def _is_guessed(spec: Sequence[Any]) -> bool:
+    """With an operand, so that a list of signs or of operators' names stays data."""
+    guessed = [isinstance(each, str) and _GUESSED_RULE.fullmatch(each.translate(_NOT_IN_NAMES)) for each in spec[:2]]
+    return len(spec) > 1 and bool(guessed[0]) and not guessed[1]
+
+
+def _is_rule_as_object(spec: Any) -> bool:
+    """A key in lower case, such as "contains", is taken for data: many tools take such filters."""
+    return (
+        isinstance(spec, Mapping)
+        and bool(spec)
+        and all(
+            isinstance(key, str) and not key[:1].islower() and _RULE_AS_KEY.fullmatch(key.translate(_NOT_IN_NAMES))
+            for key in spec
+        )
+    )
+
+
+def refuse_false_rule(spec: Any) -> None:
+    """Taken as a value, it would match nothing, which `Not` turns into a pass."""
+    if _is_rule_as_object(spec):
+        problem = 'is not a rule. A rule is a list, such as ["GreaterThan", 10].'
+    elif isinstance(spec, list | tuple) and _is_guessed(spec) and is_rule(spec) and not is_check_name(spec[0]):
+        problem = "names no check. There are Equals, GreaterThan, LessThan, Regex and more, and Not before any of them."
+    else:
+        return
+    raise ValueError(f'{json_text(spec)} {problem} If it is meant as a value, write ["Equals", {json_text(spec)}].')
 
 
 def read_rule(rule: Any) -> BaseCheck:
@@ -60,6 +101,7 @@ def read_rule(rule: Any) -> BaseCheck:
 
 def pattern(spec: Any, *, whole_values: bool = False) -> BaseCheck:
     """An object matches one with more fields, unless `whole_values` is set and there is no rule inside it."""
+    refuse_false_rule(spec)
     if is_rule(spec):
         return read_rule(spec)
     if isinstance(spec, Mapping) and spec and (not whole_values or has_rule(spec)):
@@ -70,7 +112,7 @@ def pattern(spec: Any, *, whole_values: bool = False) -> BaseCheck:
 
 
 def has_rule(spec: Any) -> bool:
-    if is_rule(spec):
+    if is_rule(spec) or _is_rule_as_object(spec):
         return True
     inside = spec.values() if isinstance(spec, Mapping) else spec if isinstance(spec, list | tuple) else ()
     return any(map(has_rule, inside))
