@@ -75,7 +75,7 @@ def read_expect(statement: Statement, written: Message | None, source: Source, d
         location = source.at(statement.line)
         if kind.negations and kind.body == "items" and (item := _doubtful_item(body)):
             message = (
-                f"'{item}' is one item, with all its signs, so {kind.name} passes on any part of it. "
+                f"'{item}' is one item, with all its signs, so {kind.name} passes if a reply has only part of it. "
                 "Write plain items with ',' between them, or put this one in quotes."
             )
             draft.warnings.append(Problem(source.file, statement.line, message))
