@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar, cast
 
 from msgspec import UNSET
 
+from cueline import running_test
 from cueline.api import unasserted
 from cueline.api.config import config_for_python, valid_settings
 from cueline.api.functions import Log, require_pass, run_with
@@ -53,8 +54,8 @@ class Chat:
     """Its methods only collect. Nothing is sent before `assert_all`, `assert_reliably` or `run`."""
 
     def __init__(self, target: Any = None, *, log: Log | None = None, **settings: Any) -> None:
-        self._root = config_for_python().root
-        self._source, self._name = caller(self._root)
+        self._config, self._made_in = config_for_python(), running_test.current
+        self._source, self._name = caller(self._config.root)
         self._settings = valid_settings({**settings, "target": target}, self._source)
         self._log = log
         self._instruction: Say | None = None
@@ -172,7 +173,7 @@ class Chat:
         """An independent builder that starts as this one is. Under pytest, this one then needs no assert."""
         other = copy(self)
         other._sections = [section.copy() for section in self._sections]
-        other._source, other._name = caller(self._root)
+        other._source, other._name = caller(self._config.root)
         other._token = object()
         unasserted.settle(self._token)
         other._note_if_it_has_checks()
@@ -209,8 +210,9 @@ class Chat:
         unasserted.settle(self._token)
         log, here = settings.pop("log", self._log), self._here()
         layers = (self._settings, valid_settings(settings, here))
-        # Not the config of its making, which for a module's builder was before pytest ran any test.
-        scenario, config = self._scenario(), config_for_python()
+        # One that a module or a fixture made could not know the test's config.
+        config = self._config if self._made_in is running_test.current else config_for_python()
+        scenario = self._scenario()
 
         async def play() -> T:
             __tracebackhide__ = True
@@ -234,7 +236,7 @@ class Chat:
         return self
 
     def _here(self) -> Location:
-        return caller(self._root)[0]
+        return caller(self._config.root)[0]
 
     def _note_if_it_has_checks(self) -> None:
         if any(section.expects for section in self._sections):
