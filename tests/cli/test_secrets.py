@@ -16,7 +16,7 @@ from cueline.core.errors import ScenarioError
 from cueline.engine.journal import Journal
 from cueline.judges.local import prose
 from tests.support.chat_server import ChatServer, Response, completion
-from tests.support.checking import played, turn
+from tests.support.checking import played, turn, verdict
 
 MODEL = 'spec = "openai:m"\nbase_url = "URL"\n'
 ENDPOINT = 'text = "choices[0].message.content"\n'
@@ -208,3 +208,20 @@ def test_a_key_that_the_agent_loads_during_its_call_is_masked_even_in_a_repr(key
 def test_the_local_judge_quotes_no_part_of_a_key(key):
     secrets.protect(key)
     assert prose.quote("a" * 230 + key) == f'"{"a" * 230}[secret]"'
+
+
+@pytest.mark.parametrize(
+    ("pattern", "shown"),
+    [
+        (r"made-up-\w{20}", "[secret]"),
+        ("is made", "is [secret]"),
+        (r"\w{3}!", "[secret]!"),
+        ("up", "[secret]"),
+        ("is ", "is "),
+        ("!", "!"),
+    ],
+)
+async def test_a_regex_that_matches_part_of_a_key_shows_none_of_it(key, pattern, shown):
+    secrets.protect(key)
+    found = await verdict(cueline.checks.Not(cueline.checks.Regex(pattern)), f"It is {key}!")
+    assert (found.outcome, found.reason) == ("failed", f'the reply matches /{pattern}/ at "{shown}"')

@@ -12,6 +12,7 @@ from cueline.core.checking import Context
 from cueline.core.limits import limits, too_slow
 from cueline.core.messages import Reply
 from cueline.core.plain import json_text
+from cueline.core.secrets import redacted_part
 from cueline.core.verdict import Outcome, Verdict, holds
 
 _NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
@@ -181,12 +182,14 @@ class Regex(BaseCheck):
         if (text := text_of(value)) is None:
             return no_text(context)
         try:
-            match = self._find(comparable(text))
+            match = self._find(text := comparable(text))
         except TimeoutError:
             return Verdict(Outcome.ERROR, too_slow("the regular expression"))
         if match is None:
             return Verdict(Outcome.FAILED, f"{described(value, context)} does not match /{self.detail}/")
-        return Verdict(Outcome.PASSED, f"{subject(context)} matches /{self.detail}/ at {shown(match[0])}")
+        return Verdict(
+            Outcome.PASSED, f"{subject(context)} matches /{self.detail}/ at {shown(redacted_part(text, *match.span()))}"
+        )
 
 
 class ReMatch(Regex):
