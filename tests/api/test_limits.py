@@ -279,3 +279,9 @@ async def test_the_activities_of_a_turn(configure, limits, sent, words):
     else:
         assert result.outcome == "error"
         assert words in result.runs[0].turns[0].error
+
+
+def test_aliases_of_a_long_text_count_by_its_length():
+    text = f"context:\n  a: &a {'x' * 100_000}\n  b: &b [{'*a, ' * 40}]\n  c: [{'*b, ' * 40}]\n"
+    with pytest.raises(cueline.ScenarioError, match="4: this expands to more than 1,000,000 values"):
+        cueline.parse(text, "yaml")

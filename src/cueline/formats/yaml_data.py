@@ -14,6 +14,8 @@ from cueline.formats.spaces import NO_BREAK, spaced_outside
 
 _UNQUOTED = "unquoted"
 _TAGS = {_UNQUOTED, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map"}
+# A long text counts as many values, since each use of an alias to it is written out in requests and recordings.
+_CHARACTERS_A_VALUE = 100
 _BLOCK_STYLES = ("|", ">")
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -34,24 +36,22 @@ class YamlError(ValueError):
 class YamlMapping(dict[str, Any]):
     """`lines` has the line of each key, and `written` the text of each value that is a scalar."""
 
-    blocks: tuple[str, ...] = ()
-    """The keys whose values are written with `|` or `>`."""
-
     def __init__(self, line: int) -> None:
         self.line = line
         self.lines: dict[str, int] = {}
         self.written: dict[str, str] = {}
+        self.blocks: set[str] = set()
+        """The keys whose values are written with `|` or `>`."""
 
 
 class YamlList(list[Any]):
     """`lines` has the line of each item, and `written` the text of each that is a scalar, both by index."""
 
-    blocks: tuple[int, ...] = ()
-
     def __init__(self, line: int) -> None:
         self.line = line
         self.lines: list[int] = []
         self.written: dict[int, str] = {}
+        self.blocks: set[int] = set()
 
 
 def read_yaml(text: str, *, first_line: int = 1) -> Any:
@@ -109,7 +109,7 @@ def _refuse_excess(text: str, first_line: int) -> None:
     for event in yaml.parse(text, _Loader):
         size: int | None = 0
         if isinstance(event, yaml.ScalarEvent):
-            size = sizes[event.anchor] = 1
+            size = sizes[event.anchor] = 1 + len(event.value) // _CHARACTERS_A_VALUE
         elif isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, count))
             size, sizes[event.anchor] = 1, None
@@ -155,7 +155,7 @@ class _Converter:
             if isinstance(item, yaml.ScalarNode):
                 items.written[index] = item.value
                 if item.style in _BLOCK_STYLES:
-                    items.blocks += (index,)
+                    items.blocks.add(index)
         return items
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> YamlMapping:
@@ -175,7 +175,7 @@ class _Converter:
             if isinstance(value_node, yaml.ScalarNode):
                 mapping.written[key] = value_node.value
                 if value_node.style in _BLOCK_STYLES:
-                    mapping.blocks += (key,)
+                    mapping.blocks.add(key)
         for line, other in merges:
             if not isinstance(other, YamlMapping):
                 raise YamlError(line, "'<<' merges mappings only. Write '<<: *name', with the anchor on a mapping.")
@@ -190,7 +190,7 @@ def _fill_in(mapping: YamlMapping, other: YamlMapping) -> None:
             if key in other.written:
                 mapping.written[key] = other.written[key]
             if key in other.blocks:
-                mapping.blocks += (key,)
+                mapping.blocks.add(key)
 
 
 def _scalar(text: str) -> Any:

@@ -29,7 +29,7 @@ _IN_QUOTES = (r"""\Ar?(?:"[^"]*"|'[^']*'|“[^”]*”)\Z""", "a text in quotes.
 _COMMENTED = (r"(?m)\S +<!--.*-->$", "a text with a comment. Put the comment on a line of its own, below the text")
 _LOOKALIKES = {
     "items": (
-        (r"""(?m)^\[(?:\s*["'](?s:.*)["'],?\s*|[^\],]*+,(?!\d)[^\]]*)\]""", "a list in brackets. Leave them out"),
+        (r"""\A\[(?:\s*["'](?s:.*)["'],?\s*|[^\],]*+,(?!\d)[^\]]*)\]""", "a list in brackets. Leave them out"),
         (
             r"""(?m)^(?:["“][^"”\n]+["”]|'[^'\n]+'|`[^`\n]+`),? (?:or|and) ["“'`]""",
             "a sentence. Put only commas between items",
