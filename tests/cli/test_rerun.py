@@ -18,7 +18,7 @@ def scenarios(**wanted):
 def test_the_rerun_line_plays_just_the_failures_with_the_same_settings(project):
     failing = ["Refund", "It's $HOME; `a` http://b/ ::c", "Größe ##[x] \x1b"]
     project.write("cueline.toml", "")
-    project.write("my tests/cueline.toml", 'always = [["Contains", "never"]]')
+    project.write("my tests/cueline.toml", "required = 3")  # Two runs cannot meet it, if the rerun finds this config.
     project.write("my tests/a.cue.md", scenarios(**dict.fromkeys(failing, "no"), **{"Refund twice": "ten"}))
     project.scenario("good")
     done = project.cueline("run", "--target", "app.py:agent", "--runs", "2", "--no-stop-early", "--json", "all.json")
