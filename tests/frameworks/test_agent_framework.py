@@ -13,6 +13,7 @@ from cueline.targets.adapt import as_target
 from tests.frameworks.contract import AgentContract, Contract, ModelContract, Say, ask, converse, opened, refund, user
 from tests.frameworks.sdk_contract import SdkContract
 from tests.frameworks.sdk_rigs import ResponsesWire
+from tests.frameworks.sub_agents import SubAgentContract, names
 from tests.support.chat_server import Response, Stream, chunk, tool_call
 
 MCP_SERVER = """
@@ -119,18 +120,12 @@ class TestResponsesClient(ResponsesWire, SdkContract, ModelContract):
         return OpenAIChatClient(model="m", base_url=server.base_url, api_key=self.key)
 
 
-def names(reply):
-    return [call.name for call in reply.tool_calls]
-
-
 @af.function_middleware
 async def passes_on(context, call_next):
     await call_next()
 
 
-class TestSubAgent:
-    server, script, heard, transcript = Contract.server, Contract.script, Contract.heard, Contract.transcript
-
+class TestSubAgent(SubAgentContract):
     def response(self, say):
         """`as_tool` streams."""
         calls = [{"index": index, **tool_call(*call)} for index, call in enumerate(say.calls)]
@@ -142,55 +137,6 @@ class TestSubAgent:
 
     def billing(self, server):
         return self.build(server, refund).as_tool(name="billing")
-
-    def script_steps(self, server, *steps):
-        """A step is a reply's text, or one call."""
-        self.script(server, *(each if isinstance(each, str) else Say(calls=[each]) for each in steps))
-
-    async def test_its_calls_follow_the_call_that_led_to_them(self, server):
-        inner = [("refund", {"order_id": "A"}, "c1"), ("refund", {"order_id": "B"}, "c2"), "Refunded"]
-        last = ("refund", {"order_id": "C"}, "c2")
-        self.script_steps(server, ("billing", {"task": "Go"}, "c1"), *inner, last, "Done")
-        reply = await ask(self.build(server, self.billing(server), refund), "Hi")
-        assert [(call.name, call.arguments, call.result) for call in reply.tool_calls] == [
-            ("billing", {"task": "Go"}, "Refunded"),
-            *(("refund", {"order_id": order}, f"refunded {order}") for order in "ABC"),
-        ]
-        assert reply.text == "Done"
-
-    async def test_its_calls_are_reported_when_it_fails_afterwards(self, server):
-        self.script_steps(server, ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "A"}, "c2"))
-        server.script.append(Response(400, {"error": {"message": "out of cheese"}}))
-        self.script(server, "Sorry")
-        reply = await ask(self.build(server, self.billing(server)), "Hi")
-        assert (reply.text, names(reply), reply.tool_calls[1].result) == ("Sorry", ["billing", "refund"], "refunded A")
-
-    async def test_its_calls_stay_out_of_the_outer_history(self, server):
-        steps = ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "A"}, "c2"), "Refunded", "Done", "Bye"
-        self.script_steps(server, *steps)
-        reply = await ask(self.build(server, self.billing(server)), "Hi", "Thanks")
-        assert reply.tool_calls == []
-        assert [text for role, text in self.transcript(server.requests[-1]) if role == "tool"] == ["Refunded"]
-
-    async def test_overlapping_runs_and_calls_keep_their_own(self, server):
-        everyone = asyncio.Barrier(4)
-
-        async def answer(request):
-            (_, text), *rest = self.transcript(request)
-            if len(text) == 1:
-                calls = [("billing", {"task": text + n}, f"c{n}") for n in "12"]
-                return self.response(Say("Done") if rest else Say(calls=calls))(request)
-            await asyncio.wait_for(everyone.wait(), 30)
-            return self.response(Say("Refunded") if rest else Say(calls=[("refund", {"order_id": text}, "c1")]))(
-                request
-            )
-
-        server.default = answer
-        async with opened(self.build(server, self.billing(server))) as target:
-            runs = await asyncio.gather(*(converse(target, name) for name in "ab"))
-        assert [[call.result for call in reply.tool_calls] for (reply,) in runs] == [
-            ["Refunded", f"refunded {name}1", "Refunded", f"refunded {name}2"] for name in "ab"
-        ]
 
     async def test_a_deeper_agents_calls_are_in_order(self, server):
         deepest = ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "A"}, "c1"), "Refunded"

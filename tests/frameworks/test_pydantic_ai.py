@@ -1,4 +1,3 @@
-import asyncio
 import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,8 +16,8 @@ from pydantic_ai.providers.openai import OpenAIProvider
 import cueline
 from cueline.core.errors import TargetError
 from cueline.core.messages import Message, ToolCall, Usage
-from tests.frameworks.contract import CANNED, AgentContract, Contract, ModelContract, Say, ask, converse, opened, refund
-from tests.support.chat_server import Response
+from tests.frameworks.contract import CANNED, AgentContract, ModelContract, Say, ask, converse, opened, refund
+from tests.frameworks.sub_agents import SubAgentContract, names
 
 
 @dataclass
@@ -145,14 +144,7 @@ async def test_estimated_usage_is_none(wrap, fake):
     assert (reply.text, reply.usage) == ("Hi", None)
 
 
-def names(reply):
-    return [call.name for call in reply.tool_calls]
-
-
-class TestSubAgent:
-    server, script, heard, transcript = Contract.server, Contract.script, Contract.heard, Contract.transcript
-    response = Contract.response
-
+class TestSubAgent(SubAgentContract):
     def build(self, server, *tools, **more):
         return Agent(model(server), tools=tools, **more)
 
@@ -164,53 +156,6 @@ class TestSubAgent:
                 return (await agent.run(task)).output
 
         return billing
-
-    def script_steps(self, server, *steps):
-        """A step is a reply's text, or one call."""
-        self.script(server, *(each if isinstance(each, str) else Say(calls=[each]) for each in steps))
-
-    async def test_its_calls_follow_the_call_that_led_to_them(self, server):
-        inner = [("refund", {"order_id": "A"}, "c1"), ("refund", {"order_id": "B"}, "c2"), "Refunded"]
-        last = ("refund", {"order_id": "C"}, "c2")
-        self.script_steps(server, ("billing", {"task": "Go"}, "c1"), *inner, last, "Done")
-        reply = await ask(self.build(server, self.billing(server), refund), "Hi")
-        assert [(call.name, call.arguments, call.result) for call in reply.tool_calls] == [
-            ("billing", {"task": "Go"}, "Refunded"),
-            *(("refund", {"order_id": order}, f"refunded {order}") for order in "ABC"),
-        ]
-        assert reply.text == "Done"
-
-    async def test_its_calls_are_reported_when_it_fails_afterwards(self, server):
-        self.script_steps(server, ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "A"}, "c2"))
-        server.script.append(Response(400, {"error": {"message": "out of cheese"}}))
-        self.script(server, "Sorry")
-        reply = await ask(self.build(server, self.billing(server)), "Hi")
-        assert (reply.text, names(reply), reply.tool_calls[1].result) == ("Sorry", ["billing", "refund"], "refunded A")
-
-    async def test_its_calls_stay_out_of_the_outer_history(self, server):
-        steps = ("billing", {"task": "Go"}, "c1"), ("refund", {"order_id": "A"}, "c2"), "Refunded", "Done", "Bye"
-        self.script_steps(server, *steps)
-        reply = await ask(self.build(server, self.billing(server)), "Hi", "Thanks")
-        assert reply.tool_calls == []
-        assert [text for role, text in self.transcript(server.requests[-1]) if role == "tool"] == ["Refunded"]
-
-    async def test_overlapping_runs_and_calls_keep_their_own(self, server):
-        everyone = asyncio.Barrier(4)
-
-        async def answer(request):
-            (_, text), *rest = self.transcript(request)
-            if len(text) == 1:
-                calls = [("billing", {"task": text + n}, f"c{n}") for n in "12"]
-                return self.response(Say("Done") if rest else Say(calls=calls))
-            await asyncio.wait_for(everyone.wait(), 30)
-            return self.response(Say("Refunded") if rest else Say(calls=[("refund", {"order_id": text}, "c1")]))
-
-        server.default = answer
-        async with opened(self.build(server, self.billing(server))) as target:
-            runs = await asyncio.gather(*(converse(target, name) for name in "ab"))
-        assert [[call.result for call in reply.tool_calls] for (reply,) in runs] == [
-            ["Refunded", f"refunded {name}1", "Refunded", f"refunded {name}2"] for name in "ab"
-        ]
 
     async def test_its_structured_output_is_no_call(self, server):
         output = ("final_result", {"name": "Ada", "orders": 2}, "c3")
