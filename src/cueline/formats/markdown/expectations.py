@@ -15,7 +15,7 @@ from cueline.core.errors import Problem, UsageError
 from cueline.core.loose_json import NotJson, find_json
 from cueline.core.messages import Message
 from cueline.core.scenario import Expect, Location
-from cueline.formats.markdown.items import split_items
+from cueline.formats.markdown.items import split_items, without_quotations
 from cueline.formats.markdown.lines import text_of
 from cueline.formats.markdown.statements import AS_TEXT, Draft, Statement, drop_trailing_decoration
 from cueline.formats.source import Source
@@ -26,7 +26,10 @@ _LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.M)
 _STRING_OR_MASK = re.compile(rf'"(?:[^"\\]|\\.)*+"|({MASK.pattern})')
 _LONGEST_NAME_IN_WORDS = 8
 _IN_QUOTES = (r"""\Ar?(?:"[^"]*"|'[^']*'|“[^”]*”)\Z""", "a text in quotes. Leave them out")
-_COMMENTED = (r"(?m)\S +<!--.*-->$", "a text with a comment. Put the comment on a line of its own, below the text")
+_COMMENTED = (
+    r"(?m)^(?=.*-->$).*?\S +<!--",
+    "a text with a comment. Put the comment on a line of its own, below the text",
+)
 _LOOKALIKES = {
     "items": (
         (r"""\A\[(?:\s*["'](?s:.*)["'],?\s*|[^\],]*+,(?!\d)[^\]]*)\]""", "a list in brackets. Leave them out"),
@@ -177,8 +180,7 @@ def _doubtful_item(body: str) -> str | None:
     """One that may be several, or in bold for the reader's sake. Replies hold such text too, so it is not refused."""
     if _FENCED.fullmatch(body):
         return None
-    doubtful = (item for item in split_items(body) if _DOUBTFUL_ITEM.search(item))
-    return next((item for item in doubtful if not any(mark + item in body for mark in "\"'`“")), None)
+    return next(filter(_DOUBTFUL_ITEM.search, split_items(without_quotations(body))), None)
 
 
 def _without_code_span(text: str) -> str:

@@ -18,3 +18,7 @@ def split_items(text: str) -> list[str]:
         if item.strip():
             items.append(item)
     return items
+
+
+def without_quotations(text: str) -> str:
+    return _WHOLLY_QUOTED.sub("", text)
