@@ -78,6 +78,8 @@ class Reply:
     """The positions in `activities` of those that came late, in answer to an earlier input."""
     response: dict[str, Any] | None = None
     """The `status` and `body` with which an Activity agent answered the input."""
+    thinking: str | None = None
+    """A leading `<think>` block, with its tags, that cueline took off the front of `text`."""
 
 
 class Image(Struct, frozen=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
+from cueline.core.errors import Problem
 from cueline.core.messages import Input, Message, Reply
 from cueline.core.verdict import Difference, Outcome
 
@@ -60,6 +61,7 @@ class RunResult(Struct, kw_only=True, omit_defaults=True):
     replayed: bool = False
     """The replies came from a recording, so this says nothing of today's agent."""
     judging: Judging | None = None
+    warnings: tuple[Problem, ...] = ()
     turns: list[TurnResult]
 
 
@@ -88,6 +90,8 @@ class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
     """The suite was stopped before this scenario finished."""
     repeats: Repeats | None = None
     """Set if more than one run was asked for."""
+    warnings: tuple[Problem, ...] = ()
+    """Reasons to think that a pass does not mean what its author meant: those of the file, and of all the runs."""
     runs: list[RunResult]
 
     @property

@@ -33,6 +33,8 @@ class Settings:
     history: Literal["written", "actual"] = "written"
     initial_messages: tuple[Message, ...] = ()
     keep_going: bool = False
+    strict: bool = False
+    known_tools: tuple[str, ...] = ()
     parallel_turns: bool = False
     unsure: Literal["report", "guess"] = "report"
     unsure_band: tuple[float, float] | None = None
@@ -83,6 +85,8 @@ _RULES: dict[str, _Rule] = {
     "timeout": (float, lambda seconds: seconds > 0 and isfinite(seconds), "a number of seconds above 0"),
     "stop_early": _SWITCH,
     "keep_going": _SWITCH,
+    "strict": _SWITCH,
+    "known_tools": (tuple[str, ...], lambda names: all(map(str.strip, names)), "a list of names, such as [refund]"),
     "parallel_turns": _SWITCH,
     "history": (Literal["written", "actual"], lambda _: True, "'written' or 'actual'"),
     "unsure": (Literal["report", "guess"], lambda _: True, "'report' or 'guess'"),

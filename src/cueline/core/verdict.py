@@ -60,6 +60,8 @@ class Verdict:
     """In a cascade: whether the second judge was needed."""
     differences: tuple[Difference, ...] = ()
     """For a failed comparison: what reports show as a diff."""
+    warnings: tuple[str, ...] = ()
+    """Reasons to doubt this verdict if it is a pass, each with what to write instead."""
 
     def __post_init__(self) -> None:
         if type(self.outcome) is not Outcome:

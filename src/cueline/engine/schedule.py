@@ -144,7 +144,7 @@ class _Schedule:
         result = conclude(progress.plan, progress.runs)
         if progress.plan.tape:
             _put_away(progress.plan.tape, result)
-        if result.reason:
+        if result.reason or result.warnings:
             result = redacted(result)
         self._on_result(progress.plan, result)
         if self._live_narrator:

@@ -98,6 +98,8 @@ def _settings() -> dict[str, Schema]:
         "initial_messages": _about("Messages that come before the first input.", _list(message)),
         "parallel_turns": _about("Overlap the turns of a fully written history.", switch),
         "keep_going": _about("Play on after a turn that did not pass.", switch),
+        "strict": _about("Make a pass with a warning an error.", {"const": True}),
+        "known_tools": _about("Names of the target's tools, to check prohibitions against.", _list(_STRING)),
         "unsure": _about("Report an unsure judge, or take its guess.", _filled({"enum": ["report", "guess"]})),
         "unsure_band": _about("The scores between which a judge is unsure.", _list(share, minItems=2, maxItems=2)),
         "judge_votes": _about("How often a model judge is asked.", count),
