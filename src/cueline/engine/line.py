@@ -19,6 +19,8 @@ from cueline.engine.surroundings import Observers, enter_around, require_tools_t
 
 class Line(Protocol):
     stateful: bool
+    tools: frozenset[str] | None
+    """The names of all the tools that the target has, or `None` if they are not known."""
     waited: float
     """The seconds spent waiting for more since the latest reply."""
 
@@ -53,6 +55,7 @@ class LiveLine:
         self._latency: float | None = None
         self._last_look = 0.0
         self.stateful = False
+        self.tools: frozenset[str] | None = None
         self.listens = False
         self.waited = 0.0
 

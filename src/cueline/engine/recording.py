@@ -98,6 +98,7 @@ class _RecordingLine:
         self._live = live
         self._position = _Position()
         self.stateful = False
+        self.tools: frozenset[str] | None = None
         self.waited = 0.0
         self.turns: list[RecordedTurn] = []
 
@@ -147,6 +148,7 @@ class _ReplayLine:
         self.needs_agent = False
         """Something was missing, or the recording holds an error, which a new call may well not repeat."""
         self.stateful = False
+        self.tools: frozenset[str] | None = None
         self.waited = 0.0
 
     def _lack(self, error: TargetError) -> TargetError:
