@@ -1,10 +1,13 @@
 import asyncio
+from itertools import product
 
 import pytest
 
 import cueline
 from cueline.checks import Verdict
 from cueline.core.intervals import wilson
+from cueline.core.settings import Settings
+from cueline.engine.repeats import passes_needed
 from cueline.reports.lines import plain_text
 from cueline.reports.terminal import report_lines
 from tests.support.checking import played, turn
@@ -81,3 +84,42 @@ def test_always_applies_to_every_turn_but_is_no_check_of_its_own():
     assert played(f"## [USER]\nHi\n## [AGENT]\n{turn()}", lambda m: next(replies), always=always).outcome == "failed"
     with pytest.raises(cueline.ScenarioError):
         cueline.parse("---\nalways: [NotEmpty]\n---\n## [USER]\nHi\n## [AGENT]\n")
+
+
+@pytest.mark.parametrize(
+    ("layers", "needed"),
+    [
+        ([{"runs": 3, "required": 2}, {"runs": 50}], 34),
+        ([{"runs": 3, "required": 2}, {"runs": 3}], 2),
+        ([{"runs": 3, "required": 2}, {"runs": 1}], 1),
+        ([{"runs": 3, "required": 2}, {"runs": 4}, {"runs": 300}], 200),
+        ([{"runs": 3}, {"required": 2}, {"runs": 50}], 34),
+        ([{"required": 2}, {"runs": 3}, {"runs": 50}], 34),
+        ([{"required": 2}, {"runs": 50}], 2),
+        ([{"runs": 1}, {"required": 2}, {"runs": 50}], 2),
+        ([{"runs": 3, "required": 2}, {"runs": 50, "required": 5}], 5),
+        ([{"runs": 3, "required": 2}, {"runs": 50}, {"required": 1}], 1),
+        ([{"runs": 3, "required": 2}, {"runs": 50, "pass_rate": 0.1}], 5),
+    ],
+)
+def test_required_keeps_its_share_when_a_stronger_layer_changes_runs(layers, needed):
+    assert passes_needed(Settings.from_layers(*layers)) == needed
+
+
+def test_the_share_is_rounded_up_exactly():
+    for runs, required, new_runs in product(range(1, 31), range(1, 31), (7, 49, 50, 300)):
+        if required <= runs:
+            settings = Settings.from_layers({"runs": runs, "required": required}, {"runs": new_runs})
+            assert passes_needed(settings) == -(-required * new_runs // runs)
+
+
+@pytest.mark.parametrize(("passes", "outcome"), [(2, "failed"), (33, "failed"), (34, "passed")])
+@pytest.mark.parametrize("in_child", [False, True])
+def test_two_of_three_is_not_met_by_two_of_fifty(tmp_path, passes, outcome, in_child):
+    (tmp_path / "_parent.yaml").write_text("runs: 3\nrequired: 2\n")
+    steps = "test: [{type: input, text: Hi}, {type: assertion, check: [{Equals: ok}]}]"
+    (tmp_path / "a.yaml").write_text(f"parent: _parent.yaml\n{'runs: 50' * in_child}\n{steps}")
+    replies = iter(["ok"] * passes + ["no"] * 50)
+    keywords = {} if in_child else {"runs": 50}
+    [result] = cueline.run(cueline.load(tmp_path / "a.yaml"), lambda _: next(replies), jobs=1, **keywords).scenarios
+    assert (result.outcome, result.repeats.needed, result.repeats.played) == (outcome, 34, 50)

@@ -54,9 +54,7 @@ class Settings:
         """Combine validated settings, weakest first."""
         merged: dict[str, Any] = {}
         for layer in layers:
-            for group in _ALTERNATIVES:
-                if not layer.keys().isdisjoint(group):
-                    merged = {name: value for name, value in merged.items() if name not in group}
+            merged = inherited_settings(merged, layer)
             for name, value in layer.items():
                 if name == "always":
                     value = (*merged.get(name, ()), *value)
@@ -67,6 +65,17 @@ class Settings:
         if settings.required is not None and settings.required > settings.runs:
             raise UsageError(f"'required' is {settings.required}, but 'runs' is only {settings.runs}. Raise 'runs'.")
         return settings
+
+
+def inherited_settings(weaker: Mapping[str, Any], stronger: Mapping[str, Any]) -> dict[str, Any]:
+    """The weaker settings as they apply under the stronger ones, before the two are merged."""
+    replaced = {name for group in _ALTERNATIVES if not stronger.keys().isdisjoint(group) for name in group}
+    kept = {name: value for name, value in weaker.items() if name not in replaced}
+    # "2 of 3" must not become "2 of 50". A count that was given without enough runs names no share, so it stays.
+    runs = kept.get("runs", 0)
+    if "required" in kept and kept["required"] <= runs and stronger.get("runs", runs) != runs:
+        kept["pass_rate"] = kept.pop("required") / runs
+    return kept
 
 
 SETTING_NAMES = tuple(each.name for each in fields(Settings))

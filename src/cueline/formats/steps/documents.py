@@ -7,6 +7,7 @@ from typing import Any
 from cueline.checks.values import shown
 from cueline.core.disk import real_path
 from cueline.core.errors import ScenarioError, suggestion
+from cueline.core.settings import inherited_settings
 from cueline.formats.project import boundary, name_in_project
 from cueline.formats.settings import FileSettings, read_file_settings
 from cueline.formats.source import Source, file_text
@@ -128,10 +129,7 @@ def _parent(name: Any, child: Source, children: tuple[Path, ...]) -> list[Layer]
 
 
 def _inherit(own: FileSettings, parent: FileSettings) -> FileSettings:
-    inherited = dict(parent.settings)
-    thresholds = {"pass_rate", "required"}
-    if thresholds & own.settings.keys():
-        inherited = {key: value for key, value in inherited.items() if key not in thresholds}
+    inherited = inherited_settings(parent.settings, own.settings)
     always = (*inherited.get("always", ()), *own.settings.get("always", ()))
     return replace(
         own,
