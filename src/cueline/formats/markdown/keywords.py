@@ -21,6 +21,7 @@ _ROLE = re.compile(rf"\[ ?({'|'.join(_ROLE_WORDS)}) ?\](?!\():? ?(.*)", re.I | r
 _WORD = re.compile(rf"({'|'.join(_WORDS)})(?:$|: ?| )(.*)", re.I | re.A)
 _FIRST_WORD = re.compile(r"(\W*)([^\W\d_]+)[\W_]*(.*)")
 _ALMOST_ROLE = re.compile(rf"[\W_]*({'|'.join(_ROLE_WORDS)})[\W\d_]*|(user|agent|assistant) ?\d*:.*", re.I)
+_CALL = re.compile(r"(call)(?::? ?$|: ?| )`?([\w.-]*)`?", re.I)
 _LIST_MARK = re.compile(r"^(?:[-*+•]|\d+[.)]) +")
 
 
@@ -70,6 +71,22 @@ def perhaps_meant_by(title: str) -> str | None:
     if found := _ALMOST_ROLE.fullmatch(title):
         return f"[{(found[1] or found[2]).upper()}]"
     return f"CHECK {title}" if _names_check(title) else None
+
+
+def function_called_by(title: str, *, is_statement_likely: bool) -> str | None:
+    """The function that skUnit's `CALL Plugin.Function` names, which may be empty. `None` for any other heading.
+
+    'Call us', 'CALL NOW' and 'Call example.com' are ordinary titles in a message.
+    """
+    if not (found := _CALL.fullmatch(title)):
+        return None
+    in_capitals, name = found[1].isupper(), found[2]
+    is_identifier = re.search(r"[^\W\d][._][^\W\d]|[a-z][A-Z]", name) is not None
+    if is_statement_likely:
+        is_call = in_capitals or (is_identifier and name[0].isupper())
+    else:
+        is_call = in_capitals and is_identifier
+    return name if is_call and not name.isupper() else None
 
 
 def check_meant_by(text: str) -> str | None:

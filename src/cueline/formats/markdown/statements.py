@@ -11,6 +11,7 @@ from cueline.core.errors import Problem
 from cueline.formats.markdown.keywords import (
     ROLES,
     check_meant_by,
+    function_called_by,
     is_unmistakable,
     meant_by,
     perhaps_meant_by,
@@ -202,6 +203,15 @@ def _near_miss(line: Line, prefix: str, draft: Draft, source: Source) -> tuple[s
         return None
 
     title = _without(prefix, line.title)
+    if (function := function_called_by(title, is_statement_likely=in_check or bool(prefix))) is not None:
+        source.error(
+            line.number,
+            f"'{line.text}' is skUnit's CALL statement, which cueline does not run. To check that the agent calls the "
+            f"function, write '{corrected('CHECK FunctionCall')}' with '{function.rpartition('.')[2] or 'its name'}' "
+            f"below it. To call the function itself, make it the target of a scenario with "
+            f"'{corrected('PARAMETER name')}' and '{corrected('ANSWER')}'. {AS_TEXT}",
+        )
+        return None
     if meant := meant_by(title):
         return refuse(meant)
     if prefix and statement_in(line.title):
