@@ -8,10 +8,11 @@ from msgspec import Struct
 from cueline.checks.base import BaseCheck, as_check
 from cueline.core.checking import Context
 from cueline.core.messages import Message, Reply, as_history
+from cueline.core.plain import plain
 from cueline.core.results import CheckResult, TurnResult
 from cueline.core.scenario import Ask, Breakpoint, Expect, Say, Scenario, Skip, Sleep
 from cueline.core.settings import Settings
-from cueline.core.verdict import Outcome, Verdict, holds
+from cueline.core.verdict import Difference, Outcome, Verdict, holds
 
 _NOT_RUN = Verdict(Outcome.SKIPPED, "not run")
 
@@ -19,6 +20,10 @@ _NOT_RUN = Verdict(Outcome.SKIPPED, "not run")
 @lru_cache(maxsize=256)
 def _shared(text: str) -> str:
     return text
+
+
+def _plain_difference(difference: Difference) -> Difference:
+    return Difference(plain(difference.expected), plain(difference.actual), plain(difference.field))
 
 
 class _Replies(BaseCheck):
@@ -54,17 +59,18 @@ class TurnScript(Struct, frozen=True):
         return (self.ask.written,) if as_written and self.ask.written is not None else as_history(reply)
 
     def result_of(self, expect: Expect, verdict: Verdict) -> CheckResult:
+        """Holds only built-in types. An operand may be a subclass of `str`, which msgspec refuses to write."""
         return CheckResult(
-            name=expect.name,
+            name=plain(expect.name),
             line=expect.location.line,
             outcome=verdict.outcome,
             # Most reasons recur throughout a suite, and all results stay in memory.
-            reason=_shared(verdict.reason),
-            detail=expect.detail,
-            score=verdict.score,
-            guess=verdict.guess if verdict.outcome is Outcome.UNSURE else None,
+            reason=_shared(plain(verdict.reason)),
+            detail=plain(expect.detail),
+            score=plain(verdict.score),
+            guess=plain(verdict.guess) if verdict.outcome is Outcome.UNSURE else None,
             file=None if expect.location.file == self.ask.location.file else expect.location.file,
-            differences=verdict.differences if verdict.outcome is Outcome.FAILED else (),
+            differences=tuple(map(_plain_difference, verdict.differences)) if verdict.outcome is Outcome.FAILED else (),
         )
 
     def not_run(self) -> TurnResult:
