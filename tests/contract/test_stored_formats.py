@@ -1,4 +1,8 @@
-"""The samples are files of format 1, as users have them. Never write them anew: a later format gets its own."""
+"""The samples are files of format 1, as users have them. Never write them anew: a later format gets its own.
+
+Those in samples_8b1e61f were written by the release of that commit. Their scenarios cover what the keys of journals
+and recordings are made of: tools, context, examples, `always`, prohibitions, judged checks and each kind of history.
+"""
 
 import json
 import shutil
@@ -13,20 +17,25 @@ from cueline.cli import main
 from cueline.engine.tape import read_recording
 from cueline.reports.reading import read_report
 
-SAMPLES = Path(__file__).with_name("samples")
-RESULT = json.loads((SAMPLES / "result.json").read_bytes())
-PLAYED = [each for each in RESULT["scenarios"] if each["file"].startswith("scenarios/")]
+HERE = Path(__file__).parent
 UNREACHABLE = """
 def agent(messages): raise AssertionError("the agent was called")
 def judge(question): raise AssertionError("the judge was called")
+courier = agent
 """
 
 
-@pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch):
-    shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
+@pytest.fixture(autouse=True, params=["samples", "samples_8b1e61f"])
+def result(request, tmp_path, monkeypatch):
+    """The stored result, in a copy of its project."""
+    shutil.copytree(HERE / request.param, tmp_path, dirs_exist_ok=True)
     (tmp_path / "shop.py").write_text(UNREACHABLE)
     monkeypatch.chdir(tmp_path)
+    return json.loads(Path("result.json").read_bytes())
+
+
+def played(result):
+    return [each for each in result["scenarios"] if each["file"].startswith("scenarios/")]
 
 
 def cueline(*arguments, exit_code):
@@ -50,33 +59,37 @@ def without(keys, data):
     return [without(keys, item) for item in data] if isinstance(data, list) else data
 
 
-def test_a_result_is_reported_whole():
-    new = cueline("report", "result.json", "--html", "r.html", "--junit", "r.xml", "--markdown", "r.md", exit_code=2)
+def test_a_result_is_reported_whole(result):
+    exit_code = 2 if any(each.get("unreadable") for each in result["scenarios"]) else 1
+    reports = ("--html", "r.html", "--junit", "r.xml", "--markdown", "r.md")
+    new = cueline("report", "result.json", *reports, exit_code=exit_code)
     # Merged results are no longer a shard.
-    assert lost(RESULT | {"shard": None}, new) == []
-    assert lost(RESULT["shard"], msgspec.to_builtins(read_report("result.json").shard)) == []
+    assert lost(result | {"shard": None}, new) == []
+    assert lost(result["shard"], msgspec.to_builtins(read_report("result.json").shard)) == []
     for name in ("r.html", "r.xml", "r.md"):
         assert "Refund for lamp" in Path(name).read_text(encoding="utf-8")
 
 
-def test_a_result_fits_the_published_schema():
-    schema = json.loads((SAMPLES.parents[2] / "schemas" / "result.schema.json").read_bytes())
-    jsonschema.Draft202012Validator(schema).validate(RESULT)
+def test_a_result_fits_the_published_schema(result):
+    schema = json.loads((HERE.parents[1] / "schemas" / "result.schema.json").read_bytes())
+    jsonschema.Draft202012Validator(schema).validate(result)
 
 
-def test_recordings_are_read_whole():
+def test_recordings_are_read_whole(result):
     paths = list(Path("recordings").iterdir())
-    assert len(paths) == sum(bool(each["runs"]) for each in PLAYED)
+    assert len(paths) == sum(bool(each["runs"]) for each in played(result))
     for path in paths:
         assert lost(json.loads(path.read_bytes()), json.loads(msgspec.json.encode(read_recording(path)))) == []
 
 
-def test_recordings_replay_to_the_results_that_they_gave():
+def test_recordings_replay_to_the_results_that_they_gave(result):
     new = cueline("run", "scenarios", "--replay", "recordings", exit_code=1)
     assert all(run["replayed"] for each in new["scenarios"] for run in each["runs"])
     assert "replay miss" not in json.dumps(new)
     # A replay takes its own time, asks no judge, and may word its reasons better.
-    assert lost(without({"duration", "judging", "traceback", "reason", "detail"}, PLAYED), new["scenarios"]) == []
+    assert (
+        lost(without({"duration", "judging", "traceback", "reason", "detail"}, played(result)), new["scenarios"]) == []
+    )
 
 
 def test_a_journal_is_resumed_whole():
