@@ -1,0 +1,30 @@
+"""The features that a case may have. Each one that can change an outcome brings an order that shows it."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Feature:
+    settings: dict = field(default_factory=dict)
+    check: tuple[str, str] | None = None
+    """The name and the operand of a check that every scenario gets."""
+    order: str | None = None
+    """The agent's reply about this order meets all the other checks."""
+    outcome: str = "passed"
+    """That of the order's scenario."""
+    warns: bool = False
+
+
+_NEAR_MISS = {"check": ("Not Contains", "voucher"), "order": "E-5", "warns": True}
+
+FEATURES = {
+    "repeats": {"once": Feature(), "repeats": Feature({"runs": 2})},
+    "always": {
+        "no_always": Feature(),
+        "always": Feature({"always": [["Not Contains", "secret"]]}, order="C-3", outcome="failed"),
+    },
+    "judged": {
+        "no_judge": Feature(),
+        "judged": Feature(check=("SemanticCondition", "It is polite."), order="D-4", outcome="failed"),
+    },
+}

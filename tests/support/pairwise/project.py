@@ -1,0 +1,56 @@
+"""Writes the scenarios of one case, and knows what must come of running it."""
+
+import json
+import re
+
+from tests.support.pairwise.agents import REPLIES
+from tests.support.pairwise.features import FEATURES, Feature
+from tests.support.pairwise.makers import MAKERS
+from tests.support.pairwise.targets import TARGETS
+
+_RIGHT = Feature(order="A-42")
+_WRONG = Feature(order="B-7", outcome="failed")
+
+
+class Project:
+    def __init__(self, parent, case):
+        self.case = case
+        self.name = "_".join(case.values())
+        self.folder = parent / self.name
+        features = [FEATURES[name][case[name]] for name in FEATURES]
+        self.settings = {"target": case["target"]} if TARGETS[case["target"]] else {}
+        self.settings |= {name: value for feature in features for name, value in feature.settings.items()}
+        self.expected = [_RIGHT, _WRONG, *(feature for feature in features if feature.order)]
+        added = {f"operand{at}": feature.check for at, feature in enumerate(features) if feature.check}
+        self.checks = {"reply": "Equals"} | {column: name for column, (name, _) in added.items()}
+        """The name of each check, by the column that holds its operand."""
+        self.rows = [
+            {
+                "id": each.order,
+                "question": f"Where is {each.order} of {self.name}?",
+                "reply": "B-7 has shipped" if each is _WRONG else REPLIES[each.order],
+                **{column: operand for column, (_, operand) in added.items()},
+            }
+            for each in self.expected
+        ]
+        self.folder.mkdir()
+        for ending, text in MAKERS[case["maker"]](self).items():
+            (self.folder / f"{self.name}{ending}").write_text(text, encoding="utf-8")
+
+    def assert_results(self, results, reports, *, replayed=False):
+        """`results` are the scenarios of the JSON report, and `reports` the text of the others, by their names."""
+        runs = self.settings.get("runs", 1)
+        for row, expected in zip(self.rows, self.expected, strict=True):
+            place = f"{self.name}, order {expected.order}"
+            found = [each for each in results if row["question"] in json.dumps(each["runs"])]
+            assert len(found) == 1, f"{place}: {results}"
+            result, reply = found[0], REPLIES[expected.order]
+            assert result["outcome"] == expected.outcome, f"{place}: {result}"
+            assert [run["turns"][0]["reply"]["text"] for run in result["runs"]] == [reply] * runs, place
+            assert {run.get("replayed", False) for run in result["runs"]} == {replayed}, place
+            assert bool(result.get("warnings")) == expected.warns, f"{place}: {result}"
+            shown = [reply] if expected.outcome == "failed" else []
+            # Each report escapes signs in its own way, and the terminal may break a line.
+            shown += [max(re.findall(r"[a-z ]+", each["message"]), key=len) for each in result.get("warnings", ())]
+            for name, text in reports.items():
+                assert all(each.strip() in text for each in shown), f"{place}: the {name} report lacks {shown}: {text}"

@@ -1,0 +1,98 @@
+"""Each kind of target as its table in the config, and the loopback servers behind them."""
+
+import socket
+import threading
+from contextlib import contextmanager
+
+import aiohttp
+
+from tests.support.chat_server import ChatServer, Response, Stream, chunk, completion, tool_call
+from tests.support.pairwise.agents import answer
+
+_AGENTS = "tests.support.pairwise.agents"
+_MODEL = 'spec = "openai:scripted"\nbase_url = "${SERVER}/v1"\napi_key = "not-a-real-key"'
+
+TARGETS = {
+    "sync": f'spec = "{_AGENTS}:sync_function"',
+    "async": f'spec = "{_AGENTS}:async_function"',
+    "generator": f'spec = "{_AGENTS}:generator"',
+    "around": None,
+    "framework": 'spec = "tests.support.pairwise.framework_agent:agent"',
+    "model": _MODEL,
+    "model_stream": f"{_MODEL}\nstream = true",
+    "model_with_mcp": _MODEL + '\nmcp = [{ url = "${MCP_SERVER}" }]',
+    "mcp": 'spec = "mcp:${MCP_SERVER}"',
+    "http": 'url = "${SERVER}/chat"',
+    "http_stream": 'url = "${SERVER}/events"\nstream = true',
+    "activity": 'spec = "activity:${SERVER}/api/messages"\nanonymous = true',
+}
+
+
+def config_for(targets):
+    """A scenario names its target. `around` can only be set for all of them, so it gets a config of its own."""
+    lines = [
+        f"[targets.{name}]\n{TARGETS[name]}" if TARGETS[name] else f'around = "{_AGENTS}:around"' for name in targets
+    ]
+    return "\n".join([f'judge = "{_AGENTS}:judge"', *dict.fromkeys(lines)])
+
+
+def _model(body):
+    last = body["messages"][-1]
+    if last["role"] == "tool":
+        return completion(last["content"])
+    if body.get("tools"):
+        call = tool_call("track", {"question": last["content"]})
+        return completion(None, finish_reason="tool_calls", tool_calls=[call])
+    text = answer(last["content"])
+    if body.get("stream"):
+        return Stream([*(chunk(content=piece) for piece in text.partition(" ")), chunk("stop"), "[DONE]"])
+    return completion(text)
+
+
+async def _activity(body):
+    url = f"{body['serviceUrl'].rstrip('/')}/v3/conversations/{body['conversation']['id']}/activities"
+    async with aiohttp.ClientSession(raise_for_status=True) as session:
+        await session.post(url, json={"type": "message", "text": answer(body["text"])})
+    return Response(202)
+
+
+_ROUTES = {
+    "/v1/chat/completions": _model,
+    "/chat": lambda body: Response(body={"text": answer(body["message"])}),
+    "/events": lambda body: Stream([*({"text": piece} for piece in answer(body["message"]).partition(" ")), "[DONE]"]),
+    "/api/messages": _activity,
+}
+
+
+@contextmanager
+def _mcp_server():
+    import uvicorn
+
+    try:
+        from mcp.server.mcpserver import MCPServer
+    except ImportError:
+        from mcp.server.fastmcp import FastMCP as MCPServer
+
+    shop = MCPServer("shop", log_level="WARNING")
+
+    @shop.tool()
+    def track(question: str) -> str:
+        return answer(question)
+
+    server = uvicorn.Server(uvicorn.Config(shop.streamable_http_app(), log_config=None, timeout_graceful_shutdown=1))
+    # The socket listens already, so a client that comes before the server has started waits for it.
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        thread = threading.Thread(target=server.run, args=([listening],), daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listening.getsockname()[1]}/mcp"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def serving():
+    """Gives the environment variables that `TARGETS` use."""
+    with ChatServer(default=lambda request: _ROUTES[request.path](request.json)) as server, _mcp_server() as mcp_url:
+        yield {"SERVER": server.url, "MCP_SERVER": mcp_url}
