@@ -28,6 +28,7 @@ Names match ignoring case, spaces, `_` and `-`. Text is compared after Unicode N
 |---|---|---|
 | `Not Regex` | `Not(Regex(...))` | Swaps passed and failed. An error or an unsure verdict stays what it is |
 | `Regex IgnoreCase` | `Regex(..., ignore_case=True)` | Ignores letter case, in the checks that compare letters |
+| `Not Contains Literal` | `Not(Contains(..., literal=True))` | [Exactly this, as sent](prohibitions.md#warnings) |
 
 A check with nothing to look at fails, negated or not: a text check on a reply with no text, or a JSON check on prose.
 

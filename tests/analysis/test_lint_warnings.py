@@ -17,7 +17,7 @@ def steps(*assertions):
 def warnings(text, **configured):
     found = lint(cueline.parse(text, "yaml" if text.startswith("test:") else "markdown"), configured)
     assert found.errors == []
-    return [(each.line, each.message) for each in found.warnings]
+    return [(each.line, each.message) for each in (*found.warnings, *found.advice)]
 
 
 @pytest.mark.parametrize(
@@ -77,4 +77,5 @@ def test_the_config_is_taken_into_account():
 def test_the_demo_gives_none():
     paths = list((Path(cueline.__file__).parent / "demo").rglob("*.cue.md"))
     assert paths
-    assert lint([scenario for path in paths for scenario in cueline.load(path)], {}).warnings == []
+    found = lint([scenario for path in paths for scenario in cueline.load(path)], {})
+    assert found.warnings + found.advice == []

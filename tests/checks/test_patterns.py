@@ -44,10 +44,10 @@ async def test_an_argument_with_no_rule_inside_is_compared_whole(pattern, good, 
     assert [await outcome(check, called_with(a=each)) for each in (good, bad)] == ["passed", "failed"]
 
 
-@pytest.mark.parametrize("value", [None, "many", [1]])
-async def test_a_field_of_the_wrong_type_is_a_mismatch_that_not_may_pass(value):
+@pytest.mark.parametrize(("value", "negated"), [(None, "passed"), ("many", "error"), ([1], "error")])
+async def test_a_field_of_the_wrong_type_cannot_be_compared_unless_it_is_null(value, negated):
     check, reply = JsonCheck({"a": ["GreaterThan", 1]}), json.dumps({"a": value})
-    assert (await outcome(check, reply), await outcome(Not(check), reply)) == ("failed", "passed")
+    assert (await outcome(check, reply), await outcome(Not(check), reply)) == ("failed", negated)
 
 
 async def test_a_fields_text_is_read_as_json_only_where_types_do_not_matter():

@@ -266,17 +266,22 @@ async def test_a_cell_in_a_list_of_an_argument_may_stand_for_a_number():
     ],
 )
 def test_a_check_with_a_placeholder_and_no_examples_gets_a_warning(text, format, line):
-    [warning] = parse(text, format)[0].warnings
+    [warning] = cueline.run(parse(text, format), lambda messages: "ok").scenarios[0].warnings
     assert (warning.line, "{{x}} stays as written" in warning.message) == (line, True)
 
 
 def test_braces_that_a_row_gives_get_no_warning():
-    assert one(with_rows(turn("Not Contains", "{{x}}"), {"x": "{{y}}"})).warnings == ()
+    scenario = one(with_rows(turn("Not Contains", "{{x}}"), {"x": "{{y}}"}))
+    assert cueline.run(scenario, lambda messages: "ok", strict=True).passed
 
 
-def test_a_negated_check_cannot_use_the_column_of_another_scenario():
+def test_a_negated_check_on_the_column_of_another_scenario_gets_a_warning():
     first = "# SCENARIO a\n## [USER]\n{{bad}}\n## [AGENT]\n### CHECK %s\n"
     second = "# SCENARIO b\n" + turn(user="{{bad}}") + "## EXAMPLES\n| bad |\n|---|\n| voucher |\n"
-    assert_problem(first % "Not Contains\n{{Bad}}" + second, 5, "a table belongs to one scenario")
+    result = cueline.run(parse(first % "Not Contains\n{{Bad}}" + second), lambda messages: "ok", strict=True)
+    assert [(each.outcome, [w.line for w in each.warnings]) for each in result.scenarios] == [
+        ("error", [5]),
+        ("passed", []),
+    ]
     for kept in ("Contains\n{{bad}}", "Not Contains\n{{other}}"):
         assert expects(parse(first % kept + second)[0])[0].detail == kept.partition("\n")[2]

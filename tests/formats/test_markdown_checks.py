@@ -3,6 +3,7 @@ import pytest
 from cueline.core.messages import Reply, ToolCall
 from cueline.formats.markdown.items import split_items
 from tests.formats.reading import TURN, assert_problem, expects, one, passes
+from tests.support.checking import played
 
 
 @pytest.mark.parametrize(
@@ -109,12 +110,15 @@ def test_a_lost_statement_cannot_become_the_text_of_a_check(lost):
     assert_problem(f"{TURN}### CHECK Not Contains\nsecret\n\n{lost}\nrefund\n", 8, "CHECK Contains'?")
 
 
-@pytest.mark.parametrize("item", ["voucher; coupon", "优惠券，折扣", "优惠券、折扣", "**voucher**"])
+@pytest.mark.parametrize("item", ["voucher; coupon", "优惠券，折扣", "优惠券、折扣"])
 def test_an_item_that_may_not_be_meant_whole_gets_a_warning_under_not(item):
-    [warning] = one(f"{TURN}### CHECK Not Contains\nsale, {item}\n").warnings
-    assert (warning.line, f"'{item}' is one item" in warning.message) == (5, True)
-    for meant in (f'Not Contains\n"{item}"', f"Not Contains\n```\n{item}\n```", f"Contains\n{item}"):
-        assert one(f"{TURN}### CHECK {meant}\n").warnings == ()
+    def warnings(check):
+        return played(f"{TURN}### CHECK {check}\n", lambda messages: "A voucher, or 优惠券.").warnings
+
+    [warning] = warnings(f"Not Contains\nsale, {item}")
+    assert (warning.line, f'"{item}" is looked for as a whole' in warning.message) == (5, True)
+    for meant in (f'Not Contains\n"{item}"', f"Not Contains Literal\n{item}", f"Contains\n{item}"):
+        assert warnings(meant) == ()
 
 
 @pytest.mark.parametrize(

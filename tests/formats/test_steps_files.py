@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cueline
+from cueline.analysis.lint import lint
 from cueline.core.scenario import Ask, Breakpoint, Expect, Skip, Sleep
 from cueline.formats.discovery import discover
 from cueline.formats.steps.json_data import read_json
@@ -52,10 +53,10 @@ def test_a_test_with_no_assertion_loads_with_a_warning_and_cannot_pass():
     ("keys", "warns"),
     [("quantifier: any", True), ("selector: 0", True), ("selector: -1", False), ("scope: run", False)],
 )
-def test_a_warning_where_an_earlier_reply_could_do(keys, warns):
+def test_lint_gives_advice_where_an_earlier_reply_could_do(keys, warns):
     step = assertion(f"{keys}, activity: {{text: ok}}")
     [scenario] = cueline.parse(document(HI, step, HI, step), "yaml")
-    assert [warning.line for warning in scenario.warnings] == [5] * warns
+    assert [each.line for each in lint([scenario], {}).advice if "earlier input" in each.message] == [5] * warns
 
 
 @pytest.mark.parametrize(

@@ -7,23 +7,27 @@ from typing import Any
 from cueline.checks.activities import Assertion
 from cueline.checks.base import BaseCheck, as_check
 from cueline.checks.logic import Not
+from cueline.checks.prohibitions import is_prohibition, operand_warnings, placeholder_in
 from cueline.checks.semantic import SemanticCondition
 from cueline.core.errors import Problem, UsageError
 from cueline.core.judging import Question
+from cueline.core.messages import Message
 from cueline.core.plain import json_text, plain
 from cueline.core.scenario import Ask, Breakpoint, Expect, Location, Say, Scenario, Skip, Step
 from cueline.core.secrets import clipped
 from cueline.core.settings import Settings
 from cueline.engine.repeats import passes_needed
-from cueline.formats.unfilled import unfilled
 from cueline.judges.local.limits import limit
 
 
 @dataclass(slots=True)
 class Findings:
     errors: list[Problem] = field(default_factory=list)
-    """Those that show only when a file's settings meet the config's."""
+    """Those that show only when a file's settings meet the config's, and the warnings under `strict`."""
     warnings: list[Problem] = field(default_factory=list)
+    """Those that a run would give too, and that `strict` makes errors."""
+    advice: list[Problem] = field(default_factory=list)
+    """On style. A run does not give it."""
     planned: list[tuple[Scenario, Settings]] = field(default_factory=list)
 
 
@@ -31,21 +35,30 @@ def lint(scenarios: Sequence[Scenario], configured: Mapping[str, Any]) -> Findin
     """`configured` has the config's settings."""
     found = Findings()
     for scenario in scenarios:
-        found.warnings += scenario.warnings
         try:
             settings = Settings.from_layers(configured, scenario.settings)
         except UsageError as error:
             found.errors.append(_at(scenario.source, str(error)))
             continue
         found.planned.append((scenario, settings))
+        warnings = [*scenario.warnings, *(_operand_warnings(scenario, settings) if scenario.skip is None else ())]
+        (found.errors if settings.strict and scenario.skip is None else found.warnings).extend(warnings)
         if scenario.skip is None:
-            found.warnings += _doubts(scenario, settings)
+            found.advice += _advice(scenario, settings)
     # The rows of a table share their lines, and the scenarios of a file their settings.
-    found.warnings = sorted(dict.fromkeys(found.warnings), key=lambda problem: (problem.file, problem.line))
+    for problems in (found.errors, found.warnings, found.advice):
+        problems[:] = sorted(dict.fromkeys(problems), key=lambda problem: (problem.file, problem.line))
     return found
 
 
-def _doubts(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
+def _operand_warnings(scenario: Scenario, settings: Settings, tools: frozenset[str] | None = None) -> Iterator[Problem]:
+    for step in (*scenario.steps, *settings.always):
+        if isinstance(step, Expect):
+            for warning in operand_warnings(as_check(step.check), tools):
+                yield _at(step.location, f"{step.name}: {warning}")
+
+
+def _advice(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
     expects = [step for step in scenario.steps if isinstance(step, Expect)]
     if expects and not scenario.smoke:
         yield from _unchecked_turns(scenario.steps)
@@ -54,7 +67,12 @@ def _doubts(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
                 scenario.source,
                 "every check says what must not happen, so a useless reply passes too. Add one for what must happen.",
             )
+    if settings.known_tools:
+        # Only advice, since the target may have more tools, and lint does not open it.
+        tools = frozenset((*settings.known_tools, *(tool.name for tool in scenario.tools)))
+        yield from set(_operand_warnings(scenario, settings, tools)) - set(_operand_warnings(scenario, settings))
     yield from _duplicates(scenario.steps)
+    yield from _met_by_earlier_replies(scenario.steps)
     yield from _placeholders(scenario)
     yield from _idle_pass_rate(scenario, settings)
     if settings.judge in ("local", "local:small"):
@@ -63,6 +81,24 @@ def _doubts(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
     for step in scenario.steps:
         if isinstance(step, Breakpoint):
             yield _at(step.location, "this breakpoint stops every run on a terminal. Remove it when you are done.")
+        elif isinstance(step, Ask) and isinstance(step.input, Message) and not step.input.content:
+            yield _at(step.location, "this message is sent empty.")
+
+
+def _met_by_earlier_replies(steps: Sequence[Step]) -> Iterator[Problem]:
+    inputs = 0
+    for step in steps:
+        inputs += isinstance(step, Ask)
+        if inputs < 2 or not isinstance(step, Expect) or not isinstance(step.check, Assertion) or step.check.scope:
+            continue
+        selector, quantifier = step.check.claim.selector, step.check.claim.quantifier
+        sees_latest = selector.index == -1 or (selector.index is None and quantifier == "all")
+        if quantifier != "none" and not (selector.pattern is None and sees_latest):
+            yield _at(
+                step.location,
+                "a reply to an earlier input could meet this assertion. "
+                "Add 'scope: turn' to look at the latest input's replies only, or 'scope: run' if that is intended.",
+            )
 
 
 def _unchecked_turns(steps: Sequence[Step]) -> Iterator[Problem]:
@@ -124,8 +160,11 @@ def _placeholders(scenario: Scenario) -> Iterator[Problem]:
             texts.append((step.location, step.input))
         elif isinstance(step, Say):
             texts.append((step.location, step.message))
+        elif isinstance(step, Expect) and not (is_prohibition(check := as_check(step.check)) or check.uses_judge):
+            texts.append((step.location, None if check.literal else step.detail))
     for location, value in texts:
-        yield from unfilled(json_text(plain(value)), location)
+        if placeholder := placeholder_in(json_text(plain(value))):
+            yield _at(location, f"{placeholder} stays as written, since there are no examples. Add some, or a value.")
 
 
 def _idle_pass_rate(scenario: Scenario, settings: Settings) -> Iterator[Problem]:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import FrameType
 
@@ -34,8 +35,9 @@ def some_text(text: object, what: str) -> str:
 
 
 def some_texts(texts: tuple[object, ...], what: str) -> list[str]:
-    """Given one by one, or as a single list."""
-    items = texts[0] if len(texts) == 1 and isinstance(texts[0], list | tuple) else texts
+    """Given one by one, or as a single collection."""
+    only = texts[0] if len(texts) == 1 else None
+    items = list(only if isinstance(only, Iterable) and not isinstance(only, str | bytes | Mapping) else texts)
     if not items:
         raise ValueError(f"{what} is missing. Give at least one.")
     return [some_text(item, what) for item in items]

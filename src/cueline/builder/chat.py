@@ -20,9 +20,10 @@ from cueline.checks.base import BaseCheck
 from cueline.checks.budgets import CompletionTokens, Latency, Tokens
 from cueline.checks.logic import Not
 from cueline.checks.patterns import read_rule
+from cueline.checks.regexes import Regex
 from cueline.checks.schemas import JsonType
 from cueline.checks.semantic import SemanticCondition, SemanticSimilar
-from cueline.checks.text import ContainsAll, ContainsAny, Equals, Regex
+from cueline.checks.text import ContainsAll, ContainsAny, Equals
 from cueline.checks.tools import ExpectedCall, FunctionCall
 from cueline.core.messages import Message
 from cueline.core.results import Report
@@ -86,36 +87,40 @@ class Chat:
         return self.with_prompt(text_in(path))
 
     @_collects
-    def should_contain(self, text: str, *, ignore_case: bool = True) -> Self:
-        self._sections[-1].add_contains(ContainsAll(some_text(text, "the text"), ignore_case=ignore_case), self._here())
+    def should_contain(self, text: str, *, ignore_case: bool = True, literal: bool = False) -> Self:
+        self._sections[-1].add_contains(
+            ContainsAll(some_text(text, "the text"), ignore_case=ignore_case, literal=literal), self._here()
+        )
         return self
 
     @_collects
-    def or_should_contain(self, text: str, *, ignore_case: bool = True) -> Self:
+    def or_should_contain(self, text: str, *, ignore_case: bool = True, literal: bool = False) -> Self:
         """An alternative to the last `should_contain` of this section."""
-        self._sections[-1].add_alternative(ContainsAll(some_text(text, "the text"), ignore_case=ignore_case))
+        self._sections[-1].add_alternative(
+            ContainsAll(some_text(text, "the text"), ignore_case=ignore_case, literal=literal)
+        )
         return self
 
     @_collects
-    def should_contain_all(self, *texts: str, ignore_case: bool = True) -> Self:
-        return self._add(ContainsAll(some_texts(texts, "a text"), ignore_case=ignore_case))
+    def should_contain_all(self, *texts: str, ignore_case: bool = True, literal: bool = False) -> Self:
+        return self._add(ContainsAll(some_texts(texts, "a text"), ignore_case=ignore_case, literal=literal))
 
     @_collects
-    def should_contain_any(self, *texts: str, ignore_case: bool = True) -> Self:
-        return self._add(ContainsAny(some_texts(texts, "a text"), ignore_case=ignore_case))
+    def should_contain_any(self, *texts: str, ignore_case: bool = True, literal: bool = False) -> Self:
+        return self._add(ContainsAny(some_texts(texts, "a text"), ignore_case=ignore_case, literal=literal))
 
     @_collects
-    def should_not_contain(self, *texts: str, ignore_case: bool = True) -> Self:
+    def should_not_contain(self, *texts: str, ignore_case: bool = True, literal: bool = False) -> Self:
         """None of the texts is there."""
-        return self._add(Not(ContainsAll(some_texts(texts, "a text"), ignore_case=ignore_case)))
+        return self._add(Not(ContainsAll(some_texts(texts, "a text"), ignore_case=ignore_case, literal=literal)))
 
     @_collects
-    def should_equal(self, text: str, *, ignore_case: bool = True) -> Self:
-        return self._add(Equals(some_text(text, "the text"), ignore_case=ignore_case))
+    def should_equal(self, text: str, *, ignore_case: bool = True, literal: bool = False) -> Self:
+        return self._add(Equals(some_text(text, "the text"), ignore_case=ignore_case, literal=literal))
 
     @_collects
-    def should_match_regex(self, pattern: str, *, ignore_case: bool = False) -> Self:
-        return self._add(Regex(pattern, ignore_case=ignore_case))
+    def should_match_regex(self, pattern: str, *, ignore_case: bool = False, literal: bool = False) -> Self:
+        return self._add(Regex(pattern, ignore_case=ignore_case, literal=literal))
 
     @_collects
     def should_have_json(self, type: Any, validator: Callable[[Any], Any] | None = None) -> Self:
@@ -131,8 +136,10 @@ class Chat:
         return self
 
     @_collects
-    def should_not_call_function(self, name: str, arguments: Mapping[str, Any] | None = None) -> Self:
-        return self._add(Not(FunctionCall(name, arguments)))
+    def should_not_call_function(
+        self, name: str, arguments: Mapping[str, Any] | None = None, *, literal: bool = False
+    ) -> Self:
+        return self._add(Not(FunctionCall(name, arguments, literal=literal)))
 
     @_collects
     def should_respond_within(self, seconds: float) -> Self:

@@ -34,8 +34,10 @@ class Section:
             raise ValueError("or_should_contain has nothing to extend. Call should_contain before it, in this section.")
         self._alternatives += (check,)
         group: BaseCheck = AnyOfChecks(*self._alternatives)
-        if all(each.ignore_case == check.ignore_case for each in self._alternatives):
-            group = ContainsAny([each.items[0] for each in self._alternatives], ignore_case=check.ignore_case)
+        if all(each.name == check.name for each in self._alternatives):
+            group = ContainsAny(
+                [each.items[0] for each in self._alternatives], ignore_case=check.ignore_case, literal=check.literal
+            )
         self._put(self._alternatives_at, group)
 
     def add_call(self, call: ExpectedCall, location: Location) -> None:

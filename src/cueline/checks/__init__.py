@@ -6,11 +6,12 @@ from cueline.checks.groups import AllOfChecks, AnyItem, AnyOfChecks, EveryItem
 from cueline.checks.length import LenGreaterThan, Length, MaxLength, MinLength
 from cueline.checks.logic import Not, NotEmpty
 from cueline.checks.numbers import GreaterThan, LessThan
+from cueline.checks.regexes import Regex, ReMatch
 from cueline.checks.registry import register
 from cueline.checks.schemas import JsonSchema
 from cueline.checks.semantic import Grounded, SemanticCondition, SemanticSimilar
 from cueline.checks.structure import JsonCheck, State
-from cueline.checks.text import ContainsAll, ContainsAny, Empty, Equals, IsAnyOf, Regex, ReMatch
+from cueline.checks.text import ContainsAll, ContainsAny, Empty, Equals, IsAnyOf
 from cueline.checks.tool_order import FunctionBefore, FunctionOrder
 from cueline.checks.tools import FunctionCall
 from cueline.core.checking import Check, Context

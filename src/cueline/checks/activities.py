@@ -40,15 +40,16 @@ def activity_pattern(spec: Any) -> Pattern:
     return read_pattern(fields)
 
 
-def activities_of(reply: Reply) -> Sequence[dict[str, Any]]:
+def activities_of(reply: Reply, *, with_thinking: bool = False) -> Sequence[dict[str, Any]]:
     if reply.activities is not None:
         return reply.activities
-    return [] if reply.text is None else [{"type": "message", "text": reply.text}]
+    texts = [reply.text, (reply.thinking or "") + (reply.text or "") if with_thinking and reply.thinking else None]
+    return [{"type": "message", "text": text} for text in texts if text is not None]
 
 
-def _answers(reply: Reply) -> list[dict[str, Any]]:
-    carried = set(reply.carried or ())
-    return [each for position, each in enumerate(activities_of(reply)) if position not in carried]
+def _answers(reply: Reply, with_thinking: bool) -> list[dict[str, Any]]:
+    activities, carried = activities_of(reply, with_thinking=with_thinking), set(reply.carried or ())
+    return [each for position, each in enumerate(activities) if position not in carried]
 
 
 def _with_arrivals(verdict: Verdict, activities: Sequence[dict[str, Any]]) -> Verdict:
@@ -73,19 +74,21 @@ class Activity(BaseCheck):
     example: ClassVar[str] = '{"attachments": [{"contentType": "application/vnd.microsoft.card.adaptive"}]}'
     body = "json"
 
-    def __init__(self, fields: Mapping[str, Any]) -> None:
+    def __init__(self, fields: Mapping[str, Any], *, literal: bool = False) -> None:
         if not fields:
             raise ValueError('Activity has no field to check. Write a pattern such as {"type": "message"}.')
         pattern = activity_pattern(fields)
         self.claim = Quantified(pattern, quantifier="any")
         self.parts = pattern.checks
+        self.literal = literal
         self.detail = json_text(fields)
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if not isinstance(value, Reply):
             return Verdict(Outcome.ERROR, "Activity checks a whole reply, so it cannot be the rule for a field.")
-        if not (activities := _answers(value)):
+        if not (activities := _answers(value, context.forbids)):
             return nothing_to_check("the agent sent no activity")
+        context = context.with_literal(self.literal)
         return _with_arrivals((await self.claim.match(activities, context)).verdict, activities)
 
 
@@ -97,6 +100,7 @@ class Assertion(BaseCheck):
         self.scope = scope
         selector = claim.selector
         self.parts = [check for each in (claim.pattern, selector.pattern) if each for check in each.checks]
+        self.negated_parts = self.parts if claim.quantifier == "none" else ()
         words: list[str] = [claim.quantifier]
         if selector.pattern:
             words.append(f"of {json_text(selector.pattern.operand)}")
@@ -105,10 +109,11 @@ class Assertion(BaseCheck):
         self.detail = " ".join(words) + (f": {json_text(claim.pattern.operand)}" if claim.pattern else "")
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        latest = _answers(value)
-        activities = (
-            latest if self.scope == "turn" else [a for turn in context.turns for a in activities_of(turn.reply)]
-        )
+        # With an index, one more message would shift the selection.
+        with_thinking = any(part.forbidden for part in self.all_parts) and self.claim.selector.index is None
+        activities = latest = _answers(value, with_thinking)
+        if self.scope != "turn":
+            activities = [a for turn in context.turns for a in activities_of(turn.reply, with_thinking=with_thinking)]
         if not activities and self.claim.quantifier != "none":
             return nothing_to_check("the agent sent no activity")
         verdict = (await self.claim.match(activities, context)).verdict

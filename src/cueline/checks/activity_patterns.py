@@ -11,14 +11,25 @@ from typing import Any
 from cueline.checks.activity_fields import FREE_FORM, Operator, as_rule, wire_name
 from cueline.checks.base import BaseCheck, name_of
 from cueline.checks.filled import Filled
-from cueline.checks.patterns import SameValue, inside, is_rule, match, read_rule, refuse_false_rule
+from cueline.checks.near_misses import near_field, nearly
+from cueline.checks.patterns import (
+    SameValue,
+    in_any_order,
+    inside,
+    is_rule,
+    match,
+    other_shape,
+    read_rule,
+    refuse_false_rule,
+)
+from cueline.checks.regexes import Regex
 from cueline.checks.registry import find_check
-from cueline.checks.text import ContainsAll, Empty, Equals, IsAnyOf, Regex
+from cueline.checks.text import ContainsAll, Empty, Equals, IsAnyOf
 from cueline.checks.values import shown, subject
 from cueline.core.checking import Context, Turn
 from cueline.core.judging import Question
 from cueline.core.messages import Message, Reply
-from cueline.core.verdict import Outcome, Verdict, all_of, holds
+from cueline.core.verdict import Outcome, Verdict, all_of, any_of, holds
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +61,9 @@ class Pattern(ABC):
     @abstractmethod
     async def match(self, value: Any, context: Context) -> Match: ...
 
+    async def verdict(self, value: Any, context: Context) -> Verdict:
+        return (await self.match(value, context)).verdict
+
     async def match_field(self, value: Any, context: Context) -> Match:
         """Agents write an unset field as null or leave it out, so the two are one."""
         if value is not None:
@@ -62,10 +76,6 @@ class Pattern(ABC):
         if verdict.passed:
             return Match(verdict)
         return Match(verdict, Mismatch(context.field or "", value, self.operand, self.operator))
-
-    def _is_not(self, wanted: str, value: Any, context: Context) -> Match:
-        reason = f"{subject(context)} is {shown(value)}, not {wanted}"
-        return self._result(Verdict(Outcome.FAILED, reason), value, context)
 
 
 def read_pattern(spec: Any, *, exact_keys: bool = False) -> Pattern:
@@ -142,10 +152,14 @@ class _Fields(Pattern):
         if isinstance(value, list) and value and self._fields and context.field:
             return await self._match_items(value, context)
         if not isinstance(value, Mapping):
-            return self._is_not("an object", value, context)
+            return self._result(await other_shape(value, "an object", self.verdict, context), value, context)
         matches = []
         for key, field in self._fields.items():
-            matches.append(await field.match_field(self._get(value, key), inside(context, key)))
+            found = await field.match_field(self._get(value, key), inside(context, key))
+            if context.searches_widely and not found.verdict.passed and self._get(value, key) is None:
+                others = [name for name, item in value.items() if item is not None and name not in self._fields]
+                found = replace(found, verdict=nearly(found.verdict, near_field(key, others, context)))
+            matches.append(found)
         return _together(matches)
 
     def _get(self, value: Mapping[Any, Any], key: str) -> Any:
@@ -158,7 +172,9 @@ class _Fields(Pattern):
         """Microsoft's files aim a mapping at a list. That is clear only while "any" and "every" agree."""
         matches = [await self.match(item, inside(context, index)) for index, item in enumerate(items)]
         outcomes = {each.verdict.outcome for each in matches}
-        if Outcome.FAILED not in outcomes or len(outcomes) == 1:
+        if outcomes == {Outcome.FAILED}:
+            return Match(any_of([each.verdict for each in matches]), matches[0].mismatch)
+        if Outcome.FAILED not in outcomes:
             return _together(matches)
         reason = (
             f"{subject(context)} is a list, and the pattern may match only some of its items. "
@@ -176,8 +192,12 @@ class _Prefix(Pattern):
 
     async def match(self, value: Any, context: Context) -> Match:
         if not isinstance(value, list | tuple) or (value and not self._items):
-            return self._is_not(shown(self.operand), value, context)
-        matches = []
-        for index, item in enumerate(self._items):
-            matches.append(await item.match_field(value[index] if index < len(value) else None, inside(context, index)))
-        return _together(matches)
+            reason = f"{subject(context)} is {shown(value)}, not {shown(self.operand)}"
+            found = self._result(Verdict(Outcome.FAILED, reason), value, context)
+        else:
+            padded = [*value, *[None] * len(self._items)]
+            found = _together(
+                [await each.match_field(padded[at], inside(context, at)) for at, each in enumerate(self._items)]
+            )
+        rules = [item.verdict for item in self._items]
+        return replace(found, verdict=await in_any_order(found.verdict, value, rules, context))

@@ -1,14 +1,14 @@
 """Selectors and quantifiers: which items of a list a pattern is held against, and how many must match."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from cueline.checks.activity_patterns import Match, Pattern
 from cueline.core.checking import Context
 from cueline.core.errors import suggestion
 from cueline.core.plain import json_text
-from cueline.core.verdict import Outcome, Verdict, all_of, any_of, holds
+from cueline.core.verdict import Outcome, Verdict, all_of, any_of, holds, warnings_of
 
 Quantifier = Literal["all", "any", "one", "none"]
 
@@ -27,6 +27,8 @@ class Selected:
     positions: list[int]
     undecided: Verdict | None = None
     """Set if the pattern was unsure of an item, or broke on it. `positions` is then empty."""
+    warnings: tuple[str, ...] = ()
+    """For the items that it nearly selected."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,17 +46,19 @@ class Selector:
         backwards = self.index is not None and self.index < 0
         to_pass = None if self.index is None else ~self.index if backwards else self.index
         found: list[int] = []
+        warnings: list[str] = []
         for position in range(len(items))[:: -1 if backwards else 1]:
             if self.pattern is not None:
                 verdict = (await self.pattern.match(items[position], context)).verdict
                 if verdict.outcome is Outcome.FAILED:
+                    warnings += verdict.warnings
                     continue
                 if not verdict.passed:
                     return Selected([], Verdict(verdict.outcome, f"in the selector, #{position}: {verdict.reason}"))
             if len(found) == to_pass:
                 return Selected([position])
             found.append(position)
-        return Selected(found if self.index is None else [])
+        return Selected(found if self.index is None else [], warnings=tuple(warnings))
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,12 +70,17 @@ class Quantified:
     quantifier: Quantifier = "all"
 
     async def match(self, items: Sequence[Any], context: Context) -> Match:
+        if self.quantifier == "none":
+            context = context.negated()
+        elif self.quantifier == "one":
+            # It looks for a match as a plain check does, but an item that cannot be compared may be a second one.
+            context = context.negated().negated()
         selected = await self.selector.select(items, context)
         if selected.undecided is not None:
             return Match(selected.undecided)
         if not selected.positions:
             reason = f"the selector picks none of the {len(items)}" if items else "there is nothing to match"
-            return Match(holds(self.quantifier == "none", reason, reason))
+            return Match(replace(holds(self.quantifier == "none", reason, reason), warnings=selected.warnings))
         matches = [await self._match_one(items[position], position, context) for position in selected.positions]
         verdict = self._count([each.verdict for each in matches])
         deciding = (each.mismatch for each in matches if each.verdict.outcome is verdict.outcome)
@@ -81,7 +90,7 @@ class Quantified:
     async def _match_one(self, item: Any, position: int, context: Context) -> Match:
         found = Match(Verdict(Outcome.PASSED)) if self.pattern is None else await self.pattern.match(item, context)
         reason = f"#{position}: {found.verdict.reason}" if found.verdict.reason else f"#{position} is there"
-        return Match(Verdict(found.verdict.outcome, reason), found.mismatch)
+        return Match(Verdict(found.verdict.outcome, reason, warnings=found.verdict.warnings), found.mismatch)
 
     def _count(self, verdicts: Sequence[Verdict]) -> Verdict:
         if self.quantifier == "all":
@@ -94,4 +103,6 @@ class Quantified:
             return Verdict(Outcome.FAILED, f"{wanted} match, but found {len(passed)}: {all_of(passed).reason}")
         if undecided := [verdict for verdict in verdicts if not verdict.passed and verdict.outcome != Outcome.FAILED]:
             return all_of(undecided)
-        return any_of(verdicts) if self.quantifier == "one" else Verdict(Outcome.PASSED, "none matches")
+        if self.quantifier == "one":
+            return any_of(verdicts)
+        return Verdict(Outcome.PASSED, "none matches", warnings=warnings_of(verdicts))

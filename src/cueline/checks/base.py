@@ -3,9 +3,10 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal
+from functools import cached_property
+from typing import Any, ClassVar, Literal, NamedTuple
 
-from cueline.checks.values import no_text, text_of
+from cueline.checks.values import no_text, searched_text
 from cueline.core.calls import timed
 from cueline.core.checking import Check, Context
 from cueline.core.faults import as_fault
@@ -15,6 +16,15 @@ from cueline.core.verdict import Outcome, Verdict, holds
 
 Body = Literal["items", "text", "json", "number", "none", "tool", "tools"]
 """`tool` is a tool's name or JSON; `tools` is several names or JSON."""
+
+
+class Part(NamedTuple):
+    """A check, or a check inside it, with what its place there means."""
+
+    check: "BaseCheck"
+    forbidden: bool
+    """A match of it counts against the agent."""
+    literal: bool
 
 
 class BaseCheck(ABC):
@@ -27,14 +37,36 @@ class BaseCheck(ABC):
 
     detail: str = ""
     ignore_case: bool = False
+    literal: bool = False
     parts: Sequence["BaseCheck"] = ()
+    negated_parts: Sequence["BaseCheck"] = ()
+    """Those of `parts` that must not match."""
+    operand_texts: Sequence[str] = ()
+    """The texts that it looks for."""
+    is_about_calls: ClassVar[bool] = False
 
     @abstractmethod
     async def __call__(self, value: Any, context: Context) -> Verdict: ...
 
     @property
     def name(self) -> str:
-        return (self.names or (type(self).__name__,))[0] + (" IgnoreCase" if self.ignore_case else "")
+        return (self.names or (type(self).__name__,))[0] + " IgnoreCase" * self.ignore_case + " Literal" * self.literal
+
+    @cached_property
+    def all_parts(self) -> list[Part]:
+        """The check itself, and every check inside it at any depth."""
+        found = [Part(self, False, self.literal)]
+        for part in self.parts:
+            negated = any(part is each for each in self.negated_parts)
+            found += [
+                Part(each.check, each.forbidden != negated, each.literal or self.literal) for each in part.all_parts
+            ]
+        return found
+
+    @property
+    def forbids_calls(self) -> bool:
+        """Whether any part of it passes by finding no call of a tool."""
+        return any(part.forbidden and part.check.is_about_calls for part in self.all_parts)
 
     @property
     def uses_judge(self) -> bool:
@@ -60,6 +92,7 @@ class UserCheck(BaseCheck):
         self._function = function
         self._operands = operands
         self._name = name or getattr(function, "__name__", type(function).__name__)
+        self.operand_texts = [each for each in operands if isinstance(each, str)]
         self.detail = ", ".join(each if isinstance(each, str) else json_text(each) for each in operands)
         signature = inspect.signature(function)
         parameters = list(signature.parameters.values())
@@ -80,7 +113,7 @@ class UserCheck(BaseCheck):
         return {self._context_name: context} if self._context_name else {}
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        if self._wants_text and (value := text_of(value)) is None:
+        if self._wants_text and (value := searched_text(value, context)) is None:
             return no_text(context)
         try:
             async with timed("the check"):

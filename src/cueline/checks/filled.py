@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from cueline.checks.values import Untyped
+from cueline.checks.values import Quoted, Untyped
 from cueline.core.plain import plain
 
 PLACEHOLDER = re.compile(r"\{\{(?P<literal>\{\{[^{}\n]*\}\})\}\}|\{\{(?P<name>[^{}\n]*)\}\}")
@@ -95,7 +95,7 @@ def plain_operand(value: Any) -> Any:
         return {str(plain(key)): plain_operand(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain_operand(item) for item in value]
-    return value if isinstance(value, Filled | Untyped) else plain(value)
+    return value if isinstance(value, Filled | Untyped | Quoted) else plain(value)
 
 
 def plain_data(value: Any) -> Any:

@@ -73,10 +73,11 @@ class AllOfChecks(_Group):
 
 
 class _OverItems(JsonContent):
-    def __init__(self, item: Any, /) -> None:
+    def __init__(self, item: Any, /, *, literal: bool = False) -> None:
         if isinstance(item, dict) and not item:
             raise ValueError(f'{self.name} has no field to check. Write rules such as {{"name": ["NotEmpty"]}}.')
         self.parts = (pattern(item),)
+        self.literal = literal
         self.detail = json_text(item)
 
     def in_part(self) -> BaseCheck:

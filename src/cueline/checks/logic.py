@@ -14,7 +14,8 @@ class Not(BaseCheck):
     def __init__(self, check: Check) -> None:
         self.inner = as_check(check)
         self._forbidden = self.inner.in_part()
-        self.parts = (self.inner,)
+        self.parts = self.negated_parts = (self.inner,)
+        self.literal = self.inner.literal
         self.detail = self.inner.detail
 
     @property
@@ -25,7 +26,7 @@ class Not(BaseCheck):
         if isinstance(self.inner, Not):
             # Two negations give back the check itself, not its looser `in_part` form.
             return await self.inner.inner(value, context)
-        return opposite(await self._forbidden(value, context))
+        return opposite(await self._forbidden(value, context.negated()))
 
 
 class NotEmpty(Not):

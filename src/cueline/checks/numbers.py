@@ -5,7 +5,7 @@ from math import isfinite
 from typing import Any, ClassVar
 
 from cueline.checks.base import BaseCheck
-from cueline.checks.values import is_number, shown, subject, text_of
+from cueline.checks.values import cannot_tell, is_number, shown, subject, text_of
 from cueline.core.checking import Context
 from cueline.core.messages import Reply
 from cueline.core.verdict import Verdict, holds, nothing_to_check
@@ -45,7 +45,9 @@ class _Comparison(BaseCheck):
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (number := read_number(text_of(value) if isinstance(value, Reply) else value)) is None:
-            return nothing_to_check(f"{subject(context)} is {shown(value)}, which is not a number")
+            reason = f"{subject(context)} is {shown(value)}, which is not a number"
+            # A whole reply that is no number has nothing to look at, and so fails whether negated or not.
+            return nothing_to_check(reason) if isinstance(value, Reply | None) else cannot_tell(reason, context)
         comparison = f"{self.relation} than {self.bound}"
         is_so = f"{subject(context)} is {number}, which is"
         return holds(self._holds(number), f"{is_so} {comparison}", f"{is_so} not {comparison}")

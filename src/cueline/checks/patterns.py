@@ -1,16 +1,19 @@
 """Patterns: JSON in which any value may be a rule, such as `{"age": ["GreaterThan", 0]}`."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from cueline.checks.base import BaseCheck, as_check
+from cueline.checks.equality import is_equal, near_miss
 from cueline.checks.filled import Filled, plain_operand
+from cueline.checks.near_misses import OR_LITERAL, json_inside, near_field, nearly
 from cueline.checks.registry import find_check, is_check_name, is_near_check_name
-from cueline.checks.values import Untyped, equality, same_value, shown, subject
+from cueline.checks.values import Untyped, cannot_tell, equality, shown, subject, texts_in
 from cueline.core.checking import Context
 from cueline.core.plain import json_text
 from cueline.core.verdict import Outcome, Verdict, all_of
@@ -30,6 +33,8 @@ _RULE_AS_KEY = re.compile(
     rf"(?:not)?(?:{_GUESSED}|contains(?:all|any)?|equals|isanyof|regex|semantic(?:condition|similar))(?:ignorecase)?",
     re.I,
 )
+# Cut-off JSON, or a dict as Python prints it.
+_BROKEN_JSON = re.compile(r"""\s*+\[?\s*+\{\s*+["']""")
 _NOT_IN_NAMES = str.maketrans("", "", " _-")
 
 _split: ContextVar[Callable[[str], Sequence[str]] | None] = ContextVar("cueline_split", default=None)
@@ -119,9 +124,13 @@ def has_rule(spec: Any) -> bool:
 
 
 async def match(check: BaseCheck, value: Any, context: Context) -> Verdict:
-    """Inside a pattern, a value of the wrong type is a plain mismatch, which `Not` may turn into a pass."""
+    """Applies a rule inside a pattern. The answer is yes, no, or that it cannot tell."""
     verdict = await check(value, context)
-    return verdict if verdict.negatable else replace(verdict, negatable=True)
+    if verdict.negatable or verdict.outcome is not Outcome.FAILED:
+        return verdict
+    # Null or an empty value is a plain no, as a missing field is. Any other may hold what is forbidden.
+    is_empty = not value.strip() if isinstance(value, str) else value in (None, [], {})
+    return replace(verdict, negatable=True) if is_empty else cannot_tell(verdict.reason, context)
 
 
 def inside(context: Context, step: str | int) -> Context:
@@ -133,9 +142,11 @@ def inside(context: Context, step: str | int) -> Context:
 class SameValue(BaseCheck):
     def __init__(self, expected: Any) -> None:
         self.expected = plain_operand(expected)
+        self.operand_texts = texts_in(self.expected)
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        return equality(same_value(value, self.expected), value, self.expected, context)
+        verdict = equality(is_equal(value, self.expected, context), value, self.expected, context)
+        return verdict if verdict.passed else nearly(verdict, near_miss(value, [self.expected], context))
 
 
 class Fields(BaseCheck):
@@ -147,7 +158,7 @@ class Fields(BaseCheck):
         if not isinstance(value, Mapping) and not (
             self.rules and all(key.startswith(("[", "$[")) for key in self.rules)
         ):
-            return _mismatch(value, "an object", context)
+            return await other_shape(value, "an object", self, context)
         return all_of([await _follow(key, rule, value, context) for key, rule in self.rules.items()])
 
 
@@ -162,12 +173,13 @@ async def _follow(path: str, rule: BaseCheck, value: Any, context: Context) -> V
     if index is None and isinstance(value, list) and re.fullmatch(_INDEX, key):
         index = key
     found: list[tuple[str | int, Any]]
+    whole = partial(_follow, path, rule)
     if index is None:
         if not isinstance(value, Mapping):
-            return _mismatch(value, "an object", context)
+            return await other_shape(value, "an object", whole, context)
         found = [(key, value[key])] if key in value else []
     elif not isinstance(value, list):
-        return _mismatch(value, "a list", context)
+        return await other_shape(value, "a list", whole, context)
     elif index == "*":
         if not value:
             return Verdict(Outcome.FAILED, f"{subject(context)} is an empty list")
@@ -176,13 +188,64 @@ async def _follow(path: str, rule: BaseCheck, value: Any, context: Context) -> V
         key = int(index)
         found = [(key, value[key])] if -len(value) <= key < len(value) else []
     if not found:
-        return Verdict(Outcome.FAILED, f"{subject(inside(context, key))} is missing")
+        missing = Verdict(Outcome.FAILED, f"{subject(inside(context, key))} is missing")
+        looks_for_slip = context.searches_widely and isinstance(value, Mapping)
+        return nearly(missing, near_field(str(key), value, context)) if looks_for_slip else missing
     places = [(item, inside(context, name)) for name, item in found]
-    return all_of([await (_follow(rest, rule, item, at) if rest else match(rule, item, at)) for item, at in places])
+    return every_item(
+        [await (_follow(rest, rule, item, at) if rest else match(rule, item, at)) for item, at in places], context
+    )
 
 
-def _mismatch(value: Any, wanted: str, context: Context) -> Verdict:
-    return Verdict(Outcome.FAILED, f"{subject(context)} is {shown(value)}, not {wanted}")
+def every_item(verdicts: Sequence[Verdict], context: Context) -> Verdict:
+    """For `[*]`. Whoever forbids it probably means any item, and not just all of them together."""
+    verdict = all_of(verdicts)
+    if verdict.outcome is Outcome.FAILED and context.searches_widely and any(map(_is_near, verdicts)):
+        warning = (
+            f"some items of {subject(context)} match, but [*] asks that all do. Use Not AnyItem to forbid any, "
+            'as in {"items": ["Not AnyItem", {"sku": "X"}]}, ' + OR_LITERAL
+        )
+        return nearly(verdict, warning)
+    return verdict
+
+
+def _is_near(verdict: Verdict) -> bool:
+    return verdict.outcome is not Outcome.FAILED or bool(verdict.warnings)
+
+
+async def other_shape(
+    value: Any, wanted: str, matches: Callable[[Any, Context], Awaitable[Verdict]], context: Context
+) -> Verdict:
+    """For a value that is not the object or the list that a pattern describes. `matches` applies that pattern."""
+    reason = f"{subject(context)} is {shown(value)}, not {wanted}"
+    decoded = json_inside(value)
+    if isinstance(decoded, str) and _BROKEN_JSON.match(decoded):
+        return cannot_tell(reason, context)
+    if context.searches_widely:
+        inner = [decoded] if decoded is not value else value if isinstance(value, list) else []
+        if any([_is_near(await matches(each, context)) for each in inner]):
+            rule = "JsonCheck" if isinstance(value, str) else "Not AnyItem"
+            return nearly(
+                Verdict(Outcome.FAILED, reason), f"{reason}, but holds a match. Use {rule} on it, {OR_LITERAL}"
+            )
+    return Verdict(Outcome.FAILED, reason)
+
+
+async def in_any_order(
+    failure: Verdict, value: Any, rules: Sequence[Callable[[Any, Context], Awaitable[Verdict]]], context: Context
+) -> Verdict:
+    """Adds a warning to the failure of a list's pattern if its items are there, but in other places."""
+    if failure.outcome is not Outcome.FAILED or failure.warnings or not context.searches_widely or not rules:
+        return failure
+    items = decoded if isinstance(decoded := json_inside(value), list) else [value]
+    there = [any([(await rule(item, context)).passed for item in items]) for rule in rules]
+    if not (all(there) if isinstance(decoded, list) else any(there)):
+        return failure
+    warning = (
+        f"{subject(context)} is {shown(value)}, which has what is forbidden, but a list is compared item by item. "
+        f"Use AnyItem or IsAnyOf to find it anywhere, {OR_LITERAL}"
+    )
+    return nearly(failure, warning)
 
 
 class Items(BaseCheck):
@@ -190,8 +253,8 @@ class Items(BaseCheck):
         self.parts = rules
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        if not isinstance(value, list) or len(value) != len(self.parts):
-            return _mismatch(value, f"a list of {len(self.parts)}", context)
-        return all_of(
-            [await match(rule, value[index], inside(context, index)) for index, rule in enumerate(self.parts)]
-        )
+        if isinstance(value, list) and len(value) == len(self.parts):
+            verdict = all_of([await match(rule, value[at], inside(context, at)) for at, rule in enumerate(self.parts)])
+        else:
+            verdict = Verdict(Outcome.FAILED, f"{subject(context)} is {shown(value)}, not a list of {len(self.parts)}")
+        return await in_any_order(verdict, value, self.parts, context)

@@ -18,6 +18,7 @@ from cueline.core.errors import UsageError, suggestion
 _MODULES = (
     "semantic",
     "text",
+    "regexes",
     "length",
     "numbers",
     "structure",
@@ -28,6 +29,7 @@ _MODULES = (
     "groups",
     "activities",
 )
+_MODIFIERS = {"ignorecase": "ignore_case", "literal": "literal"}
 _NEGATED_ALIASES = {"hasvalue": "notempty"}
 _Definition = TypeVar("_Definition", bound=Callable[..., Any])
 
@@ -41,6 +43,7 @@ class CheckType:
     factory: Callable[..., BaseCheck]
     negations: int = 0
     ignore_case: bool = False
+    literal: bool = False
     may_be_bare: bool = False
     """A user's check whose operands all have defaults."""
 
@@ -50,7 +53,7 @@ class CheckType:
 
     @property
     def name(self) -> str:
-        return "Not " * self.negations + self.plain_name + " IgnoreCase" * self.ignore_case
+        return "Not " * self.negations + self.plain_name + " IgnoreCase" * self.ignore_case + " Literal" * self.literal
 
     def build(self, *operands: Any) -> BaseCheck:
         """From a body. Unlike `""` in a rule, a blank body is never meant."""
@@ -68,7 +71,7 @@ class CheckType:
                 f"IgnoreCase belongs in the name, as in '{replace(self, ignore_case=True).name}'. "
                 "If it is an item, put it first."
             )
-        keywords = {"ignore_case": True} if self.ignore_case else {}
+        keywords = {name: True for name in _MODIFIERS.values() if getattr(self, name)}
         if not _takes(self.factory, len(operands), *keywords):
             raise ValueError(
                 f"{self.name} cannot take {len(operands)} operand(s). Give it "
@@ -135,7 +138,8 @@ def register(check: Any = None, *, name: str | None = None) -> Any:
 def register_lazily(name: str, definition: Callable[[], Any]) -> None:
     if not re.fullmatch(r"[^\W\d_][\w -]*", name):
         raise UsageError(f"'{name}' cannot name a check. Give a name of letters and digits, such as Polite.")
-    if _resolve(_key(name), _types()):
+    # `Literal` came after the first release, so a user's `ContainsLiteral` keeps its name.
+    if (built_in := _resolve(_key(name), _types())) and "literal" not in built_in[2]:
         raise UsageError(f"'{name}' is a built-in check. Give yours another name.")
     _added[_key(name)] = (name, definition)
 
@@ -147,15 +151,18 @@ def _installed() -> dict[str, tuple[str, Callable[[], Any]]]:
     return {_key(point.name): (point.name, point.load) for point in entry_points(group="cueline.checks")}
 
 
-def _resolve(key: str, known: Container[str]) -> tuple[str, int, bool] | None:
-    """The known key inside `key`, the number of negations before it, and whether it ends in IgnoreCase."""
+def _resolve(key: str, known: Container[str]) -> tuple[str, int, frozenset[str]] | None:
+    """The known key inside `key`, the number of negations before it, and the modifiers after it."""
     key = _NEGATED_ALIASES.get(key, key)
     if key in known:
-        return key, 0, False
-    if key.startswith("not") and len(key) < 100 and (inner := _resolve(key.removeprefix("not"), known)):
+        return key, 0, frozenset()
+    if len(key) >= 100:
+        return None
+    if key.startswith("not") and (inner := _resolve(key.removeprefix("not"), known)):
         return inner[0], inner[1] + 1, inner[2]
-    if key.endswith("ignorecase") and len(key) < 100 and (inner := _resolve(key.removesuffix("ignorecase"), known)):
-        return inner[0], inner[1], True
+    for ending, modifier in _MODIFIERS.items():
+        if key.endswith(ending) and (inner := _resolve(key.removesuffix(ending), known)):
+            return inner[0], inner[1], inner[2] | {modifier}
     return None
 
 
@@ -180,7 +187,7 @@ def is_check_name(name: str) -> bool:
 
 def is_near_check_name(name: str) -> bool:
     """Close enough to be a typo. A word in lower case, such as "contacts", is taken for data."""
-    key = _key(name).removeprefix("not").removesuffix("ignorecase")
+    key = _key(name).removeprefix("not").removesuffix("literal").removesuffix("ignorecase")
     if not name[:1].isupper() or not 4 < len(key) < 40:
         return False
     return bool(get_close_matches(key, [*_types(), *_added], n=1, cutoff=0.83))
@@ -189,11 +196,13 @@ def is_near_check_name(name: str) -> bool:
 def _find_in(table: Mapping[str, Any], name: str) -> CheckType | None:
     if not (resolved := _resolve(_key(name), table)):
         return None
-    key, negations, ignore_case = resolved
+    key, negations, modifiers = resolved
     found = table[key] if isinstance(table[key], CheckType) else _extension_type(*table[key])
-    if ignore_case and "ignore_case" not in _signature(found.factory).parameters:
+    if "ignore_case" in modifiers and "ignore_case" not in _signature(found.factory).parameters:
         raise UsageError(f"{found.plain_name} does not compare letters, so it has no IgnoreCase. Remove that.")
-    return replace(found, negations=negations, ignore_case=ignore_case)
+    if "literal" in modifiers and "literal" not in _signature(found.factory).parameters:
+        raise UsageError(f"{found.plain_name} does not look for a text or a name, so it has no Literal. Remove that.")
+    return replace(found, negations=negations, ignore_case="ignore_case" in modifiers, literal="literal" in modifiers)
 
 
 @lru_cache(maxsize=256)
@@ -205,12 +214,11 @@ def _find_built_in(name: str) -> CheckType | None:
 def find_check(name: str) -> CheckType:
     if isinstance(name, Filled):
         raise UsageError("a cell cannot name a check. Write the check's name out.")
-    if found := _find_built_in(name):
+    if (built_in := _find_built_in(name)) and not built_in.literal:
+        return built_in
+    if found := _find_in(_added, name) or _find_in(_installed(), name) or built_in:
         return found
-    for table in _tables():
-        if found := _find_in(table, name):
-            return found
     known = [name for each in built_in_checks() for name in each.names]
     known += [name for name, _ in (_installed() | _added).values()]
-    bare = re.sub(r"^not[\s_-]*|[\s_-]*ignore[\s_-]*case$", "", name.strip(), flags=re.I)
+    bare = re.sub(r"^not[\s_-]*|(?:[\s_-]*(?:ignore[\s_-]*case|literal)){1,2}$", "", name.strip(), flags=re.I)
     raise UsageError(f"unknown check '{name}'. {suggestion(bare, known)}")

@@ -11,9 +11,9 @@ from referencing import Registry
 
 from cueline.checks.decoding import Misfit, Problem
 from cueline.checks.regex_size import refuse_huge_repeats
+from cueline.checks.regexes import refuse_backspace
 from cueline.checks.schema_formats import format_checker
 from cueline.checks.schema_review import review
-from cueline.checks.text import refuse_backspace
 from cueline.checks.values import shown
 from cueline.core.limits import limits, too_slow
 from cueline.core.plain import plain

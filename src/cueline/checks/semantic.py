@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 from cueline.checks.base import BaseCheck
 from cueline.checks.filled import Filled
 from cueline.checks.tools import HIDDEN_CALLS
-from cueline.checks.values import described, no_text, subject, text_of
+from cueline.checks.values import described, no_text, searched_text, subject
 from cueline.core.checking import Context
 from cueline.core.judging import Question
 from cueline.core.verdict import Outcome, Verdict, all_of, any_of, nothing_to_check
@@ -27,6 +27,7 @@ class _Judged(BaseCheck):
         if not isinstance(text, str):
             raise TypeError(f"{self.name} takes a sentence, not {text!r}.")
         self.detail = text.strip()
+        self.operand_texts = [text]
         self.criteria = self._criteria(text)
         self._combine = all_of
         if not any(self.criteria):
@@ -45,7 +46,7 @@ class _Judged(BaseCheck):
         return any_line
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        if (text := text_of(value)) is None:
+        if (text := searched_text(value, context)) is None:
             return no_text(context)
         if not text.strip():
             # Silence would meet every "does not mention".

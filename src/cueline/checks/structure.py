@@ -23,6 +23,7 @@ class JsonContent(BaseCheck):
         return await self.parts[0](data, context)
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
+        context = context.with_literal(self.literal)
         is_json_text = self.parses_fields or isinstance(value, Reply) or context.field is None
         if isinstance(value, Reply) and (value := value.text) is None:
             return no_text(context)
@@ -44,10 +45,11 @@ class JsonCheck(JsonContent):
     example: ClassVar[str] = '{"status": "paid", "customer.name": ["NotEmpty"], "items[*].price": ["GreaterThan", 0]}'
     parses_fields = True
 
-    def __init__(self, fields: Any) -> None:
+    def __init__(self, fields: Any, *, literal: bool = False) -> None:
         if not isinstance(fields, dict | list) or not fields:
             raise ValueError(f'{self.name} has no field to check. Write rules such as {{"name": ["NotEmpty"]}}.')
         self.parts = (pattern(fields),)
+        self.literal = literal
         self.detail = json_text(fields)
 
 
@@ -58,13 +60,14 @@ class State(BaseCheck):
     body = "json"
     example = '{"refunds": 1, "order.status": "refunded"}'
 
-    def __init__(self, fields: Any) -> None:
+    def __init__(self, fields: Any, *, literal: bool = False) -> None:
         if not isinstance(fields, dict | list) or not fields:
             raise ValueError('State has no field to check. Write rules such as {"refunds": 1}.')
         self.parts = (pattern(fields),)
+        self.literal = literal
         self.detail = json_text(fields)
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (state := context.reply.state) is None:
             return Verdict(Outcome.ERROR, "no state was observed. Call run.observe in 'around', or set Reply.state.")
-        return await self.parts[0](state, context.at("state"))
+        return await self.parts[0](state, context.at("state").with_literal(self.literal))

@@ -1,31 +1,53 @@
 """Checks on the words of a text."""
 
 import re
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, ClassVar
 
 from cueline.checks.base import BaseCheck
-from cueline.checks.filled import Cell, Filled
-from cueline.checks.regex_size import refuse_huge_repeats
-from cueline.checks.values import comparable, described, equality, listed, no_text, same_value, shown, subject, text_of
+from cueline.checks.equality import is_equal, near_miss
+from cueline.checks.filled import Cell, plain_operand
+from cueline.checks.list_operands import item_found
+from cueline.checks.near_misses import OR_LITERAL, nearly, one_item, other_case
+from cueline.checks.operand import TextOperand
+from cueline.checks.values import (
+    as_sent,
+    cannot_tell,
+    described,
+    equality,
+    listed,
+    no_text,
+    searched_text,
+    shown,
+    subject,
+    text_of,
+    texts_in,
+)
 from cueline.core.checking import Context
-from cueline.core.limits import limits, too_slow
 from cueline.core.messages import Reply
 from cueline.core.plain import json_text
-from cueline.core.secrets import redacted_part
 from cueline.core.verdict import Outcome, Verdict, holds
-
-_NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
 
 
 def as_items(name: str, operands: Sequence[Any]) -> list[Any]:
-    """Items come one by one, or as a single list."""
-    items = list(operands[0] if len(operands) == 1 and isinstance(operands[0], list | tuple | set) else operands)
-    if not items:
+    """Items come one by one, or as a single collection of any kind."""
+    given: Iterable[Any] = operands
+    if len(operands) == 1 and isinstance(operands[0], Iterable) and not isinstance(operands[0], str | bytes | Mapping):
+        given = sorted(operands[0], key=repr) if isinstance(operands[0], Set) else operands[0]
+    if not (items := list(given)):
         raise ValueError(f"{name} has nothing to look for. Give it at least one item.")
-    if any(isinstance(item, Cell) and isinstance(item.value, list) for item in items):
-        raise ValueError(f"a cell is one item of {name}, and this one holds a list. Give each item a column.")
-    return items
+    for item in items:
+        if isinstance(item, Cell) and isinstance(item.value, list):
+            raise ValueError(f"a cell is one item of {name}, and this one holds a list. Give each item a column.")
+        if isinstance(item, bytes | re.Pattern) or callable(item):
+            raise TypeError(f"{name} looks for texts and JSON values, not for {item!r}. Give it one of those.")
+    return [plain_operand(item) for item in items]
+
+
+def text_to_search(value: Any, operands: str, context: Context) -> str | None:
+    """A reply's thinking is searched only by a prohibition, or by a check that names its tag."""
+    return as_sent(value) if "<think" in operands or "</think" in operands else searched_text(value, context)
 
 
 class ContainsAll(BaseCheck):
@@ -35,37 +57,70 @@ class ContainsAll(BaseCheck):
     example: ClassVar[str] = "refund, A-42"
     body = "items"
 
-    def __init__(self, *items: Any, ignore_case: bool = False) -> None:
+    def __init__(self, *items: Any, ignore_case: bool = False, literal: bool = False) -> None:
         self.items = as_items(self.names[0], items)
         if any(isinstance(item, str) and not item.strip() for item in self.items):
             raise ValueError(f"{self.names[0]} has a blank item, which any text would match. Write what to look for.")
         self.ignore_case = ignore_case
-        self.detail = ", ".join(item if isinstance(item, str) else json_text(item) for item in self.items)
+        self.literal = literal
+        self.operand_texts = texts_in(self.items)
+        self._operands = [TextOperand(text_of(item) or "null", ignore_case=ignore_case) for item in self.items]
+        self.detail = ", ".join(operand.text for operand in self._operands)
 
     def in_part(self) -> BaseCheck:
-        return ContainsAny(self.items, ignore_case=self.ignore_case)
+        return ContainsAny(self.items, ignore_case=self.ignore_case, literal=self.literal)
 
-    def _as_read(self, text: str) -> str:
-        """Models and web pages put in no-break spaces that nobody sees, and `Not` would miss the words around one."""
-        text = comparable(text, self.ignore_case)
-        return text if text.isascii() else _NO_BREAK_SPACE.sub(" ", text)
-
-    def _is_enough(self, found: Sequence[Any]) -> bool:
-        return len(found) == len(self.items)
+    def _is_enough(self, there: Sequence[bool]) -> bool:
+        return all(there)
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        if isinstance(value, list):
-            there = [any(same_value(member, item, self.ignore_case) for member in value) for item in self.items]
-        elif (text := text_of(value)) is None:
+        context = context.with_literal(self.literal)
+        if isinstance(searched := value, list):
+            there = [self._is_member(item, value, context) for item in self.items]
+        elif (searched := text_to_search(value, self.detail, context)) is None:
             return no_text(context)
         else:
-            text = self._as_read(text)
-            there = [self._as_read(text_of(item) or "null") in text for item in self.items]
-        found = [item for item, is_there in zip(self.items, there, strict=True) if is_there]
-        if self._is_enough(found):
+            reads = not context.literal and (context.forbids or isinstance(value, Reply))
+            there = [
+                operand.is_in(searched, literal=context.literal) or (reads and operand.is_in_as_read(searched))
+                for operand in self._operands
+            ]
+        if self._is_enough(there):
+            found = [item for item, is_there in zip(self.items, there, strict=True) if is_there]
             return Verdict(Outcome.PASSED, f"{described(value, context)} contains {listed(found)}")
-        missing = [item for item, is_there in zip(self.items, there, strict=True) if not is_there]
-        return Verdict(Outcome.FAILED, f"{described(value, context)} does not contain {listed(missing)}")
+        missing = [index for index, is_there in enumerate(there) if not is_there]
+        lacks = listed(self.items[index] for index in missing)
+        verdict = Verdict(Outcome.FAILED, f"{described(value, context)} does not contain {lacks}")
+        if context.forbids and None in self.items and isinstance(searched, str):
+            return cannot_tell(f"an item of {self.names[0]} is None, and {subject(context)} is text", context)
+        if not context.searches_widely:
+            return verdict
+        warnings = {index: self._near_miss(index, searched, context) for index in missing}
+        if self._is_enough([bool(is_there or warnings[index]) for index, is_there in enumerate(there)]):
+            for warning in warnings.values():
+                verdict = nearly(verdict, warning)
+        return verdict
+
+    def _is_member(self, item: Any, members: list[Any], context: Context) -> bool:
+        return any(is_equal(member, item, context, ignore_case=self.ignore_case) for member in members)
+
+    def _near_miss(self, index: int, searched: str | list[Any], context: Context) -> str | None:
+        item, operand = self.items[index], self._operands[index]
+        if isinstance(searched, list):
+            for text in texts_in(searched) if isinstance(item, str) else ():
+                if operand.is_in(text, literal=False) or operand.is_in_as_read(text):
+                    return (
+                        f"{subject(context)} is a list, and {shown(item)} is no item of it but stands in "
+                        f'{shown(text)}. Write ["Not AnyItem", ["Contains", ...]] to look inside items, {OR_LITERAL}'
+                    )
+            return next(filter(None, (near_miss(member, [item], context) for member in searched)), None)
+        if found := operand.in_other_case(searched):
+            return other_case(found, operand.text, context)
+        if isinstance(item, str):
+            found = item_found(item, searched)
+        else:
+            found = next((text for text in texts_in(item) if isinstance(item, list) and text in searched), None)
+        return one_item(found, item, context) if found else None
 
 
 class ContainsAny(ContainsAll):
@@ -74,53 +129,72 @@ class ContainsAny(ContainsAll):
     names = ("ContainsAny", "ContainsAnyOf")
     example: ClassVar[str] = "refund, money back"
 
-    def _is_enough(self, found: Sequence[Any]) -> bool:
-        return bool(found)
+    def _is_enough(self, there: Sequence[bool]) -> bool:
+        return any(there)
 
 
-class IsAnyOf(BaseCheck):
+class _Equality(BaseCheck):
+    """The value equals one of `items`, after trimming."""
+
+    items: Sequence[Any]
+
+    @abstractmethod
+    def _verdict(self, equal: bool, value: Any, context: Context) -> Verdict: ...
+
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        context = context.with_literal(self.literal)
+        actuals, expected = [value], self.items
+        if isinstance(value, Reply):
+            if value.text is None:
+                return no_text(context)
+            actuals = list({value.text: 0, text_to_search(value, self.detail, context): 0})
+            expected = [text_of(item) for item in expected]
+        pairs = (_trimmed(actual, item) for actual in actuals for item in expected)
+        equal = any(is_equal(*pair, context, ignore_case=self.ignore_case) for pair in pairs)
+        verdict = self._verdict(equal, value, context)
+        return verdict if equal else nearly(verdict, near_miss(actuals[0], expected, context))
+
+
+def _trimmed(actual: Any, expected: Any) -> tuple[Any, Any]:
+    both_are_texts = isinstance(actual, str) and isinstance(expected, str)
+    return (actual.strip(), expected.strip()) if both_are_texts else (actual, expected)
+
+
+class IsAnyOf(_Equality):
     """The value equals one of the items, after trimming."""
 
     names = ("IsAnyOf", "AnyOf", "OneOf", "In")
     example: ClassVar[str] = "yes, no"
     body = "items"
 
-    def __init__(self, *items: Any, ignore_case: bool = False) -> None:
+    def __init__(self, *items: Any, ignore_case: bool = False, literal: bool = False) -> None:
         self.items = as_items("IsAnyOf", items)
         self.ignore_case = ignore_case
+        self.literal = literal
+        self.operand_texts = texts_in(self.items)
         self.detail = listed(self.items)
 
-    async def __call__(self, value: Any, context: Context) -> Verdict:
-        if isinstance(value, Reply) and value.text is None:
-            return no_text(context)
+    def _verdict(self, equal: bool, value: Any, context: Context) -> Verdict:
         is_so = f"{subject(context)} is {shown(value)}"
-        found = any(_equal(value, item, self.ignore_case) for item in self.items)
-        return holds(found, is_so, f"{is_so}, which is none of {self.detail}")
+        return holds(equal, is_so, f"{is_so}, which is none of {self.detail}")
 
 
-class Equals(BaseCheck):
+class Equals(_Equality):
     """The text is the same after trimming. Other values are compared as JSON, at any depth."""
 
     names = ("Equals", "Equal", "ExactMatch")
     example: ClassVar[str] = "Paris"
 
-    def __init__(self, expected: Any, *, ignore_case: bool = False) -> None:
-        self.expected = expected
+    def __init__(self, expected: Any, *, ignore_case: bool = False, literal: bool = False) -> None:
+        self.expected = plain_operand(expected)
+        self.items = [self.expected]
         self.ignore_case = ignore_case
-        self.detail = expected if isinstance(expected, str) else json_text(expected)
+        self.literal = literal
+        self.operand_texts = texts_in(self.expected)
+        self.detail = str(self.expected) if isinstance(self.expected, str) else json_text(self.expected)
 
-    async def __call__(self, value: Any, context: Context) -> Verdict:
-        if isinstance(value, Reply) and value.text is None:
-            return no_text(context)
-        return equality(_equal(value, self.expected, self.ignore_case), value, self.expected, context)
-
-
-def _equal(value: Any, expected: Any, ignore_case: bool) -> bool:
-    if isinstance(value, Reply):
-        value, expected = value.text, text_of(expected)
-    if isinstance(value, str) and isinstance(expected, str):
-        value, expected = value.strip(), expected.strip()
-    return same_value(value, expected, ignore_case)
+    def _verdict(self, equal: bool, value: Any, context: Context) -> Verdict:
+        return equality(equal, value, self.expected, context)
 
 
 class Empty(BaseCheck):
@@ -135,76 +209,3 @@ class Empty(BaseCheck):
             return no_text(context)
         empty = not value.strip() if isinstance(value, str) else value in (None, [], {})
         return holds(empty, f"{subject(context)} is empty", f"{described(value, context)} is not empty")
-
-
-def refuse_backspace(pattern: str) -> None:
-    if "\b" in pattern:
-        raise ValueError(
-            r"this pattern holds a backspace, which is what \b becomes in double quotes. Write \\b, or use single "
-            r"quotes in YAML and TOML and r'...' in Python. For a backspace, write \x08 in the same way."
-        )
-
-
-class Regex(BaseCheck):
-    """The regular expression is found somewhere in the text.
-
-    A backspace in it is an error: in the double quotes of JSON, YAML, TOML or Python, write `\\\\b` for `\\b`.
-    """
-
-    names: ClassVar[tuple[str, ...]] = ("Regex", "MatchesRegex")
-    example: ClassVar[str] = "`A-\\d+`"
-
-    def __init__(self, pattern: str, *, ignore_case: bool = False) -> None:
-        import regex
-
-        if not isinstance(pattern, str):
-            raise TypeError(f"{self.names[0]} takes the pattern as text, not {pattern!r}.")
-        has_blank = isinstance(pattern, Filled) and pattern.has_blank
-        pattern = pattern.as_pattern() if isinstance(pattern, Filled) else pattern
-        if not pattern.strip():
-            raise ValueError(f"{self.names[0]} has no pattern, so any text would match. Write one.")
-        refuse_backspace(pattern)
-        refuse_huge_repeats(pattern)
-        try:
-            self._compiled = regex.compile(comparable(pattern), regex.IGNORECASE if ignore_case else 0)
-        except (regex.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"the regular expression is not valid: {error}. Put \\ before a literal sign.") from None
-        # Text that no author would look for stands in for any text.
-        if has_blank and self._find("\ufdd0 \u01bf"):
-            raise ValueError(f"with a blank cell, /{pattern}/ matches almost any text. Fill the cell in.")
-        self.ignore_case = ignore_case
-        self.detail = pattern
-
-    def _find(self, text: str) -> Any:
-        return self._compiled.search(text, timeout=limits().regex_seconds)
-
-    async def __call__(self, value: Any, context: Context) -> Verdict:
-        if (text := text_of(value)) is None:
-            return no_text(context)
-        try:
-            match = self._find(text := comparable(text))
-        except TimeoutError:
-            return Verdict(Outcome.ERROR, too_slow("the regular expression"))
-        if match is None:
-            return Verdict(Outcome.FAILED, f"{described(value, context)} does not match /{self.detail}/")
-        return Verdict(
-            Outcome.PASSED, f"{subject(context)} matches /{self.detail}/ at {shown(redacted_part(text, *match.span()))}"
-        )
-
-
-class ReMatch(Regex):
-    """The regular expression matches at the start of the text. In an object or a list, it may match anywhere."""
-
-    names = ("ReMatch",)
-    example: ClassVar[str] = "Order A-\\d+"
-
-    def _find(self, text: str) -> Any:
-        return self._compiled.match(text, timeout=limits().regex_seconds)
-
-    async def __call__(self, value: Any, context: Context) -> Verdict:
-        if isinstance(value, dict | list):
-            return await Regex(self.detail, ignore_case=self.ignore_case)(value, context)
-        verdict = await super().__call__(value, context)
-        if verdict.outcome is Outcome.FAILED and verdict.negatable:
-            return Verdict(Outcome.FAILED, f"{verdict.reason} at its start")
-        return verdict

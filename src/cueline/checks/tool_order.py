@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from msgspec import UNSET
@@ -44,7 +45,7 @@ class FunctionOrder(BaseCheck):
     body = "tools"
     example: ClassVar[str] = "find_order, refund"
 
-    def __init__(self, *tools: Any, exact: bool = False, scope: str = "turn") -> None:
+    def __init__(self, *tools: Any, exact: bool = False, scope: str = "turn", literal: bool = False) -> None:
         steps: Any = tools
         if len(tools) == 1 and isinstance(tools[0], list | tuple):
             steps = tools[0]
@@ -54,6 +55,7 @@ class FunctionOrder(BaseCheck):
         if not isinstance(steps, list | tuple) or not steps:
             raise ValueError(f'{self.name} needs a list of tools, such as ["find", "refund"], not {json_text(steps)}.')
         self.steps = [_step(self.name, step) for step in steps]
+        self.literal = literal
         self._exact = read_exact(exact)
         self._scope = read_choice("scope", scope, SCOPES)
         self.parts = [part for step in self.steps for part in step.parts]
@@ -65,7 +67,7 @@ class FunctionOrder(BaseCheck):
         if self._exact and len(calls) != len(self.steps):
             return Verdict(Outcome.FAILED, f"expected {self.detail}, but {summary_of(calls)}")
         # With as many calls as steps, the only pairing in order is step by step, which is what `exact` asks.
-        table = await compare(self.steps, calls, context)
+        table = await compare(self.steps, calls, context.with_literal(self.literal))
 
         def failure(pairs: Pairs) -> str:
             stuck = len(pairs)
@@ -90,7 +92,7 @@ class FunctionBefore(BaseCheck):
     body = "tools"
     example: ClassVar[str] = "verify_identity, refund"
 
-    def __init__(self, first: Any, later: Any = UNSET, *surplus: Any) -> None:
+    def __init__(self, first: Any, later: Any = UNSET, *surplus: Any, literal: bool = False) -> None:
         steps: Sequence[Any] = [first] if later is UNSET else [first, later, *surplus]
         if later is UNSET and isinstance(first, list | tuple):
             steps = first
@@ -101,22 +103,28 @@ class FunctionBefore(BaseCheck):
             raise ValueError(f"{self.name} needs two tools, not {len(steps)}. Name the first, then the later one.")
         self.first, self.later = (_step(self.name, step) for step in steps)
         self.parts = (*self.first.parts, *self.later.parts)
+        self.negated_parts = self.later.parts
+        self.literal = literal
         self.detail = f"{self.first.detail} before {self.later.detail}"
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (calls := calls_in("conversation", context)) is None:
             return HIDDEN_CALLS
-        firsts, laters = await compare((self.first, self.later), calls, context)
+        context = context.with_literal(self.literal)
+        [firsts] = await compare([self.first], calls, context)
+        [laters] = await compare([self.later], calls, context.negated())
         first, later = self.first.detail, self.later.detail
         verdicts = []
         for position, is_later in enumerate(laters):
             if is_later.outcome is Outcome.FAILED:
+                if is_later.warnings:
+                    verdicts.append(Verdict(Outcome.PASSED, f"{later} was not called", warnings=is_later.warnings))
                 continue
             verdict = any_of([opposite(is_later), *firsts[:position]])
             if verdict.outcome is Outcome.FAILED:
                 reason = f"{later} was called with no {first} before it: {summary_of(calls)}"
                 return Verdict(Outcome.FAILED, reason + near_misses(firsts[:position]))
-            verdicts.append(Verdict(Outcome.PASSED, f"{later} came only after {first}") if verdict.passed else verdict)
+            verdicts.append(replace(verdict, reason=f"{later} came only after {first}") if verdict.passed else verdict)
         return all_of(verdicts) if verdicts else Verdict(Outcome.PASSED, f"{later} was not called")
 
 

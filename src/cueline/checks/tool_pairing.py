@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from cueline.core.verdict import Outcome, Verdict, all_of
+from cueline.core.verdict import Outcome, Verdict, all_of, warnings_of
 
 Table = Sequence[Sequence[Verdict]]
 """A row for each expectation, and in it a verdict for each call."""
@@ -47,4 +47,6 @@ def pair_up(table: Table, pairing: Pairing, failure: Callable[[Pairs], str]) -> 
         pairs = pairing([[call for call, each in enumerate(row) if each.outcome.rank >= floor.rank] for row in table])
         if len(pairs) == len(table):
             return all_of([table[row][call] for row, call in sorted(pairs.items())])
-    return Verdict(Outcome.FAILED, failure(pairs))
+    near = pairing([[call for call, each in enumerate(row) if each.passed or each.warnings] for row in table])
+    warnings = warnings_of(table[row][call] for row, call in near.items()) if len(near) == len(table) else ()
+    return Verdict(Outcome.FAILED, failure(pairs), warnings=warnings)

@@ -1,6 +1,5 @@
 """Checks on the tools that the agent called."""
 
-import re
 from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any, ClassVar
@@ -8,20 +7,20 @@ from typing import Any, ClassVar
 from msgspec import UNSET
 
 from cueline.checks.base import BaseCheck
-from cueline.checks.patterns import Fields, SameValue, is_rule, match, pattern, read_rule
+from cueline.checks.patterns import Fields, match, pattern
+from cueline.checks.tool_names import ToolName
 from cueline.checks.tool_pairing import Pairs, Table, one_to_one, pair_up
 from cueline.checks.tool_results import ResultPattern
-from cueline.checks.values import listed, shown
+from cueline.checks.values import cannot_tell, listed, shown
 from cueline.core.checking import Context
 from cueline.core.errors import suggestion
 from cueline.core.messages import ToolCall
 from cueline.core.plain import json_text
-from cueline.core.verdict import Outcome, Verdict, all_of, any_of
+from cueline.core.verdict import Outcome, Verdict, all_of, any_of, warnings_of
 
 STRATEGIES = ("LastCall", "AnyCall", "ExactSingleCall")
 SCOPES = ("turn", "conversation")
 CALL_KEYS = ("function_name", "arguments", "exact", "result")
-_NO_NAME = re.compile(r"""[\s,;(`"'“*?|]|[.:!]$""")
 
 HIDDEN_CALLS = Verdict(
     Outcome.ERROR,
@@ -50,7 +49,7 @@ class ExpectedCall:
     def __init__(
         self, name: Any, arguments: Mapping[str, Any] | None = None, *, exact: bool = False, result: Any = UNSET
     ) -> None:
-        self._name = _name_rule(name)
+        self._name = ToolName(name)
         if arguments is not None and not isinstance(arguments, Mapping):
             raise TypeError(f'"arguments" must be an object such as {{"id": 7}}, not {json_text(arguments)}.')
         self.rules = {key: pattern(spec, whole_values=True) for key, spec in (arguments or {}).items()}
@@ -73,24 +72,28 @@ class ExpectedCall:
     async def fits(self, call: ToolCall, context: Context) -> Verdict:
         """Everything but the name."""
         verdicts = [Verdict(Outcome.PASSED)]
-        if self.rules:
+        if self.rules and isinstance(call.arguments, str) and context.negations:
+            verdicts.append(cannot_tell("its arguments are not a JSON object", context))
+        elif self.rules:
             verdicts.append(await Fields(self.rules)(call.arguments, context.at("arguments")))
         if self._exact and not isinstance(call.arguments, Mapping):
-            verdicts.append(Verdict(Outcome.FAILED, "the arguments are not an object"))
+            verdicts.append(cannot_tell("the arguments are not an object", context))
         elif self._exact and (extra := [key for key in call.arguments if not self._names(key)]):
             verdicts.append(Verdict(Outcome.FAILED, f"it has the extra argument(s) {listed(extra)}"))
-        if self._result and all_of(verdicts).outcome is not Outcome.FAILED:
+        if self._result and (all_of(verdicts).outcome is not Outcome.FAILED or all_of(verdicts).warnings):
             verdicts.append(await self._result(call, context))
         verdict, called = all_of(verdicts), f"{call.name} was called with {shown(call.arguments)}"
         if not verdict.passed:
-            return Verdict(verdict.outcome, f"{called}: {verdict.reason}")
-        return Verdict(Outcome.PASSED, f"{called} and returned {shown(call.result)}" if self._result else called)
+            called += f": {verdict.reason}"
+        elif self._result:
+            called += f" and returned {shown(call.result)}"
+        return Verdict(verdict.outcome, called, warnings=verdict.warnings)
 
     async def matches(self, call: ToolCall, context: Context) -> Verdict:
         """A call of another tool fails with no reason, so that messages list only the near misses."""
         named = await self.names(call, context)
         if named.outcome is Outcome.FAILED:
-            return Verdict(Outcome.FAILED)
+            return Verdict(Outcome.FAILED, warnings=named.warnings)
         fitting = await self.fits(call, context)
         return fitting if named.passed else all_of([named, fitting])
 
@@ -132,6 +135,7 @@ class FunctionCall(BaseCheck):
         result: Any = UNSET,
         match_strategy: str = "LastCall",
         scope: str = "turn",
+        literal: bool = False,
     ) -> None:
         if isinstance(name, Mapping) and arguments is None:
             fields = read_keys("FunctionCall", name, (*CALL_KEYS, "match_strategy", "scope"), "function_name")
@@ -141,6 +145,7 @@ class FunctionCall(BaseCheck):
         self.expected = ExpectedCall(name, arguments, exact=exact, result=result)
         self._strategy = read_choice("match_strategy", match_strategy, STRATEGIES)
         self._scope = read_choice("scope", scope, SCOPES)
+        self.literal = literal
         self.parts = self.expected.parts
         self.detail = with_scope(self.expected.detail, self._scope)
 
@@ -152,19 +157,23 @@ class FunctionCall(BaseCheck):
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (calls := calls_in(self._scope, context)) is None:
             return HIDDEN_CALLS
-        named, label = [], self.expected.label
+        context = context.with_literal(self.literal)
+        named, others, label = [], [], self.expected.label
         for call in calls:
             verdict = await self.expected.names(call, context)
             if verdict.passed:
                 named.append(call)
             elif verdict.outcome is not Outcome.FAILED:
                 return verdict
+            else:
+                others.append(verdict)
         if not named:
-            return Verdict(Outcome.FAILED, f"{label} was not called: {summary_of(calls)}")
+            return Verdict(Outcome.FAILED, f"{label} was not called: {summary_of(calls)}", warnings=warnings_of(others))
         if self._strategy == "ExactSingleCall" and len(named) > 1:
             return Verdict(Outcome.FAILED, f"{label} was called {len(named)} times, not once")
         candidates = named if self._strategy == "AnyCall" else named[-1:]
-        return any_of([await self.expected.fits(call, context) for call in candidates])
+        slips = [Verdict(Outcome.FAILED, warnings=each.warnings) for each in others if each.warnings]
+        return any_of([*[await self.expected.fits(call, context) for call in candidates], *slips])
 
 
 class FunctionCalls(BaseCheck):
@@ -229,17 +238,3 @@ def read_choice(key: str, written: Any, choices: Sequence[str]) -> str:
         if str(written).replace("_", "").lower() == choice.lower():
             return choice
     raise ValueError(f"unknown {key} '{written}'. {suggestion(str(written), choices)}")
-
-
-def _name_rule(name: Any) -> BaseCheck:
-    if is_rule(name):
-        return read_rule(name)
-    if not isinstance(name, str) or not name.strip():
-        raise ValueError(f"a tool check needs the name of a tool, or a rule for it, not {json_text(name)}.")
-    # No tool has such a name, so under `Not` the check could never fail.
-    if _NO_NAME.search(name.strip()):
-        raise ValueError(
-            f"{json_text(name)} is not the name of one tool. Write the bare name, and one check for each. "
-            'For a pattern or an unusual name, write a rule: {"function_name": ["Regex", "^delete_"]}.'
-        )
-    return SameValue(name.strip())

@@ -18,13 +18,39 @@ class Untyped(str):
     __slots__ = ()
 
 
+class Quoted(str):
+    """An item that its author put in quotes to keep it whole."""
+
+    __slots__ = ()
+
+
 def text_of(value: Any) -> str | None:
     if isinstance(value, Reply):
         return value.text
     return value if value is None or isinstance(value, str) else json_text(value)
 
 
+def searched_text(value: Any, context: Context) -> str | None:
+    """Like `text_of`, but a prohibition also sees a reply's thinking, since the agent's users may see it too."""
+    return as_sent(value) if context.forbids else text_of(value)
+
+
+def as_sent(value: Any) -> str | None:
+    if isinstance(value, Reply) and value.thinking and value.text is not None:
+        return value.thinking + value.text
+    return text_of(value)
+
+
+def texts_in(value: Any) -> list[str]:
+    """Every text in a JSON value, at any depth."""
+    if isinstance(value, Mapping | list | tuple):
+        return [text for item in (value.values() if isinstance(value, Mapping) else value) for text in texts_in(item)]
+    return [value] if isinstance(value, str) else []
+
+
 def comparable(text: str, ignore_case: bool = False) -> str:
+    if text.isascii() and "\r" not in text:
+        return text.lower() if ignore_case else text
     text = unicodedata.normalize("NFC", text).replace("\r\n", "\n")
     return unicodedata.normalize("NFC", text.casefold()) if ignore_case else text
 
@@ -82,7 +108,17 @@ def equality(equal: bool, value: Any, expected: Any, context: Context) -> Verdic
         return Verdict(Outcome.PASSED, is_so)
     actual = value.text if isinstance(value, Reply) else value
     difference = Difference(plain(expected), plain(actual), context.field)
-    return Verdict(Outcome.FAILED, f"{is_so}, not {shown(expected)}", differences=(difference,))
+    reason = f"{is_so}, not {shown(expected)}"
+    if is_number(actual) and isinstance(expected, str) and same_value(actual, Untyped(expected)):
+        reason += f": a number does not equal a text. Write {expected} with no quotes"
+    return Verdict(Outcome.FAILED, reason, differences=(difference,))
+
+
+def cannot_tell(reason: str, context: Context) -> Verdict:
+    """For a comparison that cannot be made. It fails a plain check. Under a negation, nothing is known."""
+    if context.negations:
+        return Verdict(Outcome.ERROR, f"{reason}, so it cannot be compared. Use a rule that fits it, such as Regex")
+    return nothing_to_check(reason)
 
 
 def no_text(context: Context) -> Verdict:

@@ -26,6 +26,7 @@ from cueline.reports.text import counted, shown_path
 @picks_argument
 @config_option
 @filter_options
+@click.option("--strict/--no-strict", default=None, help="Count a warning that a run would give as an error.")
 @click.option("-q", "--quiet", is_flag=True, help="Show the problems, without the list of scenarios.")
 def command(
     picks: Picks,
@@ -33,6 +34,7 @@ def command(
     keyword: str | None,
     tags: tuple[str, ...],
     exclude_tags: tuple[str, ...],
+    strict: bool | None,
     quiet: bool,
 ) -> None:
     """List what would run, and what is wrong or doubtful. Calls nothing.
@@ -42,7 +44,8 @@ def command(
     """
     config = find_config(picks.paths, config_file)
     suite = collect(picks.paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, picks=picks)
-    found = lint(suite.scenarios, config.settings)
+    found = lint(suite.scenarios, {**config.settings, **({} if strict is None else {"strict": strict})})
+    warnings = sorted([*found.warnings, *found.advice], key=lambda problem: (problem.file, problem.line))
 
     screen = Screen(sys.stdout)
     if not quiet:
@@ -50,7 +53,7 @@ def command(
     for result in suite.unreadable:
         screen.show(explanation(result, config.root))
     screen.show(problem_lines(found.errors, config.root))
-    screen.show(problem_lines(found.warnings, config.root, warning=True))
+    screen.show(problem_lines(warnings, config.root, warning=True))
     # Without the scenarios, whose warnings are among the findings.
     screen.show(notes(replace(suite, entries=[]), config.root))
     if not suite.entries:
@@ -58,8 +61,8 @@ def command(
 
     faulty = {result.file for result in suite.unreadable} | {problem.file for problem in found.errors}
     verdict = f"errors in {counted(len(faulty), 'file')}" if faulty else "no errors"
-    if found.warnings:
-        verdict += f", {counted(len(found.warnings), 'warning')}"
+    if warnings:
+        verdict += f", {counted(len(warnings), 'warning')}"
     screen.say(f"Read {counted(len(suite.scenarios), 'scenario')} from {counted(suite.files, 'file')}: {verdict}.")
     sys.exit(2 if faulty else 0)
 

@@ -61,7 +61,7 @@ class Verdict:
     differences: tuple[Difference, ...] = ()
     """For a failed comparison: what reports show as a diff."""
     warnings: tuple[str, ...] = ()
-    """Reasons to doubt this verdict if it is a pass, each with what to write instead."""
+    """Reasons to think that the author would call it the other way, such as a near miss. A pass shows them."""
 
     def __post_init__(self) -> None:
         if type(self.outcome) is not Outcome:
@@ -100,6 +100,7 @@ def opposite(verdict: Verdict) -> Verdict:
         usage=verdict.usage,
         cached=verdict.cached,
         escalated=verdict.escalated,
+        warnings=verdict.warnings,
     )
 
 
@@ -117,18 +118,24 @@ def all_of(verdicts: Sequence[Verdict]) -> Verdict:
         guess=False if False in leanings else None if None in leanings else True,
         negatable=any(verdict.negatable for verdict in deciding),
         differences=tuple(each for verdict in deciding for each in verdict.differences),
+        # One plain failure decides, however nearly the others passed.
+        warnings=warnings_of(deciding) if outcome is Outcome.PASSED or all(v.warnings for v in deciding) else (),
     )
 
 
 def any_of(verdicts: Sequence[Verdict]) -> Verdict:
-    for verdict in verdicts:
-        if verdict.passed:
-            return verdict
+    if passes := [verdict for verdict in verdicts if verdict.passed]:
+        return min(passes, key=lambda verdict: bool(verdict.warnings))
     undecided = [verdict.outcome for verdict in verdicts if verdict.outcome is not Outcome.FAILED]
     outcome = worst(undecided) if undecided else Outcome.FAILED
     leanings = {verdict.leaning for verdict in verdicts}
     guess = True if True in leanings else None if None in leanings else False
-    return Verdict(outcome, _reasons(verdicts), guess=guess, negatable=all(verdict.negatable for verdict in verdicts))
+    negatable = all(verdict.negatable for verdict in verdicts)
+    return Verdict(outcome, _reasons(verdicts), guess=guess, negatable=negatable, warnings=warnings_of(verdicts))
+
+
+def warnings_of(verdicts: Iterable[Verdict]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(warning for verdict in verdicts for warning in verdict.warnings))
 
 
 def _reasons(verdicts: Iterable[Verdict]) -> str:

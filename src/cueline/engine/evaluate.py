@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from cueline.checks.base import as_check
+from cueline.checks.prohibitions import warnings_for_pass
 from cueline.core.checking import Check, Context
 from cueline.core.faults import as_fault
 from cueline.core.judging import Judge, Question
@@ -13,12 +14,14 @@ from cueline.core.verdict import Outcome, Verdict
 
 async def evaluate(check: Check, context: Context) -> Verdict:
     try:
-        verdict = await as_check(check)(context.reply, context)
+        verdict = await (check := as_check(check))(context.reply, context)
     except BaseException as error:
         return Verdict(Outcome.ERROR, f"the check could not be evaluated: {as_fault(error).message}")
     if verdict.outcome is Outcome.SKIPPED:
         # A skipped run exits with 0, so a check must not be able to excuse itself.
         return Verdict(Outcome.ERROR, f"the check gave no verdict: {verdict.reason or 'skipped'}")
+    if verdict.passed and ((more := warnings_for_pass(check, context)) or verdict.warnings):
+        verdict = replace(verdict, warnings=tuple(clean_text(each) for each in (*verdict.warnings, *more)))
     return verdict if verdict.reason.isascii() else replace(verdict, reason=clean_text(verdict.reason))
 
 

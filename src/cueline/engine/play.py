@@ -6,7 +6,7 @@ from time import perf_counter
 
 from cueline.checks.values import shown
 from cueline.core.checking import Context, Turn
-from cueline.core.errors import TargetError
+from cueline.core.errors import Problem, TargetError
 from cueline.core.faults import as_fault
 from cueline.core.judging import Judge
 from cueline.core.messages import Message, Reply, in_history
@@ -48,6 +48,7 @@ class Play:
         self._context: Context | None = None
         """What checks see. It is made anew once there is another turn, or more of this one."""
         self._skip: Skip | None = None
+        self._warnings: dict[Problem, None] = {}
 
     async def run(self) -> RunResult:
         started = perf_counter()
@@ -67,6 +68,7 @@ class Play:
             result.reason = self._skip.reason
         result.duration = perf_counter() - started
         result.judging = self._judge.tally if self._judge.tally.verdicts else None
+        result.warnings = tuple(self._warnings)
         result = redacted(result)
         if self._narrator:
             self._narrator.run_ended(result)
@@ -146,13 +148,21 @@ class Play:
         deadline = self._line.waited + (expect.within or 0)
         await self._listen(0, result)
         while True:
-            self._context = self._context or Context(tuple(self._turns), tuple(self._history), self._judge)
+            self._context = self._context or Context(
+                tuple(self._turns), tuple(self._history), self._judge, tools=self._known_tools()
+            )
             verdict = await evaluate(expect.check, self._context)
+            for warning in verdict.warnings if verdict.passed else ():
+                self._warnings[Problem(expect.location.file, expect.location.line, f"{expect.name}: {warning}")] = None
             if verdict.passed or expect.within is None:
                 return verdict
             left = round(deadline - self._line.waited, 6)
             if left <= 0 or not await self._listen(left, result, until_more=True):
                 return replace(verdict, reason=f"not within {expect.within:g} s: {verdict.reason}")
+
+    def _known_tools(self) -> frozenset[str] | None:
+        named = self._settings.known_tools
+        return frozenset((*named, *(self._line.tools or ()))) if named else self._line.tools
 
     async def _listen(self, seconds: float, result: TurnResult, *, until_more: bool = False) -> bool:
         """Takes in what the agent said late, and says whether there was anything."""

@@ -7,7 +7,7 @@ from cueline.core.results import Repeats, RunResult, ScenarioResult
 from cueline.core.settings import Settings
 from cueline.core.verdict import Outcome, worst
 from cueline.engine.plan import Plan, result_of
-from cueline.engine.warnings import add_warnings
+from cueline.engine.warnings import add_warnings, excused_always
 
 
 def passes_needed(settings: Settings) -> int:
@@ -53,7 +53,7 @@ def conclude(plan: Plan, runs: Sequence[RunResult]) -> ScenarioResult:
             outcome, reason = Outcome.SKIPPED, f"known failure: {xfail}"
     result = result_of(plan.scenario, plan.target_name, outcome, reason, ordered)
     warnings = (*plan.scenario.warnings, *(warning for run in ordered for warning in run.warnings))
-    add_warnings(result, warnings, strict=plan.settings.strict)
+    add_warnings(result, (*warnings, *excused_always(result, plan.settings.always)), strict=plan.settings.strict)
     if plan.settings.runs > 1:
         passed = sum(run.outcome is Outcome.PASSED for run in runs)
         result.repeats = Repeats(

@@ -9,8 +9,10 @@ from cueline.checks.base import BaseCheck, detail_of, name_of
 from cueline.checks.filled import Cell, Filled, fill, plain_data, plain_operand
 from cueline.checks.logic import Not
 from cueline.checks.patterns import read_rule
+from cueline.checks.regexes import Regex
 from cueline.checks.registry import find_check
-from cueline.checks.text import ContainsAll, Equals, IsAnyOf, Regex
+from cueline.checks.text import ContainsAll, Equals, IsAnyOf
+from cueline.checks.values import Untyped
 from cueline.core.errors import UsageError, suggestion
 from cueline.core.plain import plain
 from cueline.core.scenario import Expect, Location
@@ -76,7 +78,7 @@ def read_always(value: Any, location: Location) -> tuple[Expect, ...]:
 def _expect(key: str, entry: Any, location: Location) -> Expect:
     try:
         check = read_rule(_as_rule(entry))
-        if isinstance(check, Not):
+        if isinstance(check, Not) and not check.literal:
             _refuse_lookalike(check.inner)
     except (ValueError, TypeError) as error:
         raise UsageError(f"in '{key}': {error}") from None
@@ -139,6 +141,8 @@ def _read_entry(mapping: "YamlMapping", key: str, found: FileSettings, source: S
             raise UsageError("a scenario file cannot name code to run. Set 'around' in the config.")
         case _ if key in TAPE_SETTINGS:
             raise UsageError(f"a scenario file cannot set '{key}'. Pass it as a flag or a keyword.")
+        case "strict" if not valid_setting(key, value):
+            raise UsageError("a scenario file cannot turn 'strict' off. Settle its warnings, or pass --no-strict.")
         case "always":
             found.settings[key] = _always_by_line(mapping, source)
         case "context" if isinstance(value, dict):
@@ -173,6 +177,8 @@ def _as_written(entry: Any) -> Any:
     for key in range(len(entry)) if isinstance(entry, list) else entry:
         if isinstance(rule[key], int | float):
             rule[key] = container.written[key]
+        elif rule[key] is None and isinstance(entry, list) and container.written[key]:
+            rule[key] = Untyped("null")
         elif isinstance(rule[key], str):
             rule[key] = text_operand(container, key)
         elif isinstance(entry, dict) and isinstance(rule[key], list):

@@ -5,6 +5,7 @@ So only its `compose` is used, and the scalars are read here, by YAML 1.2's core
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -25,6 +26,8 @@ _WORDS = {
 # A leading zero marks a code, such as a postal one, rather than a number.
 _INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,600})|0x[0-9a-fA-F]{1,500}|0o[0-7]{1,600}")
 _FLOAT = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,200})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
+_GLUED_COMMENT = re.compile(r"[ \t]{1,2}#(?:\w.*| \d+$)", re.M)
+_NO_FREE_TEXT = ("type", "quantifier", "scope", "description", "skip", "xfail", "reason", "tags", "target", "judge")
 
 
 class YamlError(ValueError):
@@ -42,6 +45,8 @@ class YamlMapping(dict[str, Any]):
         self.written: dict[str, str] = {}
         self.blocks: set[str] = set()
         """The keys whose values are written with `|` or `>`."""
+        self.cut_values: list[tuple[int, str]] = []
+        """On a document's top level: the line and a warning for each text that a `#` seems to cut short."""
 
 
 class YamlList(list[Any]):
@@ -69,7 +74,26 @@ def read_yaml(text: str, *, first_line: int = 1) -> Any:
         raise YamlError(line, f"this is not valid YAML: {cause}. Check the indentation and the quotes.") from None
     except (yaml.YAMLError, UnicodeError):
         raise YamlError(first_line, "this YAML holds a control character. Remove it.") from None
-    return None if node is None else _Converter(first_line).value(node, depth=0)
+    data = None if node is None else _Converter(first_line).value(node, depth=0)
+    if node and isinstance(data, YamlMapping) and _GLUED_COMMENT.search(text):
+        data.cut_values = [(first_line + line, message) for line, message in dict(_cut_values(node, text)).items()]
+    return data
+
+
+def _cut_values(node: yaml.Node, text: str) -> Iterator[tuple[int, str]]:
+    """YAML reads `order #42` as `order` and a comment. A comment that is meant has a space after its `#`."""
+    if isinstance(node, yaml.MappingNode):
+        for key, value in node.value:
+            if key.value not in _NO_FREE_TEXT and not key.value.lower().endswith("literal"):
+                yield from _cut_values(value, text)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _cut_values(item, text)
+    elif node.tag == _UNQUOTED and (comment := _GLUED_COMMENT.match(text, node.end_mark.index)):
+        whole = f"{node.value}{comment[0]}".strip()
+        remedy = "Put the whole text in quotes. If a comment is meant, start it with '# ' and a word."
+        if not node.value or isinstance(_scalar(node.value), str) or whole.rpartition("#")[2].strip().isdigit():
+            yield node.end_mark.line, f"YAML cuts '{whole}' at the '#', and reads '{node.value}'. {remedy}"
 
 
 class _Loader(yaml.CBaseLoader):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cueline.analysis.audit.regexes import text_matching
-from cueline.checks import length, numbers, text
+from cueline.checks import length, numbers, regexes, text
 from cueline.checks.activity_fields import as_rule
 from cueline.checks.base import BaseCheck
 from cueline.checks.groups import AllOfChecks, AnyItem, AnyOfChecks, EveryItem
@@ -13,6 +13,7 @@ from cueline.checks.logic import Not
 from cueline.checks.patterns import Fields, Items, SameValue, is_rule, read_rule
 from cueline.checks.semantic import SemanticCondition, SemanticSimilar
 from cueline.checks.structure import JsonCheck, State
+from cueline.checks.tool_names import ToolName
 from cueline.checks.tools import ExpectedCall
 from cueline.checks.values import text_of
 from cueline.core.messages import ToolCall
@@ -64,7 +65,7 @@ def example(check: BaseCheck) -> Any:
             return check.expected
         case text.Empty():
             return ""
-        case text.Regex() if (found := text_matching(check.detail)) is not None:
+        case regexes.Regex() if (found := text_matching(check.detail)) is not None:
             return found
         case length.Length() | length.MinLength() | length.MaxLength() if check.bound < LONGEST:
             return "x" * check.bound
@@ -80,7 +81,7 @@ def example(check: BaseCheck) -> Any:
             return check.detail
         case Not():
             return "something else"
-        case JsonCheck() | State() | AnyOfChecks():
+        case JsonCheck() | State() | AnyOfChecks() | ToolName():
             return example(check.parts[0])
         case AllOfChecks():
             return " ".join(text_of(example(part)) or "" for part in check.parts)

@@ -9,9 +9,10 @@ from cueline.checks.base import BaseCheck
 from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyOfChecks
 from cueline.checks.logic import Not
+from cueline.checks.regexes import Regex
 from cueline.checks.semantic import SemanticCondition, SemanticSimilar
 from cueline.checks.structure import State
-from cueline.checks.text import Empty, Regex
+from cueline.checks.text import Empty
 from cueline.checks.tool_order import FunctionBefore, FunctionOrder
 from cueline.checks.tools import FunctionCall, FunctionCalls
 

@@ -23,9 +23,9 @@ from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyOfChecks
 from cueline.checks.length import MaxLength
 from cueline.checks.logic import Not
+from cueline.checks.regexes import Regex
 from cueline.checks.semantic import SemanticCondition
 from cueline.checks.structure import State
-from cueline.checks.text import Regex
 from cueline.checks.tool_order import FunctionBefore, FunctionOrder
 from cueline.checks.tools import ExpectedCall, FunctionCall, FunctionCalls
 from cueline.checks.values import text_of

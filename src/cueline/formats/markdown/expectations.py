@@ -11,11 +11,11 @@ from cueline.checks.filled import MASK, PLACEHOLDER, masked
 from cueline.checks.patterns import splitting_operands
 from cueline.checks.registry import CheckType, find_check, is_check_name
 from cueline.core.checking import Check
-from cueline.core.errors import Problem, UsageError
+from cueline.core.errors import UsageError
 from cueline.core.loose_json import NotJson, find_json
 from cueline.core.messages import Message
 from cueline.core.scenario import Expect, Location
-from cueline.formats.markdown.items import split_items, without_quotations
+from cueline.formats.markdown.items import split_items
 from cueline.formats.markdown.lines import text_of
 from cueline.formats.markdown.statements import AS_TEXT, Draft, Statement, drop_trailing_decoration
 from cueline.formats.source import Source
@@ -50,7 +50,6 @@ _LOOKALIKES = {
     "Equals": (_IN_QUOTES, _COMMENTED, (r"\A`[^`]*`\Z", "a text in backticks. Leave them out")),
 }
 """Taken as written, these match hardly any reply, so under `Not` they could not fail."""
-_DOUBTFUL_ITEM = re.compile(r"\w(?:; *|[，、；] *)\w|\A(\*\*|__).+\1\Z")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +75,6 @@ def read_expect(statement: Statement, written: Message | None, source: Source, d
                 )
             body = written.text
         location = source.at(statement.line)
-        if kind.negations and kind.body == "items" and (item := _doubtful_item(body)):
-            message = (
-                f"'{item}' is one item, with all its signs, so {kind.name} passes if a reply has only part of it. "
-                "Write plain items with ',' between them, or put this one in quotes."
-            )
-            draft.warnings.append(Problem(source.file, statement.line, message))
         if not (draft.is_template and PLACEHOLDER.search(body)):
             # A user's check may keep state, and JSON may hold one as a rule.
             if kind.is_built_in and kind.body in ("items", "text", "number", "none"):
@@ -141,7 +134,7 @@ def _operands(kind: CheckType, body: str) -> list[Any]:
     if not body:
         raise ValueError(f"{kind.name} has nothing to check. Write what it should look for below the heading.")
     text = fenced[2].removesuffix("\n") if (fenced := _FENCED.fullmatch(body)) else body
-    if not fenced:
+    if not fenced and not kind.literal:
         _refuse_lookalike(kind, text)
     if kind.body == "items":
         return split_items(text)
@@ -173,14 +166,6 @@ def _refuse_lookalike(kind: CheckType, text: str) -> None:
             raise ValueError(
                 f"the text of {kind.name} looks like {advice}. If it is meant as written, put it in a code fence."
             )
-
-
-@lru_cache(maxsize=1024)
-def _doubtful_item(body: str) -> str | None:
-    """One that may be several, or in bold for the reader's sake. Replies hold such text too, so it is not refused."""
-    if _FENCED.fullmatch(body):
-        return None
-    return next(filter(_DOUBTFUL_ITEM.search, split_items(without_quotations(body))), None)
 
 
 def _without_code_span(text: str) -> str:

@@ -2,6 +2,8 @@
 
 import re
 
+from cueline.checks.values import Quoted
+
 # A quote mark that touches a letter or digit on its outer side is an apostrophe or an inch sign.
 _QUOTED = r"""(?<!\w)(?:"[^"]*"|'[^'\n]*'|`[^`\n]*`)(?!\w)|“[^“”]*”"""
 _ITEM = re.compile(rf"^[^\S\n]*[-*+](?!\S)(?P<listed>.*)|(?:{_QUOTED}|(?<=\d)[,،](?=\d)|[^,،\n])+", re.M)
@@ -14,11 +16,7 @@ def split_items(text: str) -> list[str]:
     for found in _ITEM.finditer(text):
         item = (found[0] if found["listed"] is None else found["listed"]).strip()
         if _WHOLLY_QUOTED.fullmatch(item):
-            item = item[1:-1]
+            item = Quoted(item[1:-1])
         if item.strip():
             items.append(item)
     return items
-
-
-def without_quotations(text: str) -> str:
-    return _WHOLLY_QUOTED.sub("", text)

@@ -4,15 +4,13 @@ import re
 from typing import TYPE_CHECKING
 
 from cueline.checks.filled import fill_text
-from cueline.core.errors import Problem
-from cueline.core.messages import Arguments, Message
+from cueline.core.messages import Arguments
 from cueline.core.scenario import Ask, Scenario, Step
 from cueline.formats.markdown.lines import Line, scan, text_of
 from cueline.formats.markdown.statements import Draft, read_drafts
 from cueline.formats.markdown.steps import is_invocation, read_steps
 from cueline.formats.settings import KEYS, FileSettings, read_file_settings
 from cueline.formats.source import Source
-from cueline.formats.unfilled import unfilled_checks
 
 if TYPE_CHECKING:
     from cueline.formats.examples.templates import Cells
@@ -100,6 +98,8 @@ def _settings(text: str, first_line: int, source: Source) -> "YamlMapping | None
         source.error(error.line, str(error))
         return None
     if isinstance(data, YamlMapping):
+        for line, message in data.cut_values:
+            source.warn(line, message)
         return data
     if data is not None:
         source.error(first_line, "front matter holds settings. Write one on each line, such as 'tags: [orders]'.")
@@ -115,21 +115,18 @@ def _with_examples(drafts: list[Draft], front: "YamlMapping | None", source: Sou
     from cueline.formats.examples.expansion import expand
     from cueline.formats.examples.rows import read_examples
     from cueline.formats.examples.templates import SettingsTemplate
-    from cueline.formats.markdown.table import read_markdown_table, refuse_borrowed_columns
+    from cueline.formats.markdown.table import read_markdown_table
     from cueline.formats.markdown.template import StepsTemplate
     from cueline.formats.yaml_data import YamlMapping
 
     front = front or YamlMapping(1)
     for_all = read_examples(front, source) if "examples" in front else None
     settings = SettingsTemplate(front, source, _OWN_KEYS)
-    columns: set[str] = set()
-    without_examples: list[Scenario] = []
 
     def scenarios_of(draft: Draft) -> list[Scenario]:
         lines = ([front.lines["examples"]] if "examples" in front else []) + [each.line for each in draft.examples]
         if not lines:
-            without_examples.append(_plain_scenario(draft, _shared(front, source), source))
-            return without_examples[-1:]
+            return [_plain_scenario(draft, _shared(front, source), source)]
         known_problems = len(source.problems)
         for line in lines[1:]:
             source.error(line, f"this scenario already has examples, on line {lines[0]}. Keep one table.")
@@ -139,7 +136,6 @@ def _with_examples(drafts: list[Draft], front: "YamlMapping | None", source: Sou
         if table is None or len(source.problems) > known_problems:
             source.problems += draft.warnings
             return []
-        columns.update(*(row.cells for row in table.rows[:1]))
 
         def build(cells: "Cells", row: str) -> Scenario:
             known = len(source.problems)
@@ -150,10 +146,7 @@ def _with_examples(drafts: list[Draft], front: "YamlMapping | None", source: Sou
 
         return expand(table, [*settings.uses, *steps.uses], source, lines[0], build)
 
-    scenarios = [scenario for draft in drafts for scenario in scenarios_of(draft)]
-    for scenario in without_examples:
-        refuse_borrowed_columns(scenario, columns, source)
-    return scenarios
+    return [scenario for draft in drafts for scenario in scenarios_of(draft)]
 
 
 def _plain_scenario(draft: Draft, shared: FileSettings, source: Source) -> Scenario:
@@ -174,10 +167,6 @@ def _scenario(
 ) -> Scenario:
     asks = [step for step in steps if isinstance(step, Ask)]
     intro_is_input = bool(asks) and isinstance(asks[0].input, Arguments) and asks[0].input.only is not None
-    empty = [ask.location.line for ask in asks if isinstance(ask.input, Message) and not ask.input.content]
-    doubts = [Problem(source.file, line, "this message is sent empty.") for line in empty]
-    if not (row or shared.skip):
-        doubts += unfilled_checks(steps, shared)
     name = name or source.stem
     scenario = Scenario(
         source.new_id(name, row),
@@ -191,7 +180,7 @@ def _scenario(
         smoke=shared.smoke,
         skip=shared.skip,
         xfail=shared.xfail,
-        warnings=(*draft.warnings, *doubts),
+        warnings=(*source.warnings, *draft.warnings),
     )
     # A scenario whose only check is malformed need not also be told that it has none.
     if len(source.problems) == known_problems and (reason := scenario.why_untestable()):

@@ -1,17 +1,12 @@
 """Reads the table below `## EXAMPLES`."""
 
 import re
-from collections.abc import Container
 
-from cueline.checks.base import BaseCheck, as_check
-from cueline.checks.filled import names_in
-from cueline.checks.logic import Not
 from cueline.core.errors import ScenarioError
-from cueline.core.scenario import Expect, Scenario
 from cueline.formats.examples.rows import Table
 from cueline.formats.markdown.statements import Statement, drop_trailing_decoration
 from cueline.formats.source import Source
-from cueline.formats.tables import column_name, rows_of
+from cueline.formats.tables import rows_of
 
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r":?-+:?")
@@ -42,24 +37,6 @@ def read_markdown_table(statement: Statement, source: Source) -> Table | None:
     except ScenarioError as error:
         source.problems += error.problems
         return None
-
-
-def refuse_borrowed_columns(scenario: Scenario, columns: Container[str], source: Source) -> None:
-    """For a scenario with no examples. A negated check on the braces of another's column could not fail."""
-    for step in (*scenario.steps, *scenario.settings.get("always", ())):
-        if not (isinstance(step, Expect) and _negates(as_check(step.check))):
-            continue
-        if name := next((name for name in names_in(step.detail) if column_name(name) in columns), None):
-            source.error(
-                step.location.line,
-                f"'{{{{{name}}}}}' is not filled in '{scenario.name}': a table belongs to one scenario. "
-                "Give it its own, or put 'examples' in the front matter. "
-                "If the braces are meant, move the scenario to another file.",
-            )
-
-
-def _negates(check: BaseCheck) -> bool:
-    return isinstance(check, Not) or any(map(_negates, check.parts))
 
 
 def _cells(text: str) -> list[str]:

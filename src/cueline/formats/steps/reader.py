@@ -7,13 +7,15 @@ from cueline.core.scenario import Ask, Expect, Scenario, Skip, Step
 from cueline.formats.source import Source
 from cueline.formats.steps.documents import Document, Layer, read_document, read_layers
 from cueline.formats.steps.steps import read_steps
-from cueline.formats.unfilled import unfilled_checks
 from cueline.formats.yaml_data import YamlList
 
 
 def read(text: str, source: Source, format: str) -> list[Scenario]:
     if not (layers := read_layers(text, format, source)):
         return []
+    for layer, its_source in layers:
+        for line, message in layer.cut_values:
+            its_source.warn(line, message)
     data = layers[0][0]
     if "examples" in data and isinstance(data.get("test"), YamlList) and data["test"]:
         return _with_examples(layers)
@@ -41,12 +43,13 @@ def _with_examples(layers: list[Layer]) -> list[Scenario]:
     table, template = read_examples(data, source), DocumentTemplate(layers)
     if table is None or source.problems:
         return []
+    for_all_rows = len(source.warnings)
 
     def build(cells: Cells, row: str) -> Scenario | None:
         document, steps = template.for_row(cells)
         scenario = None if source.problems else _scenario(document, steps, source, data.lines["test"], row)
         # Each row reports its own, and they must not pile up.
-        source.warnings.clear()
+        del source.warnings[for_all_rows:]
         return scenario
 
     return expand(table, template.uses, source, data.lines["examples"], build)
@@ -73,5 +76,4 @@ def _scenario(document: Document, steps: list[Step], source: Source, line: int, 
         source.error(line, "this test sends nothing to the agent. Add a step of type 'input'.")
     elif scenario.skip is None and not scenario.smoke and not any(isinstance(step, Expect) for step in steps):
         source.warn(line, "this test has no assertion, so it cannot pass. Add one, or set 'smoke: true'.")
-    doubts = () if row or scenario.skip else unfilled_checks(steps, shared)
-    return replace(scenario, warnings=(*source.warnings, *doubts))
+    return replace(scenario, warnings=tuple(source.warnings))

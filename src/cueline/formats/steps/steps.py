@@ -89,11 +89,11 @@ class StepReader:
         checks: list[tuple[str, BaseCheck]] = []
         if "activity" in own or "selector" in own or not any(key in own for key in _ABOUT_THE_TURN):
             if any(key in keys for key in _ABOUT_ACTIVITIES) or not any(key in keys for key in _ABOUT_THE_TURN):
-                checks.append(("Assertion", self._on_activities(keys, line)))
+                checks.append(("Assertion", self._on_activities(keys)))
         # The answer to an invoke is its response, so often no activity comes for a default pattern to match.
         elif "activity" in keys and "invokeResponse" not in own:
             _refuse_idle_keys(own)
-            checks.append(("Assertion", self._on_activities(keys, line)))
+            checks.append(("Assertion", self._on_activities(keys)))
         else:
             _refuse_idle_keys({**own, "quantifier": "none"} if keys.get("quantifier") == "none" else own)
         if "invokeResponse" in keys:
@@ -101,7 +101,7 @@ class StepReader:
         expects = [Expect(check, name, check.detail, self._source.at(line)) for name, check in checks]
         self.steps += [replace(each, within=keys.get("within")) for each in (*expects, *keys.get("check", ()))]
 
-    def _on_activities(self, keys: Keys, line: int) -> Assertion:
+    def _on_activities(self, keys: Keys) -> Assertion:
         selecting = keys.get("selector", {})
         selector = Selector(_pattern(selecting), selecting.get("index"))
         claim = Quantified(_pattern(keys), selector, keys.get("quantifier", "all"))
@@ -111,12 +111,6 @@ class StepReader:
             raise ValueError(
                 "'within' goes on as soon as the assertion holds, and 'none' holds before anything has arrived. "
                 "Put a 'sleep' step before it instead."
-            )
-        if self._inputs > 1 and "scope" not in keys and _may_be_met_earlier(claim):
-            self._source.warn(
-                line,
-                "a reply to an earlier input could meet this assertion. "
-                "Add 'scope: turn' to look at the latest input's replies only, or 'scope: run' if that is intended.",
             )
         return Assertion(claim, keys.get("scope"))
 
@@ -138,11 +132,3 @@ def _refuse_idle_keys(own: Keys) -> None:
 
 def _pattern(keys: Keys) -> Pattern | None:
     return activity_pattern(keys["activity"]) if keys.get("activity") else None
-
-
-def _may_be_met_earlier(claim: Quantified) -> bool:
-    if claim.quantifier == "none":
-        return False
-    index = claim.selector.index
-    sees_latest = claim.selector.pattern is None and (index == -1 or (index is None and claim.quantifier == "all"))
-    return not sees_latest

@@ -84,6 +84,8 @@ def _rule(rule: list[Any], written: YamlMapping | YamlList, *, free_form: bool, 
             return [operand(value, index) for index in range(len(value))]
         if isinstance(value, str):
             return text_operand(container, key)
+        if value is None and searches:
+            return Untyped("null")
         if is_text:
             return text_at(container, key)
         # The field may hold a text or a list of numbers, and `1.10` must not be found in "1.15".

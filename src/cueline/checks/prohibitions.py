@@ -1,0 +1,58 @@
+"""The warnings for a prohibition that do not depend on what it found."""
+
+import re
+from collections.abc import Iterator
+
+from cueline.checks.base import BaseCheck
+from cueline.checks.filled import Filled
+from cueline.checks.text import Empty
+from cueline.checks.tool_names import ToolName
+from cueline.core.checking import Context
+
+_VARIABLE = re.compile(r"\$\{[A-Za-z_]\w*+(?::-[^{}]*+)?\}")
+_PLACEHOLDER = re.compile(r"\{\{ *+\w[\w .-]*+\}\}")
+
+CUT_OFF = "the reply was cut off, so what is forbidden may have been yet to come. Raise the model's token limit."
+
+
+def warnings_for_pass(check: BaseCheck, context: Context) -> list[str]:
+    """Why a pass of this check may mean nothing, whatever the reply says."""
+    warnings = operand_warnings(check, context.tools)
+    if context.reply.ending == "cut_off" and is_prohibition(check):
+        warnings.append(CUT_OFF)
+    return warnings
+
+
+def operand_warnings(check: BaseCheck, tools: frozenset[str] | None) -> list[str]:
+    """Those that need no reply, so that lint can give them too."""
+    warnings: list[str] = []
+    for part, forbidden, literal in check.all_parts:
+        # A condition for the judge may forbid in its own words.
+        if literal or not (forbidden or (part.uses_judge and not part.parts)):
+            continue
+        warnings += _unfilled(part)
+        if tools is not None and isinstance(part, ToolName):
+            warnings += part.unknown_to(tools)
+    return warnings
+
+
+def is_prohibition(check: BaseCheck) -> bool:
+    """Whether any part of it passes by finding nothing. `NotEmpty` asks for something to be there."""
+    return any(
+        each.forbidden and not each.check.parts and not isinstance(each.check, Empty) for each in check.all_parts
+    )
+
+
+def placeholder_in(text: str) -> str | None:
+    """The first `{{name}}`."""
+    return found[0] if "{{" in text and (found := _PLACEHOLDER.search(text)) else None
+
+
+def _unfilled(check: BaseCheck) -> Iterator[str]:
+    literal = "" if check.uses_judge else " If this very text is meant, add Literal to the check's name."
+    for text in check.operand_texts:
+        if "${" in text and (variable := _VARIABLE.search(text)):
+            yield f"{variable[0]} stays as written: variables are filled only in the config. Write the value.{literal}"
+        # Braces that came out of a cell, or that were escaped, are meant.
+        if not isinstance(text, Filled) and (placeholder := placeholder_in(text)):
+            yield f"{placeholder} stays as written: only examples fill it. Add some, or write the value.{literal}"
