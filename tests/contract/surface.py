@@ -31,9 +31,14 @@ MODULES = ("cueline", "cueline.checks", "cueline.judges", "cueline.m365", "cueli
 
 # Users are handed these, and do not make them.
 _HANDED_OUT = {"Chat", "Context", "Reliability", "Report", "Run", "Scenario"}
-_INTERNAL = {"Context.at", "Outcome.rank", "Report.of", "Verdict.leaning"} | {
-    f"Scenario.{name}" for name in ("settings", "source", "steps", "tools", "warnings", "why_untestable")
-}
+_INTERNAL = (
+    {"Outcome.rank", "Report.of", "Verdict.leaning"}
+    | {
+        f"Context.{name}"
+        for name in ("at", "forbids", "literal", "negated", "negations", "searches_widely", "with_literal")
+    }
+    | {f"Scenario.{name}" for name in ("settings", "source", "steps", "tools", "warnings", "why_untestable")}
+)
 
 
 def surface():
