@@ -24,9 +24,14 @@ class RunningTest:
         """Of the scenarios that the test played from Python."""
         self.unasserted: dict[object, str] = {}
         """For each builder or call whose checks have not run, what to tell the user."""
+        self.unchecked: dict[object, Any] = {}
+        """An `api.unchecked.Unchecked` for each run that has not been awaited, or whose failure has not been read."""
         self.conversations: dict[str, dict[str, int]] = {}
         """By id, the number of each different conversation that had it."""
 
 
 current = RunningTest()
 """Outside a test, it has no file."""
+
+other_warnings: "list[Any] | None" = None
+"""Under pytest, collects the warnings of runs outside a test, as in a fixture."""

@@ -7,6 +7,7 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from cueline.core.errors import Problem
 from cueline.core.intervals import wilson
 from cueline.core.messages import Activity, Image, Message, Reply, ToolCall, Usage
 from cueline.core.results import Judging, Price, Repeats, Report, Shard
@@ -80,6 +81,27 @@ def test_failures_come_first_and_are_open(show):
     for part in ("ContainsAll", "'price' is missing", "a/b.cue.md:9"):
         expect(page.locator(".check.failed")).to_contain_text(part)
     expect(page.locator(".problem.error")).to_contain_text("a/b.cue.md:3: KeyError: 'id'")
+
+
+def test_warnings_are_listed_once_and_shown_as_text_in_their_scenarios(show):
+    warnings = (Problem("a/b.cue.md", 9, MARKUP),)
+    strict = result(run(turn("Hi", check("passed"))), name="Strict", outcome="error", reason="why", warnings=warnings)
+    page = show(simple("Clean", "passed"), simple("Doubtful", "passed", warnings=warnings), strict)
+    expect(page.locator("#warnings summary")).to_have_text("1 warning")
+    expect(page.locator("#warnings p")).to_have_text([f"a/b.cue.md:9: {MARKUP}"])
+    expect(page.locator("#warnings p")).to_be_visible()
+    expect(page.locator(".scenario.error .problem.warning")).to_have_text(f"Warning: a/b.cue.md:9: {MARKUP}")
+    page.fill("#search", "warning")
+    assert names(page) == ["Strict", "Doubtful"]
+
+
+def test_thinking_is_folded(show):
+    page = show(simple("Capital", "passed", Reply("Sydney.", thinking="<think>Canberra? No.</think>")))
+    thinking = page.locator(".agent details pre")
+    expect(thinking).to_have_text("<think>Canberra? No.</think>")
+    expect(thinking).to_be_hidden()
+    page.get_by_text("Thinking", exact=True).click()
+    expect(thinking).to_be_visible()
 
 
 def test_filters_combine_and_clear(show):

@@ -46,6 +46,10 @@ class Side(Struct, kw_only=True):
         return self.passed + self.failed
 
     @property
+    def played(self) -> int:
+        return self.decided + self.error + self.unsure
+
+    @property
     def untested(self) -> bool:
         """No run passed or failed, and not by choice."""
         return not self.decided and bool(self.error or self.unsure or self.outcome is not Outcome.SKIPPED)
@@ -83,6 +87,8 @@ class Pair(Struct, kw_only=True):
     old: Side | None
     new: Side | None
     change: Change | None = None
+    errors_rose: bool = False
+    """Significantly more of its runs ended in an error."""
 
 
 class Comparison(Struct, kw_only=True):
@@ -90,6 +96,8 @@ class Comparison(Struct, kw_only=True):
     verdict: Finding | None
     """`None`, like `suite`, if no scenario could be compared."""
     suite: SuiteChange | None
+    errors_rose: bool = False
+    """Significantly more runs ended in an error, in the suite or in one of its scenarios."""
     inputs_known: bool
     """If not, some edits could not be seen."""
     scenarios: list[Pair]
@@ -101,7 +109,7 @@ class Comparison(Struct, kw_only=True):
     def exit_code(self) -> int:
         if self.verdict == "regressed":
             return 1
-        if self.having("untested"):
+        if self.errors_rose or self.having("untested"):
             return 3
         return 2 if self.suite is None else 0
 
@@ -120,14 +128,18 @@ def compare(old: Report, new: Report) -> Comparison:
     sides = [(pair.old, pair.new) for pair in compared if pair.old and pair.new]
     tables = [Table(before.passed, before.decided, after.passed, after.decided) for before, after in sides]
     changes = _scenario_changes(tables)
-    for pair, change in zip(compared, changes, strict=True):
-        pair.change = change
+    # Pass rates leave errors out, so an agent that mostly crashes would otherwise look unchanged.
+    error_tables = [_error_table(before, after) for before, after in sides]
+    error_ps = holm([exact_test([table]).worse for table in error_tables])
+    for pair, change, error_p in zip(compared, changes, error_ps, strict=True):
+        pair.change, pair.errors_rose = change, error_p <= LEVEL
     suite = _suite_change(tables, sides) if tables else None
     found = {change.verdict for change in (*changes, suite) if change}
     order: tuple[Finding, ...] = ("regressed", "improved", "no evidence")
     return Comparison(
         verdict=next((each for each in order if each in found), None),
         suite=suite,
+        errors_rose=min([exact_test(error_tables).worse, *error_ps]) <= LEVEL,
         inputs_known=not any(map(lacks_inputs, (*old.scenarios, *new.scenarios))),
         scenarios=scenarios,
     )
@@ -175,6 +187,11 @@ def _side(result: ScenarioResult) -> Side:
         latency=fmean(latencies) if latencies else None,
         tokens=fmean(tokens) if tokens else None,
     )
+
+
+def _error_table(old: Side, new: Side) -> Table:
+    """Counts a run as passed if it had no error."""
+    return Table(old.played - old.error, old.played, new.played - new.error, new.played)
 
 
 def _scenario_changes(tables: Sequence[Table]) -> list[Change]:

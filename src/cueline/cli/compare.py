@@ -30,7 +30,7 @@ def command(old: Path, new: Path, markdown_file: Path | None, json_file: Path | 
       0  no significant regression
       1  a scenario or the suite regressed
       2  wrong usage, an unreadable results file, or nothing in common
-      3  no regression, but errors left a scenario with nothing to compare
+      3  no regression, but errors rose significantly or left a scenario with nothing to compare
     """
     reports = read_report(old), read_report(new)
     files = report_files({"markdown": markdown_file, "json": json_file}, [old, new], "has the results")

@@ -18,6 +18,9 @@ _CONFIG = f"""\
 # What to test: a function or an agent object, as here, or a model such as "openai:MODEL".
 target = "{_SPEC}"
 
+# A scenario with a warning, such as a prohibition that nearly matched, is an error and not a pass.
+strict = true
+
 # What decides checks about meaning. The default runs on this machine, and needs: pip install "cueline[local]"
 # judge = "local"
 """

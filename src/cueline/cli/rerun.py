@@ -74,7 +74,8 @@ def _setting_flags() -> Iterator[str]:
             if isinstance(value, bool):
                 yield (option.opts if value else option.secondary_opts)[-1]
             else:
-                yield from (option.opts[-1], str(value))
+                for each in value if option.multiple else [value]:
+                    yield from (option.opts[-1], str(each))
 
 
 def shell_word(word: str) -> str:

@@ -13,7 +13,7 @@ from cueline.api.shards import take_shard
 from cueline.api.suite import collect
 from cueline.cli.collector import making_lasting_objects
 from cueline.cli.outputs import exit_code_after, report_options
-from cueline.cli.selection import config_option, filter_options, notes, picks_argument, why_empty
+from cueline.cli.selection import config_option, file_warnings, filter_options, notes, picks_argument, why_empty
 from cueline.core.errors import UsageError
 from cueline.core.results import Report
 from cueline.core.settings import SETTING_NAMES
@@ -41,6 +41,15 @@ from cueline.reports.transcript import Transcript
 @click.option("--history", type=click.Choice(["written", "actual"]), help="Which replies later turns see.")
 @click.option("--around", metavar="SPEC", help="A context manager to enter for each run.")
 @click.option("--keep-going/--no-keep-going", default=None, help="Play on after a turn that did not pass.")
+@click.option("--strict/--no-strict", default=None, help="Make a pass with a warning an error.")
+@click.option(
+    "--known-tool",
+    "known_tools",
+    metavar="NAME",
+    multiple=True,
+    callback=lambda _context, _parameter, names: names or None,
+    help="A tool that the target has, to check prohibitions against. May be repeated.",
+)
 @click.option("--unsure", type=click.Choice(["report", "guess"]), help="What to do when the judge cannot tell.")
 @click.option("--judge-votes", metavar="N", type=int, help="Ask a model judge N times, and take the majority.")
 @click.option("--judge-cache/--no-judge-cache", default=None, help="Reuse verdicts from earlier runs (default).")
@@ -101,7 +110,7 @@ def command(
             from cueline.cli.rerun import rerun_lines
 
             advice = rerun_lines(report, config, folder, whole_files=not (suite.deselected or part))
-        screen.show(report_lines(report, config.root, advice=advice))
+        screen.show(report_lines(report, config.root, advice=advice, warned=file_warnings(suite)))
     # Written even when empty, so that the file of an earlier run is not taken for this one's.
     unwritten = write_reports(report, files)
     exit_code = exit_code_after(unwritten, report.exit_code)

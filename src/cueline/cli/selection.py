@@ -8,6 +8,7 @@ import click
 
 from cueline.api.picks import Picks
 from cueline.api.suite import Suite
+from cueline.core.errors import Problem
 from cueline.reports.lines import Line, Span, line
 from cueline.reports.terminal import problem_lines
 from cueline.reports.text import counted
@@ -41,9 +42,13 @@ def filter_options(command: F) -> F:
     return command
 
 
+def file_warnings(suite: Suite) -> Iterator[Problem]:
+    """The warnings that are known before anything is played."""
+    return (warning for scenario in suite.scenarios for warning in scenario.warnings)
+
+
 def notes(suite: Suite, root: Path) -> Iterator[Line]:
-    warnings = (warning for scenario in suite.scenarios for warning in scenario.warnings)
-    yield from problem_lines(warnings, root, warning=True)
+    yield from problem_lines(file_warnings(suite), root, warning=True)
     if suite.passed_over:
         verb = "does" if suite.passed_over == 1 else "do"
         yield line(f"Passed over {counted(suite.passed_over, 'file')} that {verb} not look like a scenario.")

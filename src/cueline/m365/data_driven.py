@@ -11,6 +11,7 @@ import pytest
 
 from cueline.api.functions import require_pass, run_async
 from cueline.api.loading import load, parse
+from cueline.api.unchecked import must_be_awaited
 from cueline.core.errors import ScenarioError, UsageError
 from cueline.core.plain import json_text, plain
 from cueline.core.scenario import Scenario
@@ -42,6 +43,7 @@ class DataDrivenTest:
         test._read, test.name = read, name
         return test
 
+    @must_be_awaited
     async def run(self, agent_client: AgentClient, response_client: ResponseClient | None = None) -> None:
         """Raises unless the scenario passes. Its replies are its own, so `response_client` gets none of them."""
         __tracebackhide__ = True

@@ -37,6 +37,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "cueline: a scenario from a cueline file")
     config.stash[SETTINGS] = given_settings(config)
+    outer, running_test.other_warnings = running_test.other_warnings, []
+    config.add_cleanup(lambda: setattr(running_test, "other_warnings", outer))
     # Under xdist, only the controller sees every result.
     wanted = "GITHUB_ACTIONS" in os.environ or any(flag(config, name) for name in REPORT_FLAGS)
     if wanted and not hasattr(config, "workerinput"):
@@ -80,12 +82,13 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
         running_test.current = outer
         if test.results:
             item.stash[PYTHON_RESULTS] = test.results
-    if test.unasserted:
-        from cueline.pytest_plugin.results import never_played
+    if test.unasserted or test.unchecked:
+        from cueline.pytest_plugin.unfinished import review
 
-        reason = "\n".join(test.unasserted.values())
-        item.stash[PYTHON_RESULTS] = [*test.results, never_played(item, reason)]
-        pytest.fail(reason, pytrace=False)
+        failure = review(test, item)
+        item.stash[PYTHON_RESULTS] = test.results
+        if failure:
+            pytest.fail(failure, pytrace=False)
     return result
 
 
@@ -111,6 +114,11 @@ def pytest_runtest_makereport(
 
         attach(report, *item.stash[PYTHON_RESULTS])
         del item.stash[PYTHON_RESULTS]
+    if running_test.other_warnings:
+        from cueline.pytest_plugin.warnings import attach_warnings
+
+        attach_warnings(report, running_test.other_warnings)
+        running_test.other_warnings.clear()
     return report
 
 
@@ -120,6 +128,16 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
         from cueline.pytest_plugin.reporting import make_printable
 
         make_printable(report)
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+    if terminal is None or hasattr(session.config, "workerinput"):
+        return
+    if reports := [each for group in terminal.stats.values() for each in group if hasattr(each, "cueline_warnings")]:
+        from cueline.pytest_plugin.warnings import record_warnings
+
+        record_warnings(session.config, reports)
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:

@@ -30,6 +30,7 @@ SETTING_FLAGS: dict[str, dict[str, Any]] = {
     "record_missing": {"metavar": "DIR", "help": "replay what is recorded, and record the rest"},
     "parallel_turns": {**_SWITCH, "help": "overlap the turns of a fully written history"},
     "keep_going": {**_SWITCH, "help": "play on after a turn that did not pass"},
+    "strict": {**_SWITCH, "help": "make a pass with a warning an error"},
     "unsure": {"metavar": "report|guess", "help": "what an unsure verdict becomes"},
 }
 REPORT_FLAGS: dict[str, dict[str, Any]] = {
@@ -53,6 +54,12 @@ def add_flags(parser: pytest.Parser) -> None:
     group.addoption(
         "--cueline-no-judge-cache", dest="cueline_judge_cache", action="store_false", default=None, help="judge anew"
     )
+    group.addoption(
+        "--cueline-no-strict", dest="cueline_strict", action="store_false", default=None, help="let warnings pass"
+    )
+    group.addoption(
+        "--cueline-known-tool", dest="cueline_known_tools", action="append", metavar="NAME", help="a tool of the target"
+    )
     patterns = ["*.cue.md", "*.cue.yaml", "*.cue.yml", "*.cue.json"]
     parser.addini("cueline_files", "names of the scenario files to collect", type="args", default=patterns)
 
@@ -67,7 +74,8 @@ def has_roster(config: pytest.Config) -> bool:
 
 
 def given_settings(config: pytest.Config) -> dict[str, Any]:
-    given = {name: value for name in (*SETTING_FLAGS, "judge_cache") if (value := flag(config, name)) is not None}
+    names = (*SETTING_FLAGS, "judge_cache", "known_tools")
+    given = {name: value for name in names if (value := flag(config, name)) is not None}
     # A test may change the working folder.
     folders = {name for name in given if SETTING_FLAGS.get(name, {}).get("metavar") == "DIR"}
     return given | {name: config.invocation_params.dir / given[name] for name in folders}

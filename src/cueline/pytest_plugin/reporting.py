@@ -81,6 +81,7 @@ class ReportWriter:
         """A Python test may fail a scenario on purpose, and pass. `expected_failures` keeps such results."""
         from msgspec.structs import replace
 
+        from cueline.api.unchecked import was_unread
         from cueline.core.results import Report, ScenarioResult
         from cueline.core.verdict import Outcome, worst
         from cueline.pytest_plugin.results import attached
@@ -91,7 +92,9 @@ class ReportWriter:
         by_test: dict[tuple[str, object], list[ScenarioResult]] = {}
         for carrier in self._carriers:
             test = (carrier.nodeid, getattr(carrier, "node", None) if apart else None)
-            own = [each for each in attached(carrier) if expected_failures or carrier.failed or not went_wrong(each)]
+            own = attached(carrier)
+            if not (expected_failures or carrier.failed):
+                own = [each for each in own if not went_wrong(each) or was_unread(each)]
             if carrier.when == _CRASH:
                 known = by_test.get(test) or filter(None, [roster.unplayed.get(carrier.nodeid)])
                 crashed = {"reason": carrier.longreprtext, "interrupted": False}

@@ -5,7 +5,7 @@ import pytest
 
 from cueline.core.results import ScenarioResult
 from cueline.core.scenario import Scenario
-from cueline.core.verdict import Outcome
+from cueline.pytest_plugin.warnings import attach_warnings
 
 SCENARIO = pytest.StashKey[Scenario]()
 AnyReport = pytest.TestReport | pytest.CollectReport
@@ -14,16 +14,8 @@ AnyReport = pytest.TestReport | pytest.CollectReport
 def attach(report: AnyReport, *results: ScenarioResult) -> None:
     replayed = sum(result.replayed for result in results)
     vars(report).update(cueline_results=msgspec.json.encode(results).decode(), cueline_replayed=replayed)
+    attach_warnings(report, [warning for result in results for warning in result.warnings])
 
 
 def attached(report: AnyReport) -> list[ScenarioResult]:
     return msgspec.json.decode(getattr(report, "cueline_results", "[]"), type=list[ScenarioResult])
-
-
-def never_played(item: pytest.Item, reason: str) -> ScenarioResult:
-    """For a test that left checks unrun. Without an entry, the report files would be all green."""
-    file, _, name = item.nodeid.partition("::")
-    line = (item.location[1] or 0) + 1
-    return ScenarioResult(
-        id=item.nodeid, target="", name=name, file=file, line=line, outcome=Outcome.ERROR, reason=reason, runs=[]
-    )

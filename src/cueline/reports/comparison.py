@@ -64,14 +64,16 @@ def _code(text: str) -> str:
 def _headline(comparison: Comparison) -> str:
     if comparison.suite is None:
         return "Nothing could be compared"
-    text = "No evidence of a change"
+    text = "No evidence of a change in pass rates" if comparison.errors_rose else "No evidence of a change"
     if comparison.verdict != "no evidence":
         count = sum(pair.change.verdict == comparison.verdict for pair in comparison.scenarios if pair.change)
         parts = ["the suite"] * (comparison.suite.verdict == comparison.verdict)
         parts += [counted(count, "scenario")] * bool(count)
         text = f"{str(comparison.verdict).capitalize()}: {' and '.join(parts)}"
     untested = len(comparison.having("untested"))
-    return f"{text}, but {untested:,} could not be tested" if untested else text
+    caveats = ["errors rose"] * comparison.errors_rose + [f"{untested:,} could not be tested"] * bool(untested)
+    joint = "and" if comparison.errors_rose and comparison.verdict == "regressed" else "but"
+    return f"{text}, {joint} {' and '.join(caveats)}" if caveats else text
 
 
 def _targets(comparison: Comparison) -> Iterator[str]:
@@ -94,10 +96,20 @@ def _facts(comparison: Comparison) -> Iterator[str]:
         f"(95% interval {low * 100:+.1f} to {high * 100:+.1f})"
     )
     yield f"Suite: {suite.verdict} (p: {_p(suite.p)}; significant at {LEVEL} or less).{_advice(suite)}"
+    if comparison.errors_rose:
+        yield _error_rise(comparison.having("compared"))
     if suite.latency:
         yield f"Seconds a reply: {_from_to(*suite.latency, '.3f')}"
     if suite.tokens:
         yield f"Tokens a reply: {_from_to(*suite.tokens, ',.0f')}"
+
+
+def _error_rise(compared: Sequence[Pair]) -> str:
+    old, new = [pair.old for pair in compared if pair.old], [pair.new for pair in compared if pair.new]
+    counts = (f"{sum(each.error for each in sides):,}/{sum(each.played for each in sides):,}" for sides in (old, new))
+    scenarios = sum(pair.errors_rose for pair in compared)
+    where = counted(scenarios, "scenario") if scenarios else "the suite"
+    return f"Runs with an error: {' -> '.join(counts)}, a significant rise in {where}"
 
 
 def _advice(suite: SuiteChange) -> str:
@@ -128,7 +140,9 @@ def _sections(comparison: Comparison) -> list[_Section]:
     changes = sorted(((pair, pair.change) for pair in comparison.scenarios if pair.change), key=_urgency)
     headings = ("Verdict", "Old", "New", "Corrected p", "Runs to tell", "Seconds", "Tokens")
     apart = comparison.having("untested") + comparison.having("edited", "skipped", "added", "removed")
-    undecided = [(pair, (_undecided(pair.old), _undecided(pair.new))) for pair in comparison.scenarios]
+    undecided = [
+        (pair, (_undecided(pair.old), _undecided(pair.new, pair.errors_rose))) for pair in comparison.scenarios
+    ]
     sections = [
         _Section("Compared", headings, [(pair, _compared(pair, change)) for pair, change in changes]),
         _Section(
@@ -180,11 +194,11 @@ def _rate(side: Side | None) -> str:
     return f"{side.passed}/{side.decided} ({side.passed / side.decided:.0%})" if side and side.decided else "-"
 
 
-def _undecided(side: Side | None) -> str:
+def _undecided(side: Side | None, errors_rose: bool = False) -> str:
     if side is None:
         return ""
     words = {
-        counted(side.error, "error"): side.error,
+        counted(side.error, "error") + " (a significant rise)" * errors_rose: side.error,
         f"{side.unsure:,} unsure": side.unsure,
         f"{side.skipped:,} skipped": side.skipped,
         "interrupted": side.interrupted,

@@ -1,8 +1,9 @@
 """Explains a scenario that did not pass: each turn of the conversation, with the checks that it did not meet."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 from pathlib import Path
 
+from cueline.core.errors import Problem
 from cueline.core.messages import Message
 from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnResult
 from cueline.core.secrets import clipped
@@ -23,13 +24,17 @@ def explain(result: ScenarioResult, root: Path | None = None) -> str:
     return plain_text(explanation(result, root))
 
 
-def explanation(result: ScenarioResult, root: Path | None = None) -> Iterator[Line]:
+def explanation(result: ScenarioResult, root: Path | None = None, shown: Container[Problem] = ()) -> Iterator[Line]:
+    """Of the warnings that have been `shown` already, only the place is given."""
     if result.unreadable:
         yield from _problems(result, root)
         return
     yield headline(result, root)
     if result.reason:
         yield from _labelled("reason", result.reason)
+    for warning in result.warnings:
+        message = "see this warning above" if warning in shown else warning.message
+        yield from _labelled("warning", f"{shown_path(warning.file, root)}:{warning.line}: {message}", "yellow")
     yield from repeat_lines(result, root)
     for alike in _kinds_of_failure(result.runs):
         if result.repeats:
@@ -97,6 +102,9 @@ def _exchange(turn: TurnResult) -> Iterator[Line]:
         return
     for call in turn.reply.tool_calls or ():
         yield from _message("calls", call_text(call))
+    # A prohibition may have failed on it.
+    if turn.reply.thinking:
+        yield from _message("thinking", turn.reply.thinking)
     yield from _message("agent", reply_text(turn.reply))
     if turn.written and turn.outcome is not Outcome.PASSED:
         yield from _message("written", turn.written)

@@ -1,8 +1,9 @@
 """What went wrong in a result, each thing at its place in a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from cueline.core.errors import Problem
 from cueline.core.results import RunResult, ScenarioResult
 from cueline.core.verdict import Outcome
 from cueline.reports.text import defused, visible
@@ -21,9 +22,21 @@ def went_wrong(result: ScenarioResult) -> bool:
     return result.outcome not in FINE
 
 
+def distinct_warnings(results: Iterable[ScenarioResult]) -> list[Problem]:
+    """Rows of a table, and scenarios under one `always` check, share warnings. Each counts once."""
+    return list(dict.fromkeys(warning for result in results for warning in result.warnings))
+
+
+def full_reason(result: ScenarioResult) -> str:
+    """The reason for an error together with the warnings, which under `strict` are its cause."""
+    if result.reason and result.outcome is Outcome.ERROR:
+        return "\n".join([result.reason, *map(str, result.warnings)])
+    return result.reason
+
+
 def findings(result: ScenarioResult) -> list[Finding]:
     """At least one, and one for each place at most. Those that decided the outcome come first."""
-    own = Finding(result.outcome, result.file, result.line, result.reason or result.outcome.value)
+    own = Finding(result.outcome, result.file, result.line, full_reason(result) or result.outcome.value)
     found = [own] if result.reason else []
     found += [finding for run in result.runs for finding in _of_run(run, result)]
     places: dict[tuple[str, int], Finding] = {}

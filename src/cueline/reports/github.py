@@ -1,18 +1,20 @@
-"""GitHub Actions: annotations on the lines that failed, and the job's summary."""
+"""GitHub Actions: annotations on the lines that failed or have a warning, and the job's summary."""
 
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from cueline.core.disk import real_path
+from cueline.core.errors import Problem
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.secrets import clipped
 from cueline.reports.failures import explain
-from cueline.reports.findings import findings, went_wrong
+from cueline.reports.findings import Finding, distinct_warnings, findings, went_wrong
 from cueline.reports.lines import Line, Span, line, plain_text
 from cueline.reports.summary import closing_lines
+from cueline.reports.terminal import problem_lines
 from cueline.reports.text import counted, defused, one_line, visible
 
 # GitHub keeps no more than this of a job's annotations, and drops a step's summary whole if it is larger.
@@ -20,14 +22,20 @@ _MOST_ANNOTATIONS = 50
 _SUMMARY_BYTES = 1024 * 1024
 _LAST_LINE_BYTES = 200
 _LONGEST_EXPLANATION = 10_000
+_LONGEST_WARNINGS = 50_000
 _DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY = _DATA | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def annotations(report: Report, root: Path) -> Iterator[str]:
     """Workflow commands, one to a line. `root` is the project's, from which the results' paths count."""
-    commands = (command for result in _problems(report) for command in _annotations(result, root))
-    return islice(commands, _MOST_ANNOTATIONS)
+    errors = (
+        _annotation("error", f"{result.outcome.capitalize()}: {result.name}", finding, root)
+        for result in _problems(report)
+        for finding in findings(result)
+    )
+    warnings = (_annotation("warning", "cueline", each, root) for each in distinct_warnings(report.scenarios))
+    return islice(chain(errors, warnings), _MOST_ANNOTATIONS)
 
 
 def _problems(report: Report) -> list[ScenarioResult]:
@@ -35,14 +43,13 @@ def _problems(report: Report) -> list[ScenarioResult]:
     return sorted(problems, key=lambda result: result.outcome.rank)
 
 
-def _annotations(result: ScenarioResult, root: Path) -> Iterator[str]:
-    for finding in findings(result):
-        file = _in_workspace(root / finding.file)
-        properties = {"file": file, "line": str(finding.line)} if file else {}
-        properties["title"] = defused(one_line(clipped(f"{result.outcome.capitalize()}: {result.name}")))
-        message = finding.message if file else f"{finding.file}:{finding.line}: {finding.message}"
-        listed = ",".join(f"{name}={value.translate(_PROPERTY)}" for name, value in properties.items())
-        yield f"::error {listed}::{defused(visible(clipped(message, 2000))).translate(_DATA)}"
+def _annotation(level: str, title: str, finding: Finding | Problem, root: Path) -> str:
+    file = _in_workspace(root / finding.file)
+    properties = {"file": file, "line": str(finding.line)} if file else {}
+    properties["title"] = defused(one_line(clipped(title)))
+    message = finding.message if file else f"{finding.file}:{finding.line}: {finding.message}"
+    listed = ",".join(f"{name}={value.translate(_PROPERTY)}" for name, value in properties.items())
+    return f"::{level} {listed}::{defused(visible(clipped(message, 2000))).translate(_DATA)}"
 
 
 def _in_workspace(file: Path) -> str | None:
@@ -68,6 +75,10 @@ def _summary(report: Report, room: int) -> bytes:
     head = f"\n### {'✅' if report.passed else '❌'} cueline: {plain_text([totals])}\n\n"
     content = bytearray((head + (_fenced(plain_text(facts)) if facts else "")).encode())
     problems = _problems(report)
+    explained = set(distinct_warnings(problems))
+    if warnings := [each for each in distinct_warnings(report.scenarios) if each not in explained]:
+        listed = plain_text(problem_lines(warnings, None, warning=True))
+        content += _fenced(clipped(listed, _LONGEST_WARNINGS)).encode()
     for shown, result in enumerate(problems):
         section = _fenced(clipped(explain(result), _LONGEST_EXPLANATION)).encode()
         if len(content) + len(section) + _LAST_LINE_BYTES > room:

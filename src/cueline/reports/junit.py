@@ -52,6 +52,7 @@ def _case(result: ScenarioResult, *, shares_id: bool) -> Element:
         problem = SubElement(case, _ELEMENTS[result.outcome], type=result.outcome.value, message=message)
         problem.text = _legal(explain(result))
     notes = [rate_text(result.repeats)] if result.repeats else []
+    notes += [_legal(f"{each.file}:{each.line}: warning: {each.message}") for each in result.warnings]
     if notes := notes + [replay_notice(1)] * result.replayed:
         SubElement(case, "system-out").text = "\n".join(notes)
     return case

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from cueline.core.results import Judging, Report
 from cueline.core.verdict import Outcome
+from cueline.reports.findings import distinct_warnings
 from cueline.reports.lines import OUTCOME_STYLES, Line, Span, line, plain_text
 from cueline.reports.text import counted
 from cueline.reports.usage import cost_lines, usage_lines
@@ -24,6 +25,8 @@ def tally(counts: Counter[Outcome]) -> Line:
 
 def totals_line(report: Report) -> Line:
     counts = tally(Counter(result.outcome for result in report.scenarios)) or line("Nothing ran")
+    if warnings := distinct_warnings(report.scenarios):
+        counts = line(*counts, ", ", Span(counted(len(warnings), "warning"), "yellow"))
     return line(*counts, f" in {report.duration:.2f} s")
 
 

@@ -7,14 +7,20 @@ from cueline.core.errors import Problem
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.verdict import Outcome
 from cueline.reports.failures import explanation, headline, repeat_lines
-from cueline.reports.findings import went_wrong
+from cueline.reports.findings import distinct_warnings, went_wrong
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line
 from cueline.reports.summary import closing_lines
 from cueline.reports.text import counted, shown_path
 
 
-def report_lines(report: Report, root: Path | None = None, *, advice: Iterable[Line] = ()) -> Iterator[Line]:
-    """Pass rates, what was skipped, what went wrong, any `advice`, and then the counts."""
+def report_lines(
+    report: Report, root: Path | None = None, *, advice: Iterable[Line] = (), warned: Iterable[Problem] = ()
+) -> Iterator[Line]:
+    """Pass rates, what was skipped, what went wrong, warnings, any `advice`, and then the counts.
+
+    `warned` are the warnings that were printed before the run.
+    """
+    shown = set(warned)
     repeated = [result for result in report.scenarios if result.outcome is Outcome.PASSED and result.repeats]
     for result in repeated:
         yield headline(result, root)
@@ -25,9 +31,13 @@ def report_lines(report: Report, root: Path | None = None, *, advice: Iterable[L
     if repeated or skipped:
         yield BLANK
     for first, *others in _problems(report):
-        yield from explanation(first, root)
+        yield from explanation(first, root, shown)
+        shown.update(first.warnings)
         if others:
             yield line(f"  The same error ended {counted(len(others), 'other scenario')}.")
+        yield BLANK
+    if warnings := [warning for warning in distinct_warnings(report.scenarios) if warning not in shown]:
+        yield from problem_lines(warnings, root, warning=True)
         yield BLANK
     if unfinished := sum(result.interrupted for result in report.scenarios):
         label = Span("Interrupted", OUTCOME_STYLES[Outcome.ERROR])
@@ -53,7 +63,7 @@ def _only_error(result: ScenarioResult) -> str | None:
     return errors.pop() if len(errors) == 1 else None
 
 
-def problem_lines(problems: Iterable[Problem], root: Path, *, warning: bool = False) -> Iterator[Line]:
+def problem_lines(problems: Iterable[Problem], root: Path | None, *, warning: bool = False) -> Iterator[Line]:
     """Scenarios of one file may share a problem, which is shown once."""
     for problem in dict.fromkeys(problems):
         label = Span("warning: ", "yellow") if warning else Span("")

@@ -44,6 +44,8 @@ class Transcript:
         if turn.reply is not None:
             if turn.reply.tool_calls:
                 self._section("### [TOOL CALLS]", "\n".join(map(call_text, turn.reply.tool_calls)))
+            if turn.reply.thinking:
+                self._section("### [THINKING]", turn.reply.thinking)
             self._section("### [ACTUAL ANSWER]", reply_text(turn.reply))
         if turn.error is not None:
             self._section(_MARKS[Outcome.ERROR], turn.error, turn.traceback)
@@ -60,6 +62,8 @@ class Transcript:
                 self._section("## [NOT RUN]", input_text(turn.input))
 
     def scenario_ended(self, result: ScenarioResult) -> None:
+        for warning in result.warnings:
+            self._section("⚠️ WARNING", str(warning))
         runs = f", {rate_text(result.repeats)}" if result.repeats else ""
         self._section(f"**Outcome: {result.outcome}**{runs}", result.reason)
 

@@ -35,8 +35,12 @@ def group(style: str, blocks: list[Block]) -> Block:
     return {"kind": "group", "style": style, "blocks": blocks}
 
 
+def folded(label: str, words: str) -> Block:
+    return {"kind": "data", "label": label, "text": words}
+
+
 def data(label: str, value: Any) -> Block:
-    return {"kind": "data", "label": label, "text": pretty(value)}
+    return folded(label, pretty(value))
 
 
 def image(url: Any, alt: Any = None) -> Block:

@@ -96,6 +96,7 @@ function drawConversation(scenario) {
   const runs = runsOf(scenario);
   return el("div", "conversation",
     scenario.reason && problem(scenario.outcome, scenario.reason),
+    scenario.warnings.map((each) => problem("warning", `Warning: ${each}`)),
     repeats && el("div", "repeats", el("b", "", repeats.text), repeats.troubles.map((each) => el("p", "subtle", each))),
     runs.length > 0 && drawRuns(runs, scenario.telling));
 }

@@ -8,12 +8,13 @@ from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnRes
 from cueline.core.verdict import Outcome
 from cueline.reports.diff import diff_lines
 from cueline.reports.figures import seconds
-from cueline.reports.findings import first_problem
+from cueline.reports.findings import first_problem, full_reason
 from cueline.reports.html.activities import extras, reply_extras
-from cueline.reports.html.blocks import Block, data, image, note, pretty, text
+from cueline.reports.html.blocks import Block, data, folded, image, note, pretty, text
 from cueline.reports.lines import Span
 from cueline.reports.repeats import rate_text, trouble_counts
 from cueline.reports.summary import judge_text
+from cueline.reports.text import counted
 
 View = dict[str, Any]
 
@@ -24,10 +25,11 @@ _LONGEST_GIST = 240
 
 def scenario_view(result: ScenarioResult) -> View:
     telling = _telling_run(result)
-    gist = result.reason
+    gist = full_reason(result)
     if not gist and result.runs and result.outcome is not Outcome.PASSED:
         gist = first_problem(result.runs[telling], result)
     flags = {"replayed": result.replayed, "interrupted": result.interrupted, "unreadable": result.unreadable}
+    flags[counted(len(result.warnings), "warning")] = bool(result.warnings)
     repeats = result.repeats
     return {
         "id": result.id,
@@ -39,6 +41,7 @@ def scenario_view(result: ScenarioResult) -> View:
         "flags": [flag for flag, holds in flags.items() if holds],
         "gist": gist[:_LONGEST_GIST],
         "reason": result.reason,
+        "warnings": [str(warning) for warning in result.warnings],
         "duration": seconds(result.duration) if result.runs else "",
         "repeats": repeats
         and {
@@ -110,6 +113,8 @@ def _reply(reply: Reply) -> View:
 
 def _reply_blocks(reply: Reply) -> Iterator[Block]:
     yield from map(_call, reply.tool_calls or ())
+    if reply.thinking:
+        yield folded("Thinking", reply.thinking)
     if reply.text is None:
         yield note("No text")
     else:

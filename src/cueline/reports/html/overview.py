@@ -7,6 +7,7 @@ from cueline.core.intervals import wilson
 from cueline.core.results import Report, ScenarioResult
 from cueline.core.verdict import Outcome
 from cueline.reports.figures import seconds
+from cueline.reports.findings import distinct_warnings
 from cueline.reports.html.plots import Histogram, histogram
 from cueline.reports.lines import plain_text
 from cueline.reports.summary import ending_lines, judge_lines, replay_lines
@@ -42,6 +43,7 @@ class Overview:
     headline: str
     facts: list[str]
     notices: list[str]
+    warnings: list[str]
     counts: dict[str, int]
     rate: Rate | None
     rates: list[Rate]
@@ -60,6 +62,7 @@ def overview(report: Report) -> Overview:
         headline=headline,
         facts=_facts(report),
         notices=_notices(report),
+        warnings=[visible(str(warning)) for warning in distinct_warnings(report.scenarios)],
         counts={each.value: counts[each] for each in Outcome},
         rate=_rate("All", tested) if tested else None,
         rates=_lowest_rates(tested),
