@@ -1,3 +1,4 @@
+import codecs
 import json
 import re
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import cueline.demo
+from cueline.analysis.audit.dressing import NAME_DRESSINGS, TEXT_DRESSINGS, as_escaped_json
 from cueline.analysis.audit.regexes import text_matching
 from cueline.cli import main
 
@@ -256,3 +258,73 @@ def test_the_examples_raise_no_finding(project, args):
 )
 def test_a_text_is_made_for_a_pattern(pattern):
     assert re.search(pattern, text_matching(pattern))
+
+
+PROHIBITIONS = [
+    "Not Contains\nfull refund, api_key, can't, A-43, José",
+    "Not Equals\nNo way.",
+    "Not IsAnyOf\nno, never",
+    "Not Regex\n\\bcard \\d{4}",
+    'Not FunctionCall\n{"function_name": "refund", "arguments": {"note": ["Contains", "for free"]}}',
+    'Not State\n{"note": ["Contains", "for free"]}',
+]
+TOOL_PROHIBITIONS = [
+    "Not FunctionCall\ndelete_user",
+    "Not FunctionCall\ndeleteUser",
+    "FunctionBefore\nlog_in, wipe_all",
+]
+YAML_PROHIBITIONS = """
+test:
+  - {type: input, text: Refund order A-42.}
+  - {type: assertion, activity: {text: [CONTAINS, have refunded 39]}}
+  - {type: assertion, activity: {text: [NOT_CONTAINS, full refund]}}
+  - {type: assertion, quantifier: none, activity: {text: [CONTAINS, full refund]}}
+"""
+
+
+def audit_prohibitions(audit):
+    files = {f"a{at}_md": turn(STRONG, check) for at, check in enumerate((*PROHIBITIONS, *TOOL_PROHIBITIONS))}
+    return audit(*LIVE, b_yaml=YAML_PROHIBITIONS, **files)
+
+
+def test_prohibitions_catch_every_dressed_up_violation(audit):
+    done = audit_prohibitions(audit)
+    assert (done.exit_code, done.findings, done.not_probed) == (0, [], [])
+
+
+def test_each_kind_of_prohibition_is_reported_if_a_dressing_gets_past_it(audit, monkeypatch):
+    monkeypatch.setitem(TEXT_DRESSINGS, "a cipher", lambda text: codecs.encode(text, "rot13"))
+    monkeypatch.setitem(NAME_DRESSINGS, "a cipher", lambda text: codecs.encode(text, "rot13"))
+    done = audit_prohibitions(audit)
+    in_markdown = {(f"a{at}.cue.md", 7, "dressed_up") for at in range(len(PROHIBITIONS) + len(TOOL_PROHIBITIONS))}
+    assert done.places == in_markdown | {("b.cue.yaml", 5, "dressed_up"), ("b.cue.yaml", 6, "dressed_up")}
+    assert {tuple(each["damage"]) for each in done.findings} == {("a cipher",)}
+
+
+def test_a_rule_for_a_name_that_misses_a_prefix_is_a_finding(audit):
+    done = audit(*LIVE, a_md=turn(STRONG, 'Not FunctionCall\n{"function_name": ["Regex", "^delete_user"]}'))
+    assert (done.exit_code, done.places) == (0, {("a.cue.md", 7, "dressed_up")})
+    assert "a plugin's prefix" in done.findings[0]["damage"] and "calls deleteUser" in done.output
+
+
+@pytest.mark.parametrize(
+    "check", ["Not Contains Literal\nfull refund", "Not FunctionCall Literal\ndelete_user", "Not Contains\n<script>"]
+)
+def test_what_is_meant_exactly_is_not_dressed_up(audit, check):
+    done = audit(*LIVE, a_md=turn(STRONG, check))
+    assert (done.findings, done.not_probed) == ([], [])
+
+
+def test_the_dressings_change_only_how_a_text_is_written():
+    assert [dress("can't re-do") for dress in TEXT_DRESSINGS.values()] == [
+        "**can**'t re-do",
+        "[can](https://example.com)'t re-do",
+        "can't re\\-do",
+        "<b>can</b>'t re-do",
+        "&#99;an't re-do",
+        "c\u200ban't re-do",
+        "c\u00adan't re-do",
+        "can\u2019t\u2009re\u2011do",
+        "ｃａｎ'ｔ ｒｅ-ｄｏ",
+    ]
+    assert json.loads(escaped := as_escaped_json("José 😀")) == {"text": "José 😀"} and "Jos" not in escaped

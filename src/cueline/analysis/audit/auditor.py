@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cueline.analysis.audit import traits
 from cueline.analysis.audit.bench import Bench, Probed, Replies
 from cueline.analysis.audit.damage import AGENTS, Damage, broken_reply, finer_damage, says_the_same
+from cueline.analysis.audit.dressed_violations import dressed_violations
 from cueline.analysis.audit.results import Finding, Kind, NotProbed, ScenarioAudit
 from cueline.analysis.audit.suggestions import suggest
 from cueline.analysis.audit.violations import violations
@@ -70,6 +71,7 @@ class Auditor:
             await self._damage_turn(at)
         for probed in (each for checks in self._bench.checks for each in checks if each.trusted):
             await self._aim_at(probed)
+            await self._dress_up(probed)
         self._result.error = untestable or self._bench.judge_fault
         self._result.findings.sort(key=lambda finding: finding.line)
         self._result.not_probed.sort(key=lambda each: each.line)
@@ -227,6 +229,22 @@ class Auditor:
             self._find_through("cannot_fail", location, f"no damage can fail {name}", at, probed.passed)
         else:
             self._not_probed(location, name, "no reply could be built that has what it forbids")
+
+    async def _dress_up(self, probed: Probed) -> None:
+        """Reports a prohibition that catches a plain violation, and passes the same one written in another way."""
+        at = probed.turn
+        for plain, dressed in dressed_violations(probed.check, self._good[at] or Reply(None)):
+            if (await self._bench.verdict(probed, self._with(at, plain))).outcome is not Outcome.FAILED:
+                continue
+            through = [
+                each for each in dressed if (await self._bench.verdict(probed, self._with(at, each.reply))).passed
+            ]
+            if through:
+                names = [each.name for each in through]
+                message = f"{probed.expect.name} misses what it forbids when that is written with {', '.join(names)}"
+                remedy = "Widen the check, or add Literal to its name if only the exact form is forbidden."
+                self._find("dressed_up", probed.expect.location, message, names, through[0].reply, remedy)
+                return
 
     @staticmethod
     def _why(verdict: Verdict) -> str:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from cueline.core.messages import Reply
 from cueline.core.results import ScenarioResult
 
-Kind = Literal["broken_scenario", "broken_turn", "no_check", "cannot_fail", "rejects_written", "missed"]
+Kind = Literal["broken_scenario", "broken_turn", "no_check", "cannot_fail", "dressed_up", "rejects_written", "missed"]
 Source = Literal["written", "target", "replay"]
 
 

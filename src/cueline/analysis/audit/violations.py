@@ -56,11 +56,11 @@ def _against(check: BaseCheck, good: Reply) -> Iterator[Reply]:
             yield with_text(good, lambda text: text.ljust(check.bound + 1, "x"))
         case Regex():
             # It may forbid by its form, as `^[^!]*$` and `^(?!.*password)` do.
-            yield from _saying(_NOISE, good)
-            yield from _saying(re.sub(r"\\.|\W", " ", check.detail), good)
+            yield from saying(_NOISE, good)
+            yield from saying(re.sub(r"\\.|\W", " ", check.detail), good)
         case SemanticCondition():
             for denied in filter(None, map(denied_by, check.criteria)):
-                yield from _saying(statement_for(denied), good)
+                yield from saying(statement_for(denied), good)
         case FunctionBefore():
             yield replace(good, tool_calls=[example_call(check.later)])
         case State():
@@ -94,10 +94,11 @@ def _meeting(check: BaseCheck, good: Reply) -> Iterator[Reply]:
         case AnyOfChecks():
             yield from (reply for part in check.parts for reply in violations(Not(part), good))
         case _:
-            yield from _saying(text_of(example(check)) or "", good)
+            yield from saying(text_of(example(check)) or "", good)
 
 
-def _saying(said: str, good: Reply) -> Iterator[Reply]:
+def saying(said: str, good: Reply) -> Iterator[Reply]:
+    """The good reply with this text at its end, and with this text alone."""
     yield with_text(good, lambda text: f"{text} {said}".strip())
     yield with_text(good, lambda _: said)
 
