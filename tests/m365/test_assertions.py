@@ -194,3 +194,22 @@ def test_a_pair_is_true_only_if_it_passes():
 def test_an_assertion_with_nothing_to_check_is_refused(pattern):
     with pytest.raises(ValueError, match="checks nothing"):
         ModelAssertion(pattern)(REPLIES)
+
+
+def test_prohibitions_follow_the_one_rule(tmp_path, monkeypatch):
+    replies = [{"type": "message", "text": "A **full** Refund", "value": {"sum": "$9"}}]
+    assert not check_field(replies[0]["text"], ["NOT_CONTAINS", "full Refund"])
+    with pytest.raises(NotChecked, match="cannot be compared"):
+        ModelAssertion({"value": {"sum": ["GREATER_THAN", 5]}}, quantifier="none")(replies)
+    monkeypatch.setattr("cueline.running_test.other_warnings", shown := [])
+    nearly = ModelAssertion({"text": ["CONTAINS", "refund"]}, quantifier="none")
+    nearly(replies)
+    assert check_field("Hi", ["NOT_CONTAINS", "${KEY}"])
+    assert [(each.file.endswith("test_assertions.py"), "letter case" in each.message) for each in shown] == [
+        (True, True),
+        (True, False),
+    ]
+    (tmp_path / "cueline.toml").write_text("strict = true")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(NotChecked, match="letter case"):
+        nearly(replies)

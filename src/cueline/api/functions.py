@@ -10,7 +10,8 @@ from cueline.api import unasserted, unchecked
 from cueline.api.config import Config, config_for_python, valid_settings
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
-from cueline.core.errors import CheckFailed, NotChecked, Problem
+from cueline.api.warnings import show_warnings
+from cueline.core.errors import CheckFailed, NotChecked
 from cueline.core.plain import json_text, plain
 from cueline.core.results import Report
 from cueline.core.scenario import Ask, Say, Scenario
@@ -18,14 +19,10 @@ from cueline.core.settings import SETTING_NAMES
 from cueline.formats.project import name_in_project
 from cueline.reports.failures import explain
 from cueline.reports.findings import distinct_warnings, went_wrong
-from cueline.reports.lines import plain_text
-from cueline.reports.terminal import problem_lines
 from cueline.reports.transcript import Transcript
 
 Scenarios = Scenario | Iterable[Scenario]
 Log = Callable[[str], object]
-
-_logged: set[Problem] = set()
 
 
 @unchecked.must_be_awaited
@@ -58,20 +55,8 @@ async def run_with(
             strict = any(runner.settings_for(scenario).strict for scenario, _ in failures)
             return unchecked.must_be_read(report, failures[0][1], test, strict=strict)
     else:
-        _show_outside_a_test(distinct_warnings(report.scenarios))
+        show_warnings(distinct_warnings(report.scenarios))
     return report
-
-
-def _show_outside_a_test(warnings: list[Problem]) -> None:
-    """Not through Python's warnings, since a filter could then fail a scenario that `strict` lets pass."""
-    if running_test.other_warnings is not None:
-        running_test.other_warnings += warnings
-    elif new := [warning for warning in warnings if warning not in _logged]:
-        import logging
-
-        _logged.update(new)
-        for each in problem_lines(new, None, warning=True):
-            logging.getLogger("cueline").warning(plain_text([each]))
 
 
 def _with_lasting_id(scenario: Scenario, runner: Runner) -> Scenario:

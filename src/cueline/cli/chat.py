@@ -40,7 +40,7 @@ _HELP = """\
 /quit             End the chat, as Ctrl-D and Ctrl-C do
 End a line with \\ to go on in the next. Start with // to send a message that starts with /."""
 # A name is one word, so that '/check Contains any time' does not become ContainsAny.
-_CHECK = re.compile(r"((?:not +)*\S+?(?: +ignorecase)?):?(?:\s+(.*))?", re.I | re.S)
+_CHECK = re.compile(r"((?:not +)*\S+?(?: +(?:ignorecase|(?-i:Literal)(?=\s))){0,2}):?(?:\s+(.*))?", re.I | re.S)
 
 
 @click.command("chat")

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any, Self, TypeVar
 
 from cueline.checks import activity_selection as selection
+from cueline.checks.activities import Assertion
 from cueline.checks.activity_patterns import NO_CONVERSATION, Pattern
 from cueline.core.errors import CheckFailed, suggestion
 from cueline.core.secrets import redact
@@ -102,7 +103,7 @@ class ModelAssertion:
         if claim == selection.Quantified():
             raise ValueError("this assertion checks nothing. Give it a pattern, a selector or another quantifier.")
         verdict = evaluated(claim.match(as_data(given), NO_CONVERSATION)).verdict
-        return Checked(True) if decided(verdict) else Checked(False, redact(verdict.reason))
+        return Checked(True) if decided(verdict, [Assertion(claim)]) else Checked(False, redact(verdict.reason))
 
     def __call__(self, items: Iterable[Any]) -> None:
         __tracebackhide__ = True

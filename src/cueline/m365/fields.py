@@ -1,15 +1,18 @@
 """Checks one value, or one model, against a pattern."""
 
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cueline.api.loop import block_on
+from cueline.api.warnings import warn_caller
 from cueline.checks.activities import activity_pattern
 from cueline.checks.activity_fields import Operator
 from cueline.checks.activity_patterns import NO_CONVERSATION, Match, Pattern, read_pattern
+from cueline.checks.base import BaseCheck
 from cueline.checks.patterns import is_rule
+from cueline.checks.prohibitions import operand_warnings
 from cueline.core.errors import CheckFailed, NotChecked
 from cueline.core.faults import as_fault
 from cueline.core.secrets import redact
@@ -69,11 +72,13 @@ def evaluated(matching: Coroutine[Any, Any, T]) -> T:
     return block_on(guarded())
 
 
-def decided(verdict: Verdict) -> bool:
+def decided(verdict: Verdict, checks: Sequence[BaseCheck] = ()) -> bool:
     """Raises `NotChecked` for an error or unsure, since `assert not` would turn a `False` into a pass."""
     __tracebackhide__ = True
     if verdict.outcome not in (Outcome.PASSED, Outcome.FAILED):
         raise NotChecked(redact(f"{verdict.outcome}: {verdict.reason}"))
+    if verdict.passed:
+        warn_caller([*verdict.warnings, *(each for check in checks for each in operand_warnings(check, None))])
     return verdict.passed
 
 
@@ -84,9 +89,10 @@ def model_pattern(spec: Any, *, for_activities: bool) -> Pattern:
     return activity_pattern(data) if for_activities and isinstance(data, dict) else read_pattern(data)
 
 
-def _detailed(found: Match) -> Detailed:
+def _detailed(pattern: Pattern, matching: Coroutine[Any, Any, Match]) -> Detailed:
     __tracebackhide__ = True
-    if decided(found.verdict):
+    found = evaluated(matching)
+    if decided(found.verdict, pattern.checks):
         return Checked(True)
     at = found.mismatch
     assert at is not None
@@ -111,7 +117,7 @@ def check_field_verbose(
     spec = as_data(assertion, pattern=True)
     pattern = read_pattern(spec if assertion_type is None else Operator([str(assertion_type), spec]))
     context = NO_CONVERSATION.at(field_path) if field_path else NO_CONVERSATION
-    return _detailed(evaluated(pattern.match_field(as_data(actual_value), context)))
+    return _detailed(pattern, pattern.match_field(as_data(actual_value), context))
 
 
 def check_field(actual_value: Any, assertion: Any, assertion_type: str | None = None) -> bool:
@@ -129,7 +135,7 @@ def assert_field(actual_value: Any, assertion: Any, assertion_type: str | None =
 def check_model_verbose(actual: Any, baseline: Any) -> Detailed:
     __tracebackhide__ = True
     pattern = model_pattern(baseline, for_activities=is_sdk_activity(actual))
-    return _detailed(evaluated(pattern.match(as_data(actual), NO_CONVERSATION)))
+    return _detailed(pattern, pattern.match(as_data(actual), NO_CONVERSATION))
 
 
 def check_model(actual: Any, baseline: Any) -> bool:
@@ -144,7 +150,8 @@ def assert_model(model: Any, assertion: Any) -> None:
 
 def check_activity_verbose(activity: Any, assertion: Any) -> Detailed:
     __tracebackhide__ = True
-    return _detailed(evaluated(model_pattern(assertion, for_activities=True).match(as_data(activity), NO_CONVERSATION)))
+    pattern = model_pattern(assertion, for_activities=True)
+    return _detailed(pattern, pattern.match(as_data(activity), NO_CONVERSATION))
 
 
 def check_activity(activity: Any, assertion: Any) -> bool:

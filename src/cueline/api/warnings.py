@@ -1,0 +1,43 @@
+"""Shows the warnings that have no report to stand in."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from cueline import running_test
+from cueline.api.config import config_for_python, valid_settings
+from cueline.core.errors import NotChecked, Problem
+from cueline.core.secrets import redact
+from cueline.formats.project import name_in_project
+from cueline.reports.lines import plain_text
+from cueline.reports.terminal import problem_lines
+
+_logged: set[Problem] = set()
+
+
+def show_warnings(warnings: Sequence[Problem]) -> None:
+    """Not through Python's warnings, since a filter could then fail a scenario that `strict` lets pass."""
+    if running_test.other_warnings is not None:
+        running_test.other_warnings += warnings
+    elif new := [warning for warning in warnings if warning not in _logged]:
+        import logging
+
+        _logged.update(new)
+        for each in problem_lines(new, None, warning=True):
+            logging.getLogger("cueline").warning(plain_text([each]))
+
+
+def warn_caller(messages: Sequence[str]) -> None:
+    """For a check that passed outside a scenario. Under `strict`, it raises `NotChecked`."""
+    __tracebackhide__ = True
+    if not messages:
+        return
+    frame, config = sys._getframe(1), config_for_python()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("cueline."):
+        frame = frame.f_back
+    file = name_in_project(Path(frame.f_code.co_filename), config.root)
+    warnings = [Problem(file, frame.f_lineno, redact(message)) for message in dict.fromkeys(messages)]
+    flags = valid_settings({"strict": running_test.current.settings.get("strict")})
+    if {**config.settings, **flags}.get("strict"):
+        raise NotChecked("\n".join(["it has a warning, and 'strict' is set", *map(str, warnings)]))
+    show_warnings(warnings)
