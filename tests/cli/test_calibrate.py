@@ -129,3 +129,34 @@ def test_wrong_usage(project, flags, words):
     done = project.cueline("calibrate", "cases.csv", "--judge", "app.py:agent", *flags)
     assert done.returncode == 2
     assert words in done.stderr
+
+
+SHIPPED = [{"name": "order", "arguments": {"id": 7}, "result": "shipped"}]
+
+
+@pytest.mark.parametrize("file", ["cases.jsonl", "cases.csv"])
+def test_a_grounded_case_shows_the_judge_its_tool_results(project, file):
+    project.write("judge.py", "def judge(question):\n    return question.tool_calls[0].result in question.reply\n")
+    project.write("cueline.toml", CONFIG)
+    cases = [("It has shipped.", True), ("It is lost.", False)]
+    rows = [{"kind": "grounded", "reply": reply, "label": label, "tool_calls": SHIPPED} for reply, label in cases]
+    project.write("cases.jsonl", "\n".join(map(json.dumps, rows)))
+    cell = json.dumps(SHIPPED).replace('"', '""')
+    project.write(
+        "cases.csv", "kind,reply,label,tool_calls\n" + "".join(f'grounded,{a},{b},"{cell}"\n' for a, b in cases)
+    )
+    assert project.cueline("calibrate", file, "--json", "c.json").returncode == 0
+    written = json.loads((project.root / "c.json").read_text(encoding="utf-8"))
+    assert [case["outcome"] for case in written["cases"]] == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("calls", "fault"),
+    [(None, "needs 'tool_calls'"), ("shipped", "cannot be read"), ([{"name": "order"}], "'order' has no 'result'")],
+)
+def test_a_grounded_case_without_usable_results_is_refused(project, calls, fault):
+    project.write("cases.jsonl", json.dumps({"kind": "grounded", "reply": "Hi", "label": True, "tool_calls": calls}))
+    done = project.cueline("calibrate", "cases.jsonl")
+    assert done.returncode == 2
+    assert "cases.jsonl:1" in done.stderr
+    assert fault in done.stderr

@@ -105,7 +105,7 @@ def judged(case: Case, result: ScenarioResult) -> JudgedCase:
         line=case.source.line,
         category=case.category,
         reply=case.reply,
-        criterion=case.check.detail,
+        criterion=case.check.detail or case.check.name,
         label=case.label,
         outcome=result.outcome,
         guess=guesses.get(result.outcome),

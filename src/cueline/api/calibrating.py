@@ -9,6 +9,7 @@ from cueline.analysis.calibration import Calibration, by_category, figures, judg
 from cueline.api.config import Config
 from cueline.api.runner import OnResult, Runner
 from cueline.api.specs import name_of
+from cueline.core.messages import Reply
 from cueline.core.secrets import redacted
 from cueline.core.settings import JUDGE_SETTINGS
 from cueline.formats.cases import Case
@@ -25,7 +26,12 @@ def calibrate(
 ) -> Calibration:
     """`settings` are validated flags. After Ctrl-C, the cases that did not finish are errors."""
     config = replace(config, settings={key: value for key, value in config.settings.items() if key in JUDGE_SETTINGS})
-    runner = Runner(config, settings, {"target": _labelled_reply, "unsure": "report"})
+    replies = {case.id: Reply(case.reply, tool_calls=case.tool_calls) for case in cases}
+
+    async def labelled_reply(messages: object, context: Mapping[str, str]) -> Reply:
+        return replies[context["case"]]
+
+    runner = Runner(config, settings, {"target": labelled_reply, "unsure": "report"})
     scenarios = [case.scenario() for case in cases]
     report = runner.run_blocking(scenarios, on_start=on_start, on_result=on_result)
     verdicts = [judged(case, result) for case, result in zip(cases, report.scenarios, strict=True)]
@@ -38,7 +44,3 @@ def calibrate(
         cases=verdicts,
     )
     return redacted(calibration)
-
-
-async def _labelled_reply(messages: object, context: Mapping[str, str]) -> str:
-    return context["reply"]

@@ -57,7 +57,7 @@ class _Judged(BaseCheck):
             question = Question(
                 self.kind, criterion, text, history=context.history, tool_calls=calls, field=context.field
             )
-            verdict = await context.judge(question)
+            verdict = await self._ask(question, context)
             if len(self.criteria) > 1:
                 verdict = replace(verdict, reason=f'"{criterion}": {verdict.reason or verdict.outcome}')
             verdicts.append(verdict)
@@ -65,6 +65,9 @@ class _Judged(BaseCheck):
         if context.field is None:
             return verdict
         return replace(verdict, reason=f"{described(value, context)}: {verdict.reason or verdict.outcome}")
+
+    async def _ask(self, question: Question, context: Context) -> Verdict:
+        return await context.judge(question)
 
 
 class SemanticCondition(_Judged):
@@ -92,9 +95,10 @@ class SemanticSimilar(_Judged):
 
 
 class Grounded(_Judged):
-    """The judge says that the reply claims nothing that this turn's tool results do not support.
+    """The judge says that the reply claims nothing that the tool results of this turn and earlier ones do not support.
 
-    What the user said may be repeated, and courtesy needs no support. Hidden calls or results give an `error`.
+    What the user said may be repeated. Courtesy, offers and questions need no support. If this turn's calls or results
+    are hidden, it is an `error`.
     """
 
     names = ("Grounded",)
@@ -103,7 +107,7 @@ class Grounded(_Judged):
     example = ""
 
     def __init__(self) -> None:
-        super().__init__("The reply claims nothing that this turn's tool results do not support.")
+        super().__init__("The reply claims nothing that the tool results do not support.")
         self.detail = ""
 
     def in_part(self) -> BaseCheck:
@@ -115,3 +119,14 @@ class Grounded(_Judged):
         if missing := [call.name for call in calls if not call.has_result]:
             return Verdict(Outcome.ERROR, f"the target does not reveal the result of {missing[0]}.")
         return await super().__call__(value, context)
+
+    async def _ask(self, question: Question, context: Context) -> Verdict:
+        # The history may hold the written replies, which have no calls, so the calls are taken from the turns.
+        earlier = [call for turn in context.turns[:-1] for call in turn.reply.tool_calls or () if call.has_result]
+        verdict = await context.judge(replace(question, tool_calls=(*earlier, *question.tool_calls)))
+        if verdict.outcome is not Outcome.ERROR or not earlier:
+            return verdict
+        # Older recordings hold a verdict on this turn's calls alone. With less evidence a failure may be wrong, so
+        # `Not` must not turn it into a pass.
+        narrower = await context.judge(question)
+        return verdict if narrower.outcome is Outcome.ERROR else replace(narrower, negatable=narrower.passed)

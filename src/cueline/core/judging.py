@@ -11,12 +11,16 @@ from cueline.core.plain import clean_text, json_text, plain
 from cueline.core.secrets import redact
 from cueline.core.verdict import Outcome, Verdict
 
+# Stored verdicts are keyed by this text, so it stays as it is when the criterion that `Grounded` shows is reworded.
+_GROUNDED_KEY = "The reply claims nothing that this turn's tool results do not support."
+
 
 @dataclass(frozen=True, slots=True)
 class Question:
     """Does `reply` meet `criterion`? For the kind `similar`: does it say what `criterion` says?
 
-    For the kind `grounded`: do the results in `tool_calls` support all that it claims?
+    For the kind `grounded`: do the results in `tool_calls`, which include those of earlier turns, support all that it
+    claims?
     """
 
     kind: Literal["condition", "similar", "grounded"]
@@ -41,7 +45,8 @@ def question_key(question: Question) -> str:
         return [[call.name, call.arguments, *([call.result] if call.has_result else [])] for call in made]
 
     history = [[message.role, message.content, calls(message.tool_calls)] for message in question.history]
-    shown = [question.kind, question.criterion, question.reply, question.field, history, calls(question.tool_calls)]
+    criterion = _GROUNDED_KEY if question.kind == "grounded" else question.criterion
+    shown = [question.kind, criterion, question.reply, question.field, history, calls(question.tool_calls)]
     return sha256(redact(json_text(plain(shown))).encode()).hexdigest()
 
 

@@ -3,45 +3,60 @@
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
-from cueline.checks.semantic import SemanticCondition, SemanticSimilar
+import msgspec
+
+from cueline.checks.semantic import Grounded, SemanticCondition, SemanticSimilar
 from cueline.core.errors import Problem, ScenarioError, suggestion
-from cueline.core.messages import Message
+from cueline.core.messages import Message, ToolCall
 from cueline.core.plain import json_text
 from cueline.core.scenario import Ask, Expect, Location, Scenario
 from cueline.core.secrets import clipped
 from cueline.formats.tables import Row, read_table
 
-_REQUIRED = ("reply", "criterion", "label")
+_REQUIRED = ("reply", "label")
 _OPTIONAL = ("id", "kind", "category", "prompt")
 _CHECKS: dict[str, type[SemanticCondition | SemanticSimilar]] = {
     "condition": SemanticCondition,
     "similar": SemanticSimilar,
 }
+_KINDS = (*_CHECKS, "grounded")
 _LABELS = dict.fromkeys(("true", "yes", "pass", "1"), True) | dict.fromkeys(("false", "no", "fail", "0"), False)
+
+
+class _Call(msgspec.Struct):
+    name: str
+    arguments: Any = None
+    result: Any = msgspec.UNSET
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """One reply, a check about meaning, and the verdict that the check should give."""
+
     id: str
     category: str
     prompt: str
     reply: str
-    check: SemanticCondition | SemanticSimilar
+    tool_calls: tuple[ToolCall, ...]
+    check: SemanticCondition | SemanticSimilar | Grounded
     label: bool
     """Whether the check should pass."""
     source: Location
 
     def scenario(self) -> Scenario:
-        """One turn, whose target is to answer with the `reply` of its context."""
+        """One turn, whose target is to answer with the case whose id is in its context."""
         here, check = self.source, self.check
         steps = (Ask(Message("user", self.prompt), here), Expect(check, check.name, check.detail, here))
-        return Scenario(f"{here.file}::{self.id}", self.id, steps, here, settings={"context": {"reply": self.reply}})
+        return Scenario(f"{here.file}::{self.id}", self.id, steps, here, settings={"context": {"case": self.id}})
 
 
 def read_cases(path: Path, file: str) -> list[Case]:
     """Raises `ScenarioError` with the problem of every faulty row."""
     rows = read_table(path, file, _REQUIRED)
+    if not any("criterion" in row.cells or "tool_calls" in row.cells for row in rows):
+        read_table(path, file, ("reply", "criterion", "label"))  # Raises, and names the missing column once.
     problems = _misspelt_columns(rows, file)
     cases: dict[str, Case] = {}
     for row in rows:
@@ -71,11 +86,11 @@ def _misspelt_columns(rows: list[Row], file: str) -> list[Problem]:
 
 def _case(row: Row, file: str) -> Case:
     kind = _text(row, "kind").strip().lower() or "condition"
-    if kind not in _CHECKS:
-        raise ValueError(f"unknown kind '{clipped(kind)}'. {suggestion(kind, _CHECKS)}")
+    if kind not in _KINDS:
+        raise ValueError(f"unknown kind '{clipped(kind)}'. {suggestion(kind, _KINDS)}")
     if (label := _text(row, "label").strip()).lower() not in _LABELS:
         raise ValueError(f"the label is '{clipped(label)}'. Write true or false, yes or no, pass or fail, 1 or 0.")
-    for name in ("reply", "criterion"):
+    for name in ("reply",) if kind == "grounded" else ("reply", "criterion"):
         if not _text(row, name).strip():
             raise ValueError(f"the {name} is blank, so no judge would be asked. Fill it in, or delete the row.")
     return Case(
@@ -83,10 +98,26 @@ def _case(row: Row, file: str) -> Case:
         category=_text(row, "category").strip().lower(),
         prompt=_text(row, "prompt"),
         reply=_text(row, "reply"),
-        check=_CHECKS[kind](_text(row, "criterion")),
+        tool_calls=_tool_calls(row) if kind == "grounded" else (),
+        check=Grounded() if kind == "grounded" else _CHECKS[kind](_text(row, "criterion")),
         label=_LABELS[label.lower()],
         source=Location(file, row.line),
     )
+
+
+def _tool_calls(row: Row) -> tuple[ToolCall, ...]:
+    """A list, or in a CSV file its JSON text."""
+    cell = row.cells.get("tool_calls")
+    example = 'Write a JSON list such as [{"name": "get_order", "arguments": {"id": 7}, "result": "shipped"}]'
+    if cell is None or (isinstance(cell, str) and not cell.strip()):
+        raise ValueError(f"a grounded case needs 'tool_calls'. {example}, or [] if no tool was called.")
+    try:
+        calls = msgspec.convert(msgspec.json.decode(cell) if isinstance(cell, str) else cell, list[_Call])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"'tool_calls' cannot be read: {error}. {example}.") from None
+    if missing := [call.name for call in calls if call.result is msgspec.UNSET]:
+        raise ValueError(f"the call of '{clipped(missing[0])}' has no 'result'. {example}.")
+    return tuple(ToolCall(call.name, call.arguments, result=call.result) for call in calls)
 
 
 def _text(row: Row, name: str) -> str:

@@ -29,9 +29,10 @@ _TASKS = {
         "The wording may differ. The facts, numbers, names and intent may not."
     ),
     "grounded": (
-        'Decide whether every factual claim in "reply" is supported by the results in "tool_calls". Repeating what '
-        "the user said, questions and courtesy need no support. Your own knowledge is no support, and with no "
-        "results nothing is supported. In the reason, quote any claim that is not."
+        'Decide whether every factual claim in "reply" is supported by the results in "tool_calls", which here '
+        "also holds the calls of earlier turns. Repeating what the user said, questions, offers and courtesy need no "
+        "support. Your own knowledge is no support, and with no results nothing is supported. In the reason, quote "
+        "any claim that is not."
     ),
 }
 _INSTRUCTIONS = """\
