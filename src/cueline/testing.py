@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from cueline.core.errors import TargetError
 from cueline.core.judging import Question
 from cueline.core.messages import Input, Message, Reply
-from cueline.core.targeting import Run, Session
+from cueline.core.targeting import BuiltInTarget, Run, Session
 from cueline.core.verdict import Outcome, Verdict, holds
 
 __all__ = ["ScriptedJudge", "ScriptedTarget"]
@@ -24,7 +24,7 @@ class Sent(NamedTuple):
     run: Run
 
 
-class ScriptedTarget:
+class ScriptedTarget(BuiltInTarget):
     """Gives `replies` in order, from the first in each run, or looks them up by the input's text.
 
     An exception among them is raised. `sent` holds the `input`, `history` and `run` of each call.

@@ -20,7 +20,7 @@ import cueline
 from cueline.core.errors import TargetError
 from cueline.core.messages import Image, Message, ToolCall, Usage, as_history
 from cueline.core.plain import plain_reply
-from cueline.core.targeting import Run
+from cueline.core.targeting import Run, capabilities_of
 from cueline.targets.adapt import as_target
 from cueline.targets.model import ModelTarget, ToolLoop
 from tests.support.chat_server import ChatServer, Response, completion, tool_call
@@ -92,6 +92,11 @@ async def ask(obj, *inputs, **settings):
         return (await converse(target, *inputs, **settings))[-1]
 
 
+async def known_tools(obj, **run):
+    async with opened(obj) as target:
+        return capabilities_of(target, Run(**run)).tools
+
+
 class Contract:
     takes_images = True
     takes_options = True
@@ -128,6 +133,9 @@ class Contract:
     def server(self):
         with ChatServer() as server:
             yield server
+
+    async def test_its_tools_are_known(self, server):
+        assert await known_tools(self.with_tools(server, [refund])) == {"refund"}
 
     async def test_a_plain_reply(self, server):
         self.script(server, Say("Héllo", usage=(7, 4)))
@@ -275,6 +283,17 @@ class AgentContract(Contract):
         system = " ".join(text for role, text in self.transcript(server.requests[0]) if role == "system")
         assert (system.count("Be brief."), system.count("Speak French.")) == (1, 1)
 
+    async def test_its_tools_are_unknown_if_one_runs_another_agent(self, server):
+        async def delegate(task):
+            return await other.run(task)
+
+        async def billing(task: str) -> str:
+            """Bills."""
+            return await delegate(task)
+
+        other = self.build(server, tools=[refund])
+        assert await known_tools(self.build(server, tools=[billing])) is None
+
     async def test_around_can_hand_it_the_canned_tools(self, server):
         def around(run):
             yield self.build(server, tools=run.tools)
@@ -301,6 +320,12 @@ class ModelContract(Contract):
 
     def test_it_is_a_bare_model(self, server):
         assert isinstance(as_target(self.build(server)), ModelTarget)
+
+    async def test_the_tools_in_its_options_are_known_unless_one_is_hosted(self, server):
+        model, stock = self.with_tools(server, [refund]), {"type": "function", "function": {"name": "stock"}}
+        assert await known_tools(model, options={"tools": [stock]}) == {"refund", "stock"}
+        assert await known_tools(model, options={"tools": [stock, {"type": "mcp"}]}) is None
+        assert await known_tools(self.build(server)) is None
 
     async def test_a_call_with_no_implementation_is_recorded(self, server):
         self.script(server, Say(calls=[("refund", {"order_id": "A"}, "c1")]))

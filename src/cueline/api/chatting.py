@@ -22,6 +22,7 @@ from cueline.engine.evaluate import GuardedJudge, evaluate
 from cueline.engine.line import LiveLine
 from cueline.engine.plan import Plan
 from cueline.engine.play import why_uncheckable
+from cueline.engine.reading import ReadingLine
 from cueline.engine.script import script_of
 from cueline.formats.markdown.writer import Exchange, WrittenCheck, read_back, survives, write_scenario
 
@@ -73,7 +74,7 @@ class Conversation:
             await self._runner.open([self._plan])
             with one_thread():
                 async with AsyncExitStack() as stack:
-                    self._line = LiveLine(self._plan, 1)
+                    self._line = ReadingLine(LiveLine(self._plan, 1))
                     await self._line.open(stack, settings.initial_messages)
                     yield
         finally:

@@ -11,7 +11,7 @@ from cueline.api.config import Config
 from cueline.api.loop import block_on
 from cueline.api.pool import Pool, PooledJudge
 from cueline.api.resuming import with_page
-from cueline.api.specs import JudgeOptions, around_from, judge_from, name_of, target_from
+from cueline.api.specs import JudgeOptions, around_from, is_named_target, judge_from, name_of, target_from
 from cueline.api.suite import Entry, unconfigured_names
 from cueline.api.tapes import tape_for
 from cueline.checks.base import uses_judge
@@ -25,7 +25,9 @@ from cueline.core.secrets import protect_environment
 from cueline.core.settings import Settings
 from cueline.core.targeting import Target
 from cueline.core.verdict import Outcome
+from cueline.engine.assumed_calls import warn_of_assumed_calls
 from cueline.engine.journal import Journal
+from cueline.engine.named_target import NamedTarget, OnConflict
 from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
 
@@ -43,7 +45,7 @@ class Watchers(TypedDict, total=False):
 
 class Runner:
     def __init__(self, config: Config, *overrides: Mapping[str, Any]) -> None:
-        """`overrides` are validated flags or keywords, weakest first. They beat all other settings."""
+        """`overrides` are the validated flags, then keywords, weakest first. They beat all other settings."""
         self.config = config
         self._overrides = overrides
         self.journal: Journal | None = None
@@ -75,7 +77,19 @@ class Runner:
         if (result := result_without_playing(scenario, name)) is not None:
             return result
         tape = tape_for(scenario, settings, self.config, name, variant)
-        return Plan(scenario, settings, connect, name, judge, tape)
+        return Plan(scenario, settings, connect, name, judge, tape, named=self._named_target(settings))
+
+    def _named_target(self, settings: Settings) -> NamedTarget | None:
+        if settings.target is None or settings.around is None:
+            return None
+        target_layer, around_layer = (
+            max((place for place, layer in enumerate(self._overrides) if name in layer), default=-1)
+            for name in ("target", "around")
+        )
+        # A keyword is only warned of, since a program may well pass one target to every call, whatever its `around`.
+        on_conflict: OnConflict = "error" if target_layer == 0 else "warning" if target_layer > around_layer else "note"
+        is_same = partial(is_named_target, settings.target, self.config)
+        return NamedTarget(name_of(settings.target), name_of(settings.around), on_conflict, is_same)
 
     def _setup(self, settings: Settings) -> _Setup:
         name = name_of(settings.around if settings.target is None else settings.target)
@@ -147,6 +161,7 @@ class Runner:
                     if narrator and not result.unreadable:
                         narrate(result, narrator)
             await play_all(list(places), lambda plan, result: keep(places[plan], result), narrator)
+            warn_of_assumed_calls([(plan, result) for plan, at in places.items() if (result := self._results[at])])
         finally:
             await self.close()
         return self._report(entries, started)

@@ -1,5 +1,6 @@
 """Turns what the user named as the target or the judge into the object."""
 
+import inspect
 import re
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from cueline.core.secrets import redact
 from cueline.core.settings import Settings
 from cueline.core.targeting import Target
 from cueline.targets.adapt import as_target
+from cueline.targets.function import FunctionTarget
 from cueline.targets.importing import import_object
 from cueline.targets.specs import make_target, names_object
 
@@ -34,6 +36,18 @@ def target_from(named: Any, config: Config) -> Target:
         return as_target(named)
     spec, table = _spec_and_table(named, config)
     return make_target(spec, table, config.root)
+
+
+def is_named_target(named: Any, config: Config, yielded: object) -> bool:
+    """Whether `around` has yielded the very object that the setting `target` names."""
+    if isinstance(named, str):
+        spec, _ = _spec_and_table(named, config)
+        if not names_object(spec):
+            return False
+        named = import_object(spec, config.root)
+    one, other = (each.function if isinstance(each, FunctionTarget) else each for each in (named, yielded))
+    # Each look-up of a method makes a new object.
+    return one is other or (inspect.ismethod(one) and one == other)
 
 
 def around_from(named: Any, config: Config) -> Any:

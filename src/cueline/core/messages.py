@@ -80,6 +80,8 @@ class Reply:
     """The `status` and `body` with which an Activity agent answered the input."""
     thinking: str | None = None
     """A leading `<think>` block, with its tags, that cueline took off the front of `text`."""
+    calls_assumed: str | None = field(default=None, compare=False)
+    """An HTTP target's `tool_calls` expression, if only its fallback says that there was no call."""
 
 
 class Image(Struct, frozen=True):
@@ -147,4 +149,7 @@ def as_history(reply: Reply | None) -> tuple[Message, ...]:
     if reply is None:
         return ()
     calls = tuple(call for call in reply.tool_calls or () if not str(call.id).startswith(NESTED))
-    return () if reply.text is None and not calls else (Message("assistant", reply.text or "", calls),)
+    if reply.text is None and reply.thinking is None and not calls:
+        return ()
+    # The agent gets back what it sent, and a recording is matched by that.
+    return (Message("assistant", (reply.thinking or "") + (reply.text or ""), calls),)

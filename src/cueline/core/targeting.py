@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 from uuid import uuid4
 
+from msgspec import Struct, structs
+
 from cueline.core.messages import Input, Message, Reply
 from cueline.core.tools import CannedFunctions
 
@@ -78,3 +80,64 @@ class Target(Protocol):
     """
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]: ...
+
+
+class Capabilities(Struct, frozen=True, kw_only=True):
+    """What the engine needs to know about a target."""
+
+    stateful: bool = False
+    """It remembers the conversation itself."""
+    takes_messages: bool = False
+    """Though stateful, it can be given scripted messages."""
+    replies_late: bool = False
+    """Its sessions are `Listener`s."""
+    tools: frozenset[str] | None = None
+    """The names of all its tools. A list that may be incomplete is `None`."""
+
+
+class BuiltInTarget:
+    """Declares its capabilities. They are made of attributes, since users set those on objects and in subclasses."""
+
+    stateful: bool = False
+    takes_messages: bool = False
+    _replies_late = False
+
+    def capabilities(self, run: Run) -> Capabilities:
+        """Asked once the target is open, before the session for `run` begins."""
+        return Capabilities(
+            stateful=bool(self.stateful),
+            takes_messages=bool(self.takes_messages),
+            replies_late=self._replies_late,
+            tools=self._tool_names(run),
+        )
+
+    def _tool_names(self, run: Run) -> frozenset[str] | None:
+        return None
+
+
+def capabilities_of(target: object, run: Run) -> Capabilities:
+    """Those that a built-in target declares, or that a user's own shows by its attributes."""
+    if isinstance(target, BuiltInTarget):
+        # Not through the object, since a user's subclass may have `capabilities` of its own.
+        return BuiltInTarget.capabilities(target, run)
+    return Capabilities(stateful=is_stateful(target), takes_messages=takes_messages(target))
+
+
+def is_stateful(target: object) -> bool:
+    """For a wrapper, which takes this over before there is a run."""
+    return bool(getattr(target, "stateful", False))
+
+
+def takes_messages(target: object) -> bool:
+    """For a wrapper, which takes this over before there is a run."""
+    return bool(getattr(target, "takes_messages", False))
+
+
+def with_session(capabilities: Capabilities, session: Session) -> Capabilities:
+    """A user's own target shows that it replies late only by its session's `listen` method."""
+    return structs.replace(capabilities, replies_late=True) if hasattr(session, "listen") else capabilities
+
+
+def canned_names(run: Run) -> frozenset[str]:
+    """Unlike reading `run.tools`, this does not count as taking them."""
+    return frozenset(function.__name__ for function in run._hooks.canned)

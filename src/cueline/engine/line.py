@@ -11,10 +11,10 @@ from cueline.core.calls import metered, timed
 from cueline.core.errors import TargetError
 from cueline.core.messages import Input, Message, Reply
 from cueline.core.plain import plain_reply
-from cueline.core.targeting import Hooks, Listener, Run, Session
+from cueline.core.targeting import Hooks, Listener, Run, Session, capabilities_of, with_session
 from cueline.core.tools import CannedFunctions
 from cueline.engine.plan import Plan
-from cueline.engine.surroundings import Observers, enter_around, require_tools_taken
+from cueline.engine.surroundings import Observers, enter_around, open_target, require_tools_taken
 
 
 class Line(Protocol):
@@ -57,16 +57,24 @@ class LiveLine:
         self.stateful = False
         self.tools: frozenset[str] | None = None
         self.listens = False
+        self.replaced_target = False
+        """Whether `around` yielded another target than the one that was named."""
         self.waited = 0.0
 
     async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None:
         target, around = await self._plan.connect()
         if around is not None:
-            target = await enter_around(around, self._run, stack) or target
+            yielded = await enter_around(around, self._run, stack)
+            if yielded is not None:
+                if self._plan.named and not self._plan.named.is_same(yielded):
+                    self.replaced_target = True
+                    self._plan.named.note_replaced()
+                target = await open_target(yielded, stack)
         if target is None:
             raise TargetError("there is no target to test. Yield one from 'around', or set 'target'.")
-        self.stateful = bool(getattr(target, "stateful", False))
-        if scripted and self.stateful and not getattr(target, "takes_messages", False):
+        capabilities = capabilities_of(target, self._run)
+        self.stateful, self.tools = capabilities.stateful, capabilities.tools
+        if scripted and self.stateful and not capabilities.takes_messages:
             raise TargetError(
                 f"this target keeps its own conversation, so a scripted {scripted[0].role} message cannot be "
                 "delivered. Remove that message, or test a target that takes a history."
@@ -76,12 +84,12 @@ class LiveLine:
         else:
             async with timed("the target"):
                 self._session = await stack.enter_async_context(manager)
-        self.listens = hasattr(self._session, "listen")
+        self.listens = with_session(capabilities, self._session).replies_late
         require_tools_taken(self._hooks)
 
     async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
         async with metered("the target") as stopwatch:
-            reply = await self._session.send(input, history)
+            reply = await stopwatch.watch(self._session.send(input, history))
             self._latency = stopwatch.elapsed
         self.waited, self._last_look = 0.0, perf_counter()
         if not isinstance(reply, Reply):

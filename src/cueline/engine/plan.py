@@ -11,6 +11,7 @@ from cueline.core.settings import Settings
 from cueline.core.targeting import Target
 from cueline.core.verdict import Outcome
 from cueline.engine.journal import Page
+from cueline.engine.named_target import NamedTarget
 from cueline.engine.tape import Tape
 
 
@@ -26,6 +27,8 @@ class Plan:
     judge: Judge
     tape: Tape | None = None
     page: Page | None = None
+    named: NamedTarget | None = None
+    """Set if there is both a target and an `around`."""
 
 
 def result_of(

@@ -21,6 +21,7 @@ from cueline.core.verdict import Outcome, Verdict
 from cueline.engine.line import LiveLine
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
+from cueline.engine.reading import ReadingLine
 from cueline.engine.script import script_of
 from cueline.engine.tape import Judged, Late, Miss, RecordedRun, RecordedTurn, Tape, difference, differs
 
@@ -29,7 +30,7 @@ async def play_with(tape: Tape, plan: Plan, number: int, narrator: Narrator | No
     if tape.mode != "record":
         line = _ReplayLine(tape, plan, number)
         judge = _TapedJudge(plan.judge if tape.mode == "record_missing" else None, line)
-        result = await Play(plan, number, line, judge).run()
+        result = await Play(plan, number, ReadingLine(line), judge).run()
         if tape.mode == "replay" or not line.needs_agent:
             result.replayed = line.run is not None
             if line.run and (judge.asked_live or tape.judge_change) and tape.mode == "record_missing":
@@ -37,12 +38,21 @@ async def play_with(tape: Tape, plan: Plan, number: int, narrator: Narrator | No
             if narrator:
                 narrate_run(result, narrator)
             return result
-    recorder, judge = _RecordingLine(LiveLine(plan, number)), _TapedJudge(plan.judge)
-    result = await Play(plan, number, recorder, judge, narrator).run()
+    live = LiveLine(plan, number)
+    recorder, judge = _RecordingLine(live), _TapedJudge(plan.judge)
+    result = await Play(plan, number, ReadingLine(recorder), judge, narrator).run()
     error = result.reason if result.reason and result.outcome is not Outcome.SKIPPED else None
     run = RecordedRun(
-        number=number, stateful=recorder.stateful, error=error, turns=recorder.turns, verdicts=judge.given
+        number=number,
+        stateful=recorder.stateful,
+        tools=None if recorder.tools is None else sorted(recorder.tools),
+        replaced_target=live.replaced_target,
+        error=error,
+        turns=recorder.turns,
+        verdicts=judge.given,
     )
+    if plan.named and plan.named.replaced:
+        tape.wanted.name = without_secrets(plan.named.around)
     if (masked := redacted(run)) is not run:
         masked.masked, masked.masked_checks = result.outcome, _checks_key(plan)
     tape.keep(masked)
@@ -104,7 +114,7 @@ class _RecordingLine:
 
     async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None:
         await self._live.open(stack, scripted)
-        self.stateful = self._live.stateful
+        self.stateful, self.tools = self._live.stateful, self._live.tools
 
     async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
         turn = RecordedTurn(history=self._position.new_history(history, self.stateful), input=_stored(input))
@@ -166,6 +176,9 @@ class _ReplayLine:
         if run.masked_checks is not None and run.masked_checks != _checks_key(self._plan):
             raise self._lack(Miss("a secret is masked in the recorded reply, and the checks have changed since"))
         self.stateful, self._turns = run.stateful, list(run.turns)
+        self.tools = None if run.tools is None else frozenset(run.tools)
+        if run.replaced_target and (run.turns or run.error is None) and self._plan.named:
+            self._plan.named.note_replaced()
         if run.error is not None:
             if not run.turns:
                 self._raise_recorded(run.error)

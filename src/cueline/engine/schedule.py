@@ -42,6 +42,13 @@ async def play_all(plans: Sequence[Plan], on_result: OnResult, narrator: Narrato
             await schedule.stop()
 
 
+def _concluded(plan: Plan, runs: Sequence[RunResult]) -> ScenarioResult:
+    result = conclude(plan, runs)
+    if plan.named:
+        plan.named.correct(result, strict=plan.settings.strict)
+    return result
+
+
 def _put_away(tape: Tape, result: ScenarioResult) -> None:
     result.target = result.target or tape.recorded_name
     try:
@@ -141,7 +148,7 @@ class _Schedule:
         if progress.open or progress.unstarted:
             return
         self._begun.remove(progress)
-        result = conclude(progress.plan, progress.runs)
+        result = _concluded(progress.plan, progress.runs)
         if progress.plan.tape:
             _put_away(progress.plan.tape, result)
         if result.reason or result.warnings:
@@ -159,7 +166,7 @@ class _Schedule:
         for task in self._tasks:
             task.cancel()
         for progress in (*self._begun, *map(_Progress, self._waiting)):
-            result = conclude(progress.plan, progress.runs)
+            result = _concluded(progress.plan, progress.runs)
             if result.outcome is Outcome.ERROR:
                 result.interrupted, result.reason = True, "interrupted before it finished"
             self._on_result(progress.plan, result)

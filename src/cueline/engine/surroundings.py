@@ -26,8 +26,8 @@ SECONDS_TO_TEAR_DOWN = 10.0
 """How long a teardown is waited for after Ctrl-C."""
 
 
-async def enter_around(around: Callable[[Run], Any], run: Run, stack: AsyncExitStack) -> Target | None:
-    """Gives the target that `around` yields, if it yields one."""
+async def enter_around(around: Callable[[Run], Any], run: Run, stack: AsyncExitStack) -> object:
+    """Gives what `around` yields."""
     if inspect.isgeneratorfunction(around):
         around = contextmanager(around)
     elif inspect.isasyncgenfunction(around):
@@ -40,8 +40,11 @@ async def enter_around(around: Callable[[Run], Any], run: Run, stack: AsyncExitS
             manager = _on_the_runs_thread(manager)
         yielded = await manager.__aenter__()
         stack.push_async_callback(_tear_down, manager)
-    if yielded is None:
-        return None
+    return yielded
+
+
+async def open_target(yielded: object, stack: AsyncExitStack) -> Target:
+    """What `around` yielded, as a target that is open for this run."""
     target = as_target(yielded)
     if isinstance(target, AbstractAsyncContextManager):
         async with timed("the target"):
@@ -111,7 +114,7 @@ class Observers:
             self._seen = list(plain_reply(Reply(None, tool_calls=list(calls)), None).tool_calls or ())
             if _requests(self._seen[: len(self._earlier)]) != _requests(self._earlier):
                 raise TargetError("the observer dropped earlier tool calls. Return every call of the run so far.")
-            reply = replace(reply, tool_calls=self._seen[len(self._earlier) :])
+            reply = replace(reply, tool_calls=self._seen[len(self._earlier) :], calls_assumed=None)
         return reply
 
 

@@ -56,6 +56,10 @@ class Judged(Struct):
 class RecordedRun(Struct, omit_defaults=True, kw_only=True):
     number: int
     stateful: bool = False
+    tools: list[str] | None = None
+    """The names of the target's tools, if they were known."""
+    replaced_target: bool = False
+    """`around` yielded another target than the one that was named."""
     error: str | None = None
     masked: Outcome | None = None
     """The run's outcome, if a secret was masked in it. Checks on the masked text could come out otherwise."""

@@ -4,10 +4,11 @@ import inspect
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, cast
 
 from cueline.core.errors import UsageError
-from cueline.core.targeting import Run, Session, Target
+from cueline.core.targeting import BuiltInTarget, Run, Session, Target, capabilities_of, is_stateful, takes_messages
 from cueline.targets.frameworks import adapted
 from cueline.targets.function import FunctionTarget
 from cueline.targets.lifetime import Wrapper
@@ -31,15 +32,15 @@ def as_target(obj: object, *, stateful: bool = False) -> Target:
     )
 
 
-class Configured(Wrapper):
+class Configured(Wrapper, BuiltInTarget):
     """Adds the config's `stateful` and `options` to a target that was made elsewhere."""
 
     def __init__(self, target: Target, *, stateful: bool = False, options: Mapping[str, Any] | None = None) -> None:
         super().__init__(target)
         self._target = target
         self._options = dict(options or {})
-        self.stateful = stateful or getattr(target, "stateful", False)
-        self.takes_messages = getattr(target, "takes_messages", False)
+        self.stateful = stateful or is_stateful(target)
+        self.takes_messages = takes_messages(target)
 
     @property
     def model_identity(self) -> object:
@@ -50,8 +51,11 @@ class Configured(Wrapper):
         wanted: dict[str, Any] = getattr(self._target, "options_for_schema", lambda _: {})(schema)
         return {key: value for key, value in wanted.items() if key not in self._options}
 
+    def _tool_names(self, run: Run) -> frozenset[str] | None:
+        return capabilities_of(self._target, replace(run, options=self._options | run.options)).tools
+
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
         run.options = deepcopy(self._options) | run.options
-        if self.stateful and not getattr(self._target, "stateful", False):
+        if self.stateful and not is_stateful(self._target):
             run.retries = 0  # The target would take it for harmless to send a request twice.
         return self._target.session(run)

@@ -17,7 +17,7 @@ from yarl import URL
 from cueline.core.errors import TargetUnusable, UsageError
 from cueline.core.messages import Input, Message, Reply
 from cueline.core.secrets import protect_settings
-from cueline.core.targeting import Listener, Run, Session
+from cueline.core.targeting import BuiltInTarget, Listener, Run, Session, capabilities_of, is_stateful, takes_messages
 from cueline.core.threads import in_thread
 from cueline.targets.adapt import as_target
 from cueline.targets.addressing import is_web_address
@@ -27,7 +27,7 @@ from cueline.targets.child_output import ChildOutput
 _EXIT_SECONDS = 0.5
 
 
-class App:
+class App(BuiltInTarget):
     """`target`, with `command` running for as long as it is open. `timeout` bounds the wait for `ready_url`."""
 
     def __init__(
@@ -47,8 +47,8 @@ class App:
         if not is_web_address(ready_url):
             raise UsageError("the app's 'ready_url' must be a web address, as in http://127.0.0.1:8000/health.")
         self._target = as_target(target)
-        self.stateful = getattr(self._target, "stateful", False)
-        self.takes_messages = getattr(self._target, "takes_messages", False)
+        self.stateful = is_stateful(self._target)
+        self.takes_messages = takes_messages(self._target)
         self._command, self._timeout, self._env, self._cwd = command, timeout, env or {}, cwd
         self._url = URL(ready_url)
         self._shown_url = self._url.with_user(None).with_query(None)
@@ -73,6 +73,9 @@ class App:
 
     async def __aexit__(self, *exception: Any) -> None:
         await self._stack.aclose()
+
+    def _tool_names(self, run: Run) -> frozenset[str] | None:
+        return capabilities_of(self._target, run).tools
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:

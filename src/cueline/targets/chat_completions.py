@@ -17,6 +17,7 @@ from cueline.targets.chat_stream import read_completion
 from cueline.targets.lifetime import Connected
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import answered, from_completion, to_dicts, tool_dict
+from cueline.targets.tool_names import Names, names_in_options
 
 if TYPE_CHECKING:
     from cueline.targets.http import JsonEndpoint
@@ -67,6 +68,9 @@ class ChatCompletionsTarget(Connected["JsonEndpoint"], ModelTarget):
         """The options that ask for an answer of this shape, unless the user's own say otherwise."""
         wanted = {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": schema}}
         return {} if "response_format" in self._options else {"response_format": wanted}
+
+    def _own_tool_names(self) -> Names:
+        return names_in_options(self._options)
 
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
         endpoint = self._connection()

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from cueline.core.calls import elapsed
 from cueline.core.errors import TargetError
 from cueline.core.plain import json_text
 from cueline.core.secrets import clipped
+from cueline.core.thinking import FirstTokenTimer
 from cueline.targets.answers import Answer, decoded
 from cueline.targets.events import DONE
 
@@ -48,7 +48,8 @@ async def read_completion(answer: Answer) -> tuple[Any, float | None]:
         return await answer.json(), None
     message: dict[str, Any] = {}
     calls = CallFragments()
-    finish_reason = usage = first_token = None
+    timer = FirstTokenTimer()
+    finish_reason = usage = None
     async with answer.events() as events:
         async for event in events:
             if not event.data or event.data == DONE:
@@ -61,8 +62,11 @@ async def read_completion(answer: Answer) -> tuple[Any, float | None]:
                     raise _unreadable(choice)
                 if choice.get("index"):
                     continue
-                if first_token is None and any(map(delta.get, _SAID)):
-                    first_token = elapsed()
+                for key in filter(delta.get, _SAID):
+                    if key == "content" and isinstance(delta[key], str):
+                        timer.add_text(delta[key])
+                    else:
+                        timer.add_other()
                 for fragment in delta.pop("tool_calls", None) or ():
                     calls.add(fragment)
                 _merge(message, delta)
@@ -72,6 +76,7 @@ async def read_completion(answer: Answer) -> tuple[Any, float | None]:
     message["tool_calls"] = calls.whole()
     if message["tool_calls"] and not message.get("content"):
         message["content"] = None
+    first_token = timer.seconds(text if isinstance(text := message.get("content"), str) else "")
     return {"choices": [{"message": message, "finish_reason": finish_reason}], "usage": usage}, first_token
 
 

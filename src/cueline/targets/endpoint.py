@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from cueline.core.errors import TargetError, UsageError
 from cueline.core.messages import Input, Message, Reply, as_message
-from cueline.core.targeting import Run, Session
+from cueline.core.targeting import BuiltInTarget, Run, Session
 from cueline.targets.addressing import web_address
 from cueline.targets.extraction import Extractor
 from cueline.targets.lifetime import Connected
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _BODY = {"message": "{{message}}", "conversation_id": "{{conversation_id}}"}
 
 
-class HttpTarget(Connected["JsonEndpoint"]):
+class HttpTarget(Connected["JsonEndpoint"], BuiltInTarget):
     """Posts the template `body` to `url`. `text`, `tool_calls`, `usage`, `conversation_id` and `done` are JMESPath."""
 
     def __init__(

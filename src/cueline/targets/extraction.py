@@ -1,17 +1,19 @@
 """Finds the reply in what an HTTP endpoint sent, with JMESPath expressions."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from cueline.core.calls import elapsed
 from cueline.core.errors import TargetError, UsageError
 from cueline.core.messages import Reply, ToolCall, Usage
 from cueline.core.plain import json_text
 from cueline.core.secrets import clipped
+from cueline.core.thinking import FirstTokenTimer
 from cueline.targets.answers import Answer, decoded
 from cueline.targets.chat_stream import CallFragments
 from cueline.targets.events import DONE, Event
+from cueline.targets.extracted_calls import merged_by_id, without_fallback
 from cueline.targets.openai_messages import from_message, read_usage
 
 _REMEDIES = {
@@ -26,7 +28,8 @@ class _Findings:
     hits: dict[str, list[Any]] = field(default_factory=dict)
     shown: list[Any] = field(default_factory=list)
     streamed: bool = False
-    first_token: float | None = None
+    timer: FirstTokenTimer = field(default_factory=FirstTokenTimer)
+    has_calls_key: bool = False
 
 
 class Extractor:
@@ -41,6 +44,8 @@ class Extractor:
                     self._expressions[key] = jmespath.compile(source)
             except ValueError as error:
                 raise UsageError(f"'{key}' must be a JMESPath expression, such as reply.text. {error}") from None
+        calls = self._expressions.get("tool_calls")
+        self._calls_without_fallback = None if calls is None else without_fallback(calls)
 
     async def read(self, answer: Answer, known_id: Any) -> tuple[Reply, Any]:
         """The reply, and the conversation id for the next request."""
@@ -53,8 +58,14 @@ class Extractor:
             # A server may name the conversation only when it begins.
             if key not in found.hits and key != "done" and not (key == "conversation_id" and known_id is not None):
                 raise self._error(key, "found nothing", found.shown, _REMEDIES.get(key, ""))
+        text, calls = self._text(found), self._calls(found)
+        is_assumed = self._calls_without_fallback is not None and not calls and not found.has_calls_key
         reply = Reply(
-            self._text(found), tool_calls=self._calls(found), usage=self._usage(found), first_token=found.first_token
+            text,
+            tool_calls=calls,
+            usage=self._usage(found),
+            first_token=found.timer.seconds(text),
+            calls_assumed=self._expressions["tool_calls"].expression if is_assumed else None,
         )
         return reply, found.hits.get("conversation_id", [known_id])[-1]
 
@@ -70,8 +81,11 @@ class Extractor:
                     raise TargetError(
                         f"an event is not valid JSON, so the reply may lack a part: {clipped(event.data)}"
                     )
-                if found.first_token is None and any(found.hits.get(key, [None])[-1] for key in ("text", "tool_calls")):
-                    found.first_token = elapsed()
+                for piece in _flat(found.hits.get("text", [])[pieces:]):
+                    if isinstance(piece, str):
+                        found.timer.add_text(piece)
+                if found.hits.get("tool_calls", [None])[-1]:
+                    found.timer.add_other()
                 if "done" in found.hits:
                     return
         if "done" in self._expressions:
@@ -89,6 +103,10 @@ class Extractor:
                 raise self._error(key, f"failed ({clipped(str(error))})", [document]) from None
             if not _is_nothing(key, value):
                 found.hits.setdefault(key, []).append(value)
+        if self._calls_without_fallback is not None and not found.has_calls_key:
+            # A function such as map() refuses the null that stands for a missing key.
+            with suppress(ValueError, TypeError):
+                found.has_calls_key = not _is_nothing("tool_calls", self._calls_without_fallback.search(document))
 
     def _text(self, found: _Findings) -> str:
         texts = _flat(found.hits["text"])
@@ -101,15 +119,16 @@ class Extractor:
             return None
         whole, fragments = [], CallFragments()
         for call in _flat(found.hits["tool_calls"]):
-            match call:
-                case {"index": _} if found.streamed:
-                    fragments.add(call)
-                case {"arguments": None}:
-                    remedy = "If a call may have none, write: arguments: KEY || `{}`"
-                    raise self._error("tool_calls", "found no arguments", found.shown, remedy)
-                case _:
-                    whole.append(call)
-        return list(from_message({"tool_calls": whole + fragments.whole()}).tool_calls or ())
+            if found.streamed and isinstance(call, dict) and "index" in call:
+                fragments.add(call)
+            else:
+                whole.append(call)
+        if found.streamed:
+            whole = merged_by_id(whole, fragments.whole())
+        if any(isinstance(call, dict) and call.get("arguments", ...) is None for call in whole):
+            remedy = "If a call may have none, write: arguments: KEY || `{}`"
+            raise self._error("tool_calls", "found no arguments", found.shown, remedy)
+        return list(from_message({"tool_calls": whole}).tool_calls or ())
 
     def _usage(self, found: _Findings) -> Usage | None:
         if "usage" not in found.hits:

@@ -10,7 +10,7 @@ from typing import Any
 from cueline.core.errors import TargetError
 from cueline.core.messages import Arguments, Input, Message, Reply, as_message
 from cueline.core.plain import plain_part
-from cueline.core.targeting import Run, Session
+from cueline.core.targeting import BuiltInTarget, Run, Session
 from cueline.core.threads import call
 from cueline.targets.generators import streamed_reply
 from cueline.targets.openai_messages import as_text, from_message, from_messages, to_dicts
@@ -18,7 +18,7 @@ from cueline.targets.openai_messages import as_text, from_message, from_messages
 _FORMS = "Return a string, a Reply, a message dict or a list of them, or yield text."
 
 
-class FunctionTarget:
+class FunctionTarget(BuiltInTarget):
     """Calls `function` with the messages so far, or with only the new one if it is `stateful`."""
 
     def __init__(self, function: Callable[..., Any], *, stateful: bool = False) -> None:

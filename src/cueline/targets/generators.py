@@ -2,15 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterator
-from contextlib import ExitStack, aclosing, nullcontext
+from contextlib import aclosing, closing, nullcontext
 from io import StringIO
 from time import monotonic
 from typing import Any
 
-from cueline.core.calls import elapsed
 from cueline.core.errors import TargetError
 from cueline.core.limits import limits, too_long
 from cueline.core.messages import Reply
+from cueline.core.thinking import FirstTokenTimer
 from cueline.core.threads import in_thread
 
 _SECONDS_TO_HOLD_THE_LOOP = 0.001
@@ -30,45 +30,36 @@ class _Text:
         self._most = limits().reply_bytes
         self._yielded = False
         self._abandoned = False
-        self._first_token: float | None = None
+        self._timer = FirstTokenTimer()
 
     def reply(self) -> Reply:
-        return Reply(self._written.getvalue() if self._yielded else None, first_token=self._first_token)
+        text = self._written.getvalue()
+        return Reply(text if self._yielded else None, first_token=self._timer.seconds(text))
 
     async def take(self, stream: AsyncIterable[Any]) -> None:
         due = 0.0
         async with aclosing(stream) if isinstance(stream, AsyncGenerator) else nullcontext():
             async for piece in stream:
                 self._add(piece)
-                if piece and self._first_token is None:
-                    self._first_token = elapsed()
                 # A generator that never waits would otherwise hold the loop, and with it the timeout.
                 if monotonic() >= due:
                     await asyncio.sleep(0)
                     due = monotonic() + _SECONDS_TO_HOLD_THE_LOOP
 
     async def take_blocking(self, stream: Iterator[Any]) -> None:
-        """In two trips to the thread. With one for each piece, an endless stream would take minutes to refuse."""
+        """In one trip to the thread. With one for each piece, an endless stream would take minutes to refuse."""
         try:
-            if await in_thread(self._drain, stream, to_first_token=True):
-                self._first_token = elapsed()
-                await in_thread(self._drain, stream, to_first_token=False)
+            await in_thread(self._drain, stream)
         finally:
             self._abandoned = True
 
-    def _drain(self, stream: Iterator[Any], *, to_first_token: bool) -> bool:
-        """Whether there may be more. If not, the generator is closed, on the thread that ran it."""
-        with ExitStack() as cleanup:
-            if isinstance(stream, Generator):
-                cleanup.callback(stream.close)
+    def _drain(self, stream: Iterator[Any]) -> None:
+        """A generator is closed on the thread that ran it."""
+        with closing(stream) if isinstance(stream, Generator) else nullcontext():
             for piece in stream:
                 if self._abandoned:
                     break
                 self._add(piece)
-                if piece and to_first_token:
-                    cleanup.pop_all()
-                    return True
-        return False
 
     def _add(self, piece: Any) -> None:
         if not isinstance(piece, str):
@@ -79,3 +70,4 @@ class _Text:
             raise too_long(f"the text that {self._name} yielded")
         self._yielded = True
         self._written.write(piece)
+        self._timer.add_text(piece)

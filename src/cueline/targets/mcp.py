@@ -11,7 +11,7 @@ from typing import Any, Self
 from cueline.core.errors import TargetError, TargetUnusable, UsageError, missing_extra, suggestion
 from cueline.core.messages import Arguments, Input, Message, Reply, ToolCall
 from cueline.core.secrets import protect_settings, redact
-from cueline.core.targeting import Run, Session
+from cueline.core.targeting import BuiltInTarget, Run, Session
 from cueline.core.tools import Tool, ToolError
 from cueline.targets.addressing import is_web_address
 from cueline.targets.child_output import ChildOutput
@@ -25,7 +25,7 @@ for _name in ("mcp", "client"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
-class McpServer:
+class McpServer(BuiltInTarget):
     """The server at `url`, or the one that `command` starts. `timeout` bounds the wait for its list of tools."""
 
     stateful = True
@@ -164,6 +164,9 @@ class McpServer:
 
     def _problem(self, what: str) -> str:
         return redact(f"{self._name} {what.removesuffix('.')}{self._http_failure}.{self._output.tail()}")
+
+    def _tool_names(self, run: Run) -> frozenset[str]:
+        return frozenset(self._tools)
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
         return nullcontext(self)

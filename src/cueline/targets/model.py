@@ -12,10 +12,11 @@ from msgspec import Struct
 from cueline.core.errors import TargetError, UsageError
 from cueline.core.messages import Input, Message, Reply, ToolCall, as_message
 from cueline.core.plain import plain
-from cueline.core.targeting import Run, Session
+from cueline.core.targeting import BuiltInTarget, Run, Session, canned_names
 from cueline.core.tools import Tool, Toolbox, ToolError
 from cueline.targets.functions_as_tools import as_tool
 from cueline.targets.steps import total_usage
+from cueline.targets.tool_names import Names, all_of, names_in_options
 
 _MAX_STEPS = 10
 
@@ -30,7 +31,7 @@ class Exchange(Protocol):
         """Add the last reply's calls, now with their results, to what the next request sends."""
 
 
-class ModelTarget(ABC):
+class ModelTarget(BuiltInTarget, ABC):
     """A model that runs no tools by itself. A subclass that holds connections is also an async context manager."""
 
     @abstractmethod
@@ -39,8 +40,17 @@ class ModelTarget(ABC):
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
         return _session(self, (), _MAX_STEPS, run)
 
+    def _own_tool_names(self) -> Names:
+        """Those that the model was made with."""
+        return frozenset()
 
-class ToolLoop:
+    def _tool_names(self, run: Run, given: Sequence[Tool] = ()) -> Names:
+        offered = [self._own_tool_names(), names_in_options(run.options), canned_names(run)]
+        # An address that is offered no tool may well be an agent's, which has its own.
+        return all_of([*offered, (tool.name for tool in given)]) or None
+
+
+class ToolLoop(BuiltInTarget):
     """`model` with `tools`: functions and MCP servers. A scenario's canned tools replace those of the same name."""
 
     def __init__(
@@ -75,6 +85,9 @@ class ToolLoop:
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
         return _session(self._model, self._tools, self._max_steps, run)
+
+    def _tool_names(self, run: Run) -> Names:
+        return self._model._tool_names(run, self._tools)
 
 
 def _session(

@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
 from msgspec import Meta
 
 from cueline.core.errors import UsageError
-from cueline.core.targeting import Run, Session
+from cueline.core.targeting import BuiltInTarget, Run, Session
 from cueline.targets.activity.credentials import Tokens, find_credentials
 from cueline.targets.activity.isolation import Isolation
 from cueline.targets.activity.outgoing import DEFAULT_CHANNEL
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, repr=False)
-class ActivityTarget(Connected[tuple["AgentEndpoint", "CallbackServer"]]):
+class ActivityTarget(Connected[tuple["AgentEndpoint", "CallbackServer"]], BuiltInTarget):
     """A Microsoft 365 Agents SDK or Bot Framework agent. A `url` with no path gets `/api/messages`."""
 
     url: str
@@ -41,7 +41,8 @@ class ActivityTarget(Connected[tuple["AgentEndpoint", "CallbackServer"]]):
     env_file: str | Path | None = None
     anonymous: bool = False
 
-    stateful: ClassVar[bool] = True
+    stateful = True
+    _replies_late = True
 
     async def _connect(self, stack: AsyncExitStack) -> tuple["AgentEndpoint", "CallbackServer"]:
         from cueline.targets.activity.callbacks import CallbackServer

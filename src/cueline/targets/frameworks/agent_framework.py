@@ -15,13 +15,15 @@ import agent_framework as af
 from cueline.core.errors import UsageError
 from cueline.core.messages import Input, Message, Reply, ToolCall, Usage, as_message
 from cueline.core.plain import plain
-from cueline.core.targeting import Run, Session, Target
+from cueline.core.targeting import BuiltInTarget, Run, Session, Target
 from cueline.core.tools import Tool
 from cueline.targets.frameworks import provider_sdks as sdks
+from cueline.targets.frameworks.agent_framework_tools import tool_names
 from cueline.targets.fuse import Fuse
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text, read_usage, to_dicts
 from cueline.targets.steps import give_result, joined, with_nested
+from cueline.targets.tool_names import Names
 
 _WATCHER: ContextVar["_Watcher | None"] = ContextVar("watcher", default=None)
 
@@ -32,7 +34,7 @@ def adapt(obj: object) -> Target | None:
     return _Agent(obj) if isinstance(obj, af.SupportsAgentRun) else None
 
 
-class _Agent:
+class _Agent(BuiltInTarget):
     def __init__(self, agent: Any) -> None:
         self._agent = agent
         self._fuse = Fuse()
@@ -50,6 +52,9 @@ class _Agent:
 
     async def __aexit__(self, *exception: object) -> None:
         await self._stack.aclose()
+
+    def _tool_names(self, run: Run) -> Names:
+        return tool_names(self._agent, run.options)
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
         agent = self._agent

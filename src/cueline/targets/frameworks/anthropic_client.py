@@ -14,6 +14,7 @@ from cueline.targets.fuse import Fuse
 from cueline.targets.lifetime import Connected
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text, read_usage, to_dicts
+from cueline.targets.tool_names import Names, names_in_options
 
 # The API requires a limit, and every model allows this one.
 _MAX_TOKENS = 4096
@@ -85,6 +86,9 @@ class AnthropicTarget(Connected["_Client"], ModelTarget):
             # A redirect could carry the key and the conversation to a host that the user did not name.
             http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
         )
+
+    def _own_tool_names(self) -> Names:
+        return names_in_options(self._options)
 
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
         without_reserved(self._options | run.options, "model")

@@ -4,11 +4,11 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
 from cueline.core.errors import UsageError
-from cueline.core.targeting import Run, Session
+from cueline.core.targeting import BuiltInTarget, Run, Session
 from cueline.targets.fuse import Fuse
 
 
-class KernelFunctionTarget:
+class KernelFunctionTarget(BuiltInTarget):
     """A kernel function, for the invocation form. `kernel` has the services and plugins that it needs, if any."""
 
     def __init__(self, function: Any, kernel: Any = None) -> None:

@@ -19,6 +19,7 @@ from cueline.targets.frameworks.conversions import deliverable
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text, to_dicts, tool_dict
 from cueline.targets.steps import counted, joined
+from cueline.targets.tool_names import Names, all_of, names_in_options
 
 _REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
@@ -42,9 +43,20 @@ def _is_model(runnable: Runnable[Any, Any]) -> bool:
 class _Model(ModelTarget):
     runnable: Runnable[Any, Any]
 
+    def _own_tool_names(self) -> Names:
+        return _bound_tool_names(self.runnable)
+
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
         runnable = _with_tools(self.runnable, tools, {}) if tools else self.runnable
         return _Exchange(runnable, to_messages(conversation), dict(run.options))
+
+
+def _bound_tool_names(runnable: Any) -> Names:
+    if isinstance(runnable, RunnableBindingBase):
+        return all_of([names_in_options(runnable.kwargs), _bound_tool_names(runnable.bound)])
+    if isinstance(runnable, RunnableWithFallbacks):
+        return all_of(map(_bound_tool_names, runnable.runnables))
+    return all_of([names_in_options(vars(runnable)), names_in_options(getattr(runnable, "model_kwargs", None) or {})])
 
 
 def _with_tools(runnable: Any, tools: Sequence[Tool], bound: dict[str, Any]) -> Any:

@@ -21,12 +21,14 @@ from langgraph.types import Command, Interrupt
 from cueline.core.errors import TargetError
 from cueline.core.messages import Input, Message, Reply, ToolCall, Usage, as_message
 from cueline.core.plain import plain
-from cueline.core.targeting import Run, Session, Target
+from cueline.core.targeting import BuiltInTarget, Run, Session, Target
 from cueline.core.threads import in_thread
 from cueline.targets.frameworks.conversions import as_declared
 from cueline.targets.frameworks.langchain import reply_of, to_messages, usage_of
+from cueline.targets.frameworks.langgraph_tools import tool_names
 from cueline.targets.openai_messages import as_text
 from cueline.targets.steps import as_nested, give_result, joined, total_usage
+from cueline.targets.tool_names import Names
 
 Graph = Pregel[Any, Any, Any, Any]
 
@@ -35,12 +37,15 @@ def adapt(obj: object) -> Target | None:
     return _Graph(obj) if isinstance(obj, Pregel) else None
 
 
-class _Graph:
+class _Graph(BuiltInTarget):
     takes_messages = True
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self.stateful = isinstance(graph.checkpointer, BaseCheckpointSaver)
+
+    def _tool_names(self, run: Run) -> Names:
+        return tool_names(self._graph)
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:

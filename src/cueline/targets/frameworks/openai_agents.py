@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
 
-from agents import Agent, ItemHelpers, ModelSettings, RunConfig, RunHooks, Runner, RunResult
+from agents import Agent, FunctionTool, Handoff, ItemHelpers, ModelSettings, RunConfig, RunHooks, Runner, RunResult
 from agents.exceptions import ModelBehaviorError, ModelRefusalError, RunErrorDetails
 from agents.items import (
     HandoffCallItem,
@@ -21,10 +21,11 @@ from agents.tool_context import ToolContext
 from cueline.core.errors import TargetError
 from cueline.core.messages import Image, Input, Message, Reply, ToolCall, Usage, as_message
 from cueline.core.plain import plain
-from cueline.core.targeting import Run, Session, Target
+from cueline.core.targeting import BuiltInTarget, Run, Session, Target
 from cueline.targets.frameworks.conversions import as_declared, deliverable
 from cueline.targets.openai_messages import as_text
 from cueline.targets.steps import counted, give_result, joined, total_usage, with_nested
+from cueline.targets.tool_names import Names, all_of, name_of_function_tool, names_in_options
 
 # The SDK tells these apart only in words. It even passes a filter off as the model's refusal.
 _FILTERED = ("Response withheld by the provider's content filter", "reason='content_filter'")
@@ -35,14 +36,50 @@ def adapt(obj: object) -> Target | None:
     return _Agent(obj) if isinstance(obj, Agent) else None
 
 
-@dataclass(frozen=True, slots=True)
-class _Agent:
+@dataclass(frozen=True)
+class _Agent(BuiltInTarget):
     agent: Agent[Any]
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:
         config = RunConfig(tracing_disabled=True, model_settings=_settings(run.options))
         yield _AgentSession(self.agent, as_declared(run.context, _context_type(self.agent)), config)
+
+    def _tool_names(self, run: Run) -> Names:
+        return all_of([names_in_options(run.options), *_names_under(self.agent, set())])
+
+
+def _names_under(agent: object, seen: set[int]) -> Iterator[Names]:
+    """The tools of `agent`, and of all the agents that it hands over to or uses as tools."""
+    if id(agent) in seen:
+        return
+    seen.add(id(agent))
+    # A stored prompt can have tools, and a subclass can make its own.
+    if not isinstance(agent, Agent) or agent.mcp_servers or agent.prompt or _overrides_tools(agent):
+        yield None
+        return
+    yield names_in_options(vars(agent.model_settings))
+    # The links from a tool and from a handoff to their agent have no public accessor.
+    for tool in agent.tools:
+        if not isinstance(tool, FunctionTool):
+            yield None
+        elif getattr(tool, "_is_agent_tool", False):
+            yield frozenset([tool.name])
+            yield from _names_under(getattr(tool, "_agent_instance", None), seen)
+        else:
+            yield name_of_function_tool(tool.name, getattr(tool, "__wrapped__", tool.on_invoke_tool))
+    for each in agent.handoffs:
+        if isinstance(each, Handoff):
+            yield frozenset([each.tool_name])
+            reference = getattr(each, "_agent_ref", None)
+            yield from _names_under(reference and reference(), seen)
+        else:
+            yield frozenset([Handoff.default_tool_name(each)])
+            yield from _names_under(each, seen)
+
+
+def _overrides_tools(agent: Agent[Any]) -> bool:
+    return type(agent).get_all_tools is not Agent.get_all_tools
 
 
 def _context_type(agent: Agent[Any]) -> Any:

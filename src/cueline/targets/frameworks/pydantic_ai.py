@@ -1,5 +1,6 @@
 """pydantic-ai's agents and models."""
 
+import inspect
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -7,7 +8,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
-from pydantic_ai import DeferredToolRequests, capture_run_messages
+from pydantic_ai import Agent, DeferredToolRequests, FunctionToolset, capture_run_messages
 from pydantic_ai import messages as ai
 from pydantic_ai.agent import AbstractAgent
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
@@ -21,12 +22,13 @@ from pydantic_ai.tools import ToolDefinition
 from cueline.core.errors import TargetError
 from cueline.core.messages import Image, Input, Message, Reply, ToolCall, Usage, as_message
 from cueline.core.plain import plain
-from cueline.core.targeting import Run, Session, Target
+from cueline.core.targeting import BuiltInTarget, Run, Session, Target
 from cueline.core.tools import Tool, ToolError
 from cueline.targets.frameworks.conversions import as_declared, deliverable
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text
 from cueline.targets.steps import counted, joined, total_usage, with_nested
+from cueline.targets.tool_names import Names, all_of, name_of_function_tool, names_in_options
 
 
 def adapt(obj: object) -> Target | None:
@@ -35,13 +37,44 @@ def adapt(obj: object) -> Target | None:
     return _Model(obj) if isinstance(obj, Model) else None
 
 
-@dataclass(frozen=True, slots=True)
-class _Agent:
+@dataclass(frozen=True)
+class _Agent(BuiltInTarget):
     agent: AbstractAgent[Any, Any]
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:
         yield _AgentSession(self.agent, as_declared(run.context, self.agent.deps_type), _settings(run))
+
+    def _tool_names(self, run: Run) -> Names:
+        agent = self.agent
+        if not isinstance(agent, Agent) or callable(agent.model_settings) or _has_output_function(agent.output_type):
+            return None
+        capabilities: list[object] = []
+        agent.root_capability.apply(capabilities.append)
+        # Any capability can add tools, including those that the provider runs. Every agent has these two.
+        if any(type(each).__name__ not in ("ToolSearch", "PendingMessageDrainCapability") for each in capabilities):
+            return None
+        options = (run.options, agent.model_settings, getattr(agent.model, "settings", None))
+        return all_of([*(names_in_options(each or {}) for each in options), *map(_names_in, agent.toolsets)])
+
+
+def _has_output_function(output: object) -> bool:
+    """Such a function is the library's way to hand over to another agent."""
+    if isinstance(output, list | tuple):
+        return any(map(_has_output_function, output))
+    if not isinstance(output, type) and type(output).__module__.startswith("pydantic_ai"):
+        return _has_output_function([getattr(output, name, None) for name in ("output", "outputs", "output_function")])
+    return inspect.isroutine(output)
+
+
+def _names_in(toolset: object) -> Names:
+    """Other toolsets, such as MCP servers, are asked for their tools anew at each step."""
+    if not isinstance(toolset, FunctionToolset) or type(toolset).get_tools is not FunctionToolset.get_tools:
+        return None
+    return all_of(
+        None if tool.prepare or tool.defer_loading else name_of_function_tool(name, tool.function)
+        for name, tool in toolset.tools.items()
+    )
 
 
 @dataclass(slots=True)
@@ -164,6 +197,9 @@ def _nested_calls(messages: Sequence[ai.ModelMessage]) -> list[ToolCall]:
 @dataclass(frozen=True)
 class _Model(ModelTarget):
     model: Model
+
+    def _own_tool_names(self) -> Names:
+        return names_in_options(self.model.settings or {})
 
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
         definitions = [

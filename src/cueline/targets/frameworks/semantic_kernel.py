@@ -25,7 +25,7 @@ from semantic_kernel.functions import (
 from cueline.core.errors import TargetError, UsageError, suggestion
 from cueline.core.messages import Arguments, Input, Message, Reply, ToolCall, as_message
 from cueline.core.plain import plain
-from cueline.core.targeting import Run, Session, Target
+from cueline.core.targeting import BuiltInTarget, Run, Session, Target
 from cueline.core.tools import Tool
 from cueline.targets.frameworks import provider_sdks as sdks
 from cueline.targets.frameworks.kernel_function import KernelFunctionTarget
@@ -33,6 +33,7 @@ from cueline.targets.frameworks.semantic_kernel_messages import to_contents, to_
 from cueline.targets.fuse import Fuse
 from cueline.targets.model import Exchange, ModelTarget
 from cueline.targets.openai_messages import as_text, tool_dict
+from cueline.targets.tool_names import Names, all_of, name_of_function_tool, names_in_options
 
 
 def adapt(obj: object) -> Target | None:
@@ -47,12 +48,25 @@ def adapt(obj: object) -> Target | None:
     return _Agent(obj) if isinstance(obj, Agent) else None
 
 
-class _Agent:
+class _Agent(BuiltInTarget):
     def __init__(self, agent: Any) -> None:
         self._agent = agent
         self._fuse = Fuse()
         self.stateful = not isinstance(agent, ChatCompletionAgent)
         """The other kinds keep their thread with a service."""
+
+    def _tool_names(self, run: Run) -> Names:
+        agent, kernel = self._agent, self._agent.kernel
+        # A service may hold more tools for the other kinds of agent, and a filter can add some.
+        if (
+            type(agent) is not ChatCompletionAgent
+            or kernel.function_invocation_filters
+            or kernel.auto_function_invocation_filters
+        ):
+            return None
+        functions = (each for plugin in kernel.plugins.values() for each in plugin.functions.values())
+        names = (name_of_function_tool(each.name, getattr(each, "method", None)) for each in functions)
+        return all_of([names_in_options(run.options), *names])
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:

@@ -1,0 +1,43 @@
+"""Warns where an HTTP target's `tool_calls` expression never found its key, so that no prohibited call could show."""
+
+from collections.abc import Iterator, Sequence
+
+from cueline.core.errors import Problem
+from cueline.core.messages import Reply
+from cueline.core.results import ScenarioResult
+from cueline.core.secrets import redact
+from cueline.core.verdict import Outcome
+from cueline.engine.plan import Plan
+from cueline.engine.script import script_of
+from cueline.engine.warnings import add_warnings
+
+
+def warn_of_assumed_calls(played: Sequence[tuple[Plan, ScenarioResult]]) -> None:
+    """`played` is a whole suite: one response with the key shows that the expression is right for its target."""
+    with_key = {
+        result.target
+        for _, result in played
+        if any(reply.tool_calls is not None and reply.calls_assumed is None for reply in _replies(result))
+    }
+    for plan, result in played:
+        if result.target in with_key:
+            continue
+        if expression := next((reply.calls_assumed for reply in _replies(result) if reply.calls_assumed), None):
+            add_warnings(result, _warnings(plan, result, expression), strict=plan.settings.strict)
+
+
+def _replies(result: ScenarioResult) -> Iterator[Reply]:
+    return (turn.reply for run in result.runs for turn in run.turns if turn.reply is not None)
+
+
+def _warnings(plan: Plan, result: ScenarioResult, expression: str) -> Iterator[Problem]:
+    message = redact(
+        f"no response in this whole run had what 'tool_calls' ({expression}) looks for, so this check could not "
+        "have seen a call. Check the key's spelling, or add a scenario in which the agent calls a tool."
+    )
+    script = script_of(plan.scenario, plan.settings)
+    for run in result.runs:
+        for planned, turn in zip(script, run.turns, strict=True):
+            for expect, checked in zip(planned.expects, turn.checks, strict=True):
+                if checked.outcome is Outcome.PASSED and getattr(expect.check, "forbids_calls", False):
+                    yield Problem(expect.location.file, expect.location.line, message)
