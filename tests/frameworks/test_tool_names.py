@@ -44,7 +44,7 @@ async def test_openai_agents():
     assert await known_tools(shop) is None
 
 
-async def test_agent_framework(server):
+async def test_agent_framework_agents(server):
     client = test_agent_framework.chat_client(server, "unused")
     billing = af.Agent(client=client, tools=[refund]).as_tool(name="billing")
     assert await known_tools(af.Agent(client=client, tools=[billing])) == {"billing", "refund"}
@@ -52,7 +52,7 @@ async def test_agent_framework(server):
     assert await known_tools(af.Agent(client=client, middleware=[test_agent_framework.passes_on])) is None
 
 
-async def test_langchain(server):
+async def test_langchain_models_and_graphs(server):
     @wrap_model_call
     async def passes_on(request, handler):
         return await handler(request)
