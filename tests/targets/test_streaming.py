@@ -113,13 +113,18 @@ async def test_a_broken_or_endless_answer_is_an_error_and_is_not_retried(loopbac
 
 
 async def test_the_first_token_is_the_first_text(loopback, model, monkeypatch):
-    clock = iter([1.0, 2.0])
-    monkeypatch.setattr("cueline.targets.chat_stream.elapsed", lambda: next(clock))
+    clock = iter([1.0, 2.0, 3.0, 4.0, 5.0])
+
+    class Stopwatch:
+        elapsed = property(lambda _: next(clock))
+
+    monkeypatch.setattr("cueline.core.thinking.current_stopwatch", Stopwatch)
     loopback.script = [
         Stream([OPENING, chunk(reasoning_content="Hm"), chunk("stop")]),
         Stream([OPENING, chunk(content="A"), chunk(content="B"), chunk("stop")]),
+        Stream([OPENING, chunk(content="<think>Hm</think>"), chunk(content="A"), chunk("stop")]),
     ]
-    assert [(await ask(model)).first_token for _ in range(2)] == [None, 1.0]
+    assert [(await ask(model)).first_token for _ in range(3)] == [None, 1.0, 3.0]
 
 
 async def generator(messages):

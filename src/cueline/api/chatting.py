@@ -52,7 +52,7 @@ class ChatTurn:
 class Conversation:
     """`turns` outlives the connection, so that it can be saved however the conversation ended."""
 
-    _line: LiveLine
+    _line: ReadingLine
 
     def __init__(self, name: str, config: Config, settings: Mapping[str, Any]) -> None:
         """`settings` are validated flags."""

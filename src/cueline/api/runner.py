@@ -161,7 +161,7 @@ class Runner:
                     if narrator and not result.unreadable:
                         narrate(result, narrator)
             await play_all(list(places), lambda plan, result: keep(places[plan], result), narrator)
-            warn_of_assumed_calls([(plan, result) for plan, at in places.items() if (result := self._results[at])])
+            warn_of_assumed_calls([(plan, ended) for plan, at in places.items() if (ended := self._results[at])])
         finally:
             await self.close()
         return self._report(entries, started)

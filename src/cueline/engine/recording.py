@@ -17,6 +17,7 @@ from cueline.core.narration import Narrator, narrate_run
 from cueline.core.plain import json_text, plain
 from cueline.core.results import RunResult
 from cueline.core.secrets import clipped, redact, redacted, without_secrets
+from cueline.core.thinking import split_thinking
 from cueline.core.verdict import Outcome, Verdict
 from cueline.engine.line import LiveLine
 from cueline.engine.plan import Plan
@@ -184,6 +185,11 @@ class _ReplayLine:
                 self._raise_recorded(run.error)
             stack.callback(self._raise_recorded, run.error)
 
+    def as_sent(self, answer: str) -> str:
+        """`answer` with the thinking that came before it, if it is that of the latest reply."""
+        reply = self._turn.reply if self._turn else None
+        return reply.text if reply and reply.text and split_thinking(reply).text == answer else answer
+
     def _raise_recorded(self, error: str) -> None:
         raise self._lack(TargetError(error))
 
@@ -228,7 +234,11 @@ class _TapedJudge:
 
     async def __call__(self, question: Question) -> Verdict:
         key = question_key(question)
-        if (recorded := self._recorded(key)) and not (self._live and recorded.outcome is Outcome.ERROR):
+        recorded = self._recorded(key)
+        if recorded is None and self._live is None and self._line:
+            # Older recordings hold the verdict on the reply with its thinking.
+            recorded = self._recorded(question_key(replace(question, reply=self._line.as_sent(question.reply))))
+        if recorded and not (self._live and recorded.outcome is Outcome.ERROR):
             verdict = recorded.verdict()
         elif self._live is None:
             change = self._line.tape.judge_change if self._line else None

@@ -59,7 +59,8 @@ def name_of_function_tool(name: str, function: object) -> Names:
 
 def may_run_agent(function: object) -> bool:
     """Judged by the names in its code, and in that of the functions that it refers to. In doubt, it may."""
-    waiting, seen = [function], set()
+    waiting = [function]
+    seen: set[FunctionType] = set()
     while waiting:
         each = waiting.pop()
         owner = getattr(each, "__self__", None)
