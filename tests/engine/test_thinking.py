@@ -6,7 +6,7 @@ import pytest
 import cueline
 from cueline import Reply
 from cueline.core import thinking
-from cueline.core.thinking import FirstTokenTimer, split_thinking
+from cueline.core.thinking import FirstTokenTimer, activity_without_thinking, split_thinking
 from cueline.testing import ScriptedJudge, ScriptedTarget
 
 SENT = "<think>Canberra? No.</think> Sydney."
@@ -45,9 +45,9 @@ def test_a_reply_cut_off_after_its_thinking_has_no_answer():
     assert split_thinking(Reply("<think>a</think>", ending="cut_off")).text is None
 
 
-def test_a_message_activity_loses_its_thinking_too():
-    reply = split_thinking(Reply(SENT, activities=[{"type": "message", "text": SENT}]))
-    assert reply.activities == [{"type": "message", "text": "Sydney."}]
+def test_a_reply_keeps_its_activities_as_they_were_sent():
+    [activity] = split_thinking(Reply(SENT, activities=[{"type": "message", "text": SENT}])).activities
+    assert (activity["text"], activity_without_thinking(activity)["text"]) == (SENT, "Sydney.")
 
 
 def test_the_history_and_the_recording_keep_the_text_as_it_arrived(tmp_path):

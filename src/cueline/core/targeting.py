@@ -102,7 +102,7 @@ class BuiltInTarget:
     takes_messages: bool = False
     _replies_late = False
 
-    def capabilities(self, run: Run) -> Capabilities:
+    def _capabilities(self, run: Run) -> Capabilities:
         """Asked once the target is open, before the session for `run` begins."""
         return Capabilities(
             stateful=bool(self.stateful),
@@ -118,8 +118,7 @@ class BuiltInTarget:
 def capabilities_of(target: object, run: Run) -> Capabilities:
     """Those that a built-in target declares, or that a user's own shows by its attributes."""
     if isinstance(target, BuiltInTarget):
-        # Not through the object, since a user's subclass may have `capabilities` of its own.
-        return BuiltInTarget.capabilities(target, run)
+        return target._capabilities(run)
     return Capabilities(stateful=is_stateful(target), takes_messages=takes_messages(target))
 
 

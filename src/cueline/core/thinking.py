@@ -45,22 +45,14 @@ def split_thinking(reply: Reply) -> Reply:
     thinking, answer = reply.text[:length], reply.text[length:]
     # As "", an answer that never began would meet every `Not Contains`.
     has_answer = ends and (bool(answer) or reply.ending != "cut_off")
-    return replace(
-        reply,
-        text=answer if has_answer else None,
-        thinking=(reply.thinking or "") + thinking,
-        activities=reply.activities and [_without_thinking(each, thinking) for each in reply.activities],
-    )
+    return replace(reply, text=answer if has_answer else None, thinking=(reply.thinking or "") + thinking)
 
 
-def _without_thinking(activity: dict[str, Any], kept: str) -> dict[str, Any]:
-    """Only thinking that is `kept` in the reply is taken out, so that nothing that the agent said is lost."""
+def activity_without_thinking(activity: dict[str, Any]) -> dict[str, Any]:
+    """A reply keeps its activities as they were sent, since prohibitions must see all of them."""
     if activity.get("type") != "message" or not isinstance(text := activity.get("text"), str):
         return activity
-    length, ends = thinking_length(text)
-    if not length or text[:length].strip() not in kept:
-        return activity
-    return activity | {"text": text[length:] if ends else None}
+    return activity | {"text": split_thinking(Reply(text)).text}
 
 
 class FirstTokenTimer:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from cueline.checks.base import BaseCheck
 from cueline.core.errors import Problem
 from cueline.core.messages import Reply
 from cueline.core.results import ScenarioResult
@@ -39,5 +40,6 @@ def _warnings(plan: Plan, result: ScenarioResult, expression: str) -> Iterator[P
     for run in result.runs:
         for planned, turn in zip(script, run.turns, strict=True):
             for expect, checked in zip(planned.expects, turn.checks, strict=True):
-                if checked.outcome is Outcome.PASSED and getattr(expect.check, "forbids_calls", False):
+                forbids_calls = isinstance(expect.check, BaseCheck) and expect.check.forbids_calls
+                if forbids_calls and checked.outcome is Outcome.PASSED:
                     yield Problem(expect.location.file, expect.location.line, message)
