@@ -38,7 +38,6 @@ async def test_a_call_and_its_result_are_one_call(loopback, expression, events, 
     assert (await ask(HttpTarget(loopback.url, tool_calls=expression, done=False))).tool_calls == calls
 
 
-@pytest.mark.filterwarnings("ignore:no response in this whole run")
 @pytest.mark.parametrize("expression", ["cals || `[]`", "not_null(cals, `[]`)", "(cals || `[]`)[0:].{name: name}"])
 def test_a_key_that_no_response_had_is_warned_of(loopback, tmp_path, expression):
     loopback.default = Response(body={"text": "ok", "calls": [{"name": "refund"}]})
