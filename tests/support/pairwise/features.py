@@ -27,4 +27,9 @@ FEATURES = {
         "no_judge": Feature(),
         "judged": Feature(check=("SemanticCondition", "It is polite."), order="D-4", outcome="failed"),
     },
+    "warnings": {
+        "no_warning": Feature(),
+        "warning": Feature(**_NEAR_MISS),
+        "strict": Feature({"strict": True}, outcome="error", **_NEAR_MISS),
+    },
 }
