@@ -49,7 +49,6 @@ def servers():
 
 
 @pytest.mark.parametrize(("output", "cases"), list(batches()))
-@pytest.mark.filterwarnings("ignore:.*Voucher")
 def test_right_replies_pass_and_wrong_ones_fail_in_every_report(output, cases, servers, tmp_path, monkeypatch):
     for name, value in (servers | {"CALLS": str(tmp_path / "calls")}).items():
         monkeypatch.setenv(name, value)
