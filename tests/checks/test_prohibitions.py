@@ -168,6 +168,10 @@ PASSED = [
 ]
 FAILED_POSITIVE = [
     (["Equals", "yes"], "**yes**"),
+    (
+        ["Activity", {"text": ["CONTAINS", "a"]}],
+        Reply("b", activities=[{"type": "message", "text": "<think>a</think>b"}]),
+    ),
     (["Regex", "full refund"], "**full** refund"),
     (["Contains Literal", "can't"], "can’t"),
     (["Contains", "<b>"], "&lt;b&gt;"),

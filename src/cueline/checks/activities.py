@@ -14,6 +14,7 @@ from cueline.checks.values import shown
 from cueline.core.checking import Context
 from cueline.core.messages import Reply
 from cueline.core.plain import json_text
+from cueline.core.thinking import activity_without_thinking
 from cueline.core.verdict import Outcome, Verdict, all_of, nothing_to_check
 
 Scope = Literal["turn", "run"]
@@ -41,10 +42,12 @@ def activity_pattern(spec: Any) -> Pattern:
 
 
 def activities_of(reply: Reply, *, with_thinking: bool = False) -> Sequence[dict[str, Any]]:
-    if reply.activities is not None:
-        return reply.activities
-    texts = [reply.text, (reply.thinking or "") + (reply.text or "") if with_thinking and reply.thinking else None]
-    return [{"type": "message", "text": text} for text in texts if text is not None]
+    """With thinking, a message that has some stands twice: as its answer alone, and as it was sent."""
+    sent = reply.activities
+    if sent is None:
+        sent = [] if reply.text is None else [{"type": "message", "text": (reply.thinking or "") + reply.text}]
+    answers = [activity_without_thinking(each) for each in sent]
+    return answers + [each for each, answer in zip(sent, answers, strict=True) if with_thinking and each != answer]
 
 
 def _answers(reply: Reply, with_thinking: bool) -> list[dict[str, Any]]:
