@@ -15,9 +15,9 @@ PYTEST := -m pytest -n 2 --dist worksteal
 
 # The tests that need no extra but `test`.
 CORE_TESTS ?= tests --ignore-glob='tests/judges/test_local*' $(addprefix --ignore=tests/, \
-	activity frameworks m365 analysis/test_significance.py api/test_m365_corpus.py checks/test_activities.py \
-	api/test_limits.py test_docs.py test_generated.py test_pairwise.py cli/test_demo.py \
-	reports/test_html.py targets/test_mcp.py targets/test_streaming.py) \
+	targets/activity targets/frameworks m365 analysis/compare/test_significance.py api/test_m365_corpus.py \
+	checks/activity api/test_limits.py test_docs.py test_generated.py cli/test_demo.py \
+	reports/test_html.py targets/mcp targets/models/test_streaming.py) \
 	--deselect 'tests/cli/test_secrets.py::test_a_redirect_to_another_server_is_not_followed[mcp:URL/mcp]' \
 	--deselect tests/api/test_skunit_corpus.py::test_the_local_judge_passes_no_wrong_agent \
 	--deselect tests/cli/test_audit.py::test_the_examples_raise_no_finding

@@ -13,13 +13,13 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from cueline.core.judging import Question
-from cueline.core.messages import Message
 from cueline.judges.local.catalog import SIZES, UNFITTED, WEIGHTS_FILE, Weights, fitted_weights
 from cueline.judges.local.deciding import decide
 from cueline.judges.local.entailment import EntailmentModel
 from cueline.judges.local.panel import Model, Panel
 from cueline.judges.local.store import converted_model
+from cueline.model.judge import Question
+from cueline.model.messages import Message
 
 CASES = Path(__file__).parents[1] / "calibration" / "tune.jsonl"
 FOLDS = 4

@@ -19,12 +19,12 @@ import atheris
 with atheris.instrument_imports(include=["cueline"]):
     import cueline.formats.steps.reader  # noqa: F401
     from cueline.checks.registry import built_in_checks
-    from cueline.core.errors import ScenarioError
-    from cueline.core.loose_json import NotJson, find_json
-    from cueline.core.settings import SETTING_NAMES
     from cueline.formats.files import parse
     from cueline.formats.tables import read_table
     from cueline.formats.yaml_data import YamlError, read_yaml
+    from cueline.model.settings import SETTING_NAMES
+    from cueline.support.errors import ScenarioError
+    from cueline.support.loose_json import NotJson, find_json
 
     NAMES = [check.names[0] for check in built_in_checks()]
 

@@ -8,8 +8,8 @@ import msgspec
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.registry import built_in_checks
-from cueline.core.results import FORMAT, Report
 from cueline.formats.steps.schema import schema_text
+from cueline.model.results import FORMAT, Report
 
 ROOT = Path(__file__).parent.parent
 

@@ -12,9 +12,9 @@ import pytest
 
 import cueline
 from cueline import Reply, ToolCall
-from cueline.api.config import find_config
 from cueline.checks import registry
 from cueline.cli import main
+from cueline.project.config import find_config
 from tests.support.checking import outcome_in_markdown, played, turn
 
 ROOT = Path(__file__).parents[1]

@@ -11,7 +11,7 @@ import cueline
 from cueline import Reply, ToolCall, checks
 from cueline.judges import ModelJudge, Question
 from cueline.reports.lines import plain_text
-from cueline.reports.terminal import report_lines
+from cueline.reports.terminal.report import report_lines
 from cueline.targets import AzureTarget, OpenAITarget
 from cueline.testing import ScriptedTarget
 from tests.support.chat_server import ChatServer, Response, completion

@@ -12,11 +12,11 @@ import cueline
 from cueline import Reply, ScenarioError, ToolCall, Usage
 from cueline.checks import Not, Verdict
 from cueline.checks.registry import built_in_checks
-from cueline.core.loose_json import NotJson, find_json
-from cueline.core.scenario import Expect
-from cueline.core.settings import SETTING_NAMES
 from cueline.formats.files import parse
 from cueline.formats.tables import read_table
+from cueline.model.scenario import Expect
+from cueline.model.settings import SETTING_NAMES
+from cueline.support.loose_json import NotJson, find_json
 from cueline.testing import ScriptedJudge
 from tests.support.checking import turn, verdict
 

@@ -23,10 +23,10 @@ if TYPE_CHECKING:
         assert_similar,
         assert_similar_async,
     )
-    from cueline.core.errors import CheckFailed, CuelineError, NotChecked, ScenarioError, UsageError
-    from cueline.core.messages import Reply, ToolCall, Usage
-    from cueline.core.results import Report
-    from cueline.core.scenario import Scenario
+    from cueline.model.messages import Reply, ToolCall, Usage
+    from cueline.model.results import Report
+    from cueline.model.scenario import Scenario
+    from cueline.support.errors import CheckFailed, CuelineError, NotChecked, ScenarioError, UsageError
 
 __all__ = [
     "Chat",
@@ -74,10 +74,10 @@ _HOMES = {
         "assert_similar",
         "assert_similar_async",
     ),
-    "core.errors": ("CheckFailed", "CuelineError", "NotChecked", "ScenarioError", "UsageError"),
-    "core.messages": ("Reply", "ToolCall", "Usage"),
-    "core.results": ("Report",),
-    "core.scenario": ("Scenario",),
+    "support.errors": ("CheckFailed", "CuelineError", "NotChecked", "ScenarioError", "UsageError"),
+    "model.messages": ("Reply", "ToolCall", "Usage"),
+    "model.results": ("Report",),
+    "model.scenario": ("Scenario",),
 }
 
 if not TYPE_CHECKING:  # Otherwise type checkers would accept any misspelt name.

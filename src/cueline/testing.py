@@ -5,11 +5,11 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from cueline.core.errors import TargetError
-from cueline.core.judging import Question
-from cueline.core.messages import Input, Message, Reply
-from cueline.core.targeting import BuiltInTarget, Run, Session
-from cueline.core.verdict import Outcome, Verdict, holds
+from cueline.model.judge import Question
+from cueline.model.messages import Input, Message, Reply
+from cueline.model.target import BuiltInTarget, Run, Session
+from cueline.model.verdict import Outcome, Verdict, holds
+from cueline.support.errors import TargetError
 
 __all__ = ["ScriptedJudge", "ScriptedTarget"]
 

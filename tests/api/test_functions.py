@@ -96,4 +96,4 @@ def test_the_judge_is_opened_only_if_a_scenario_needs_it():
 def test_importing_the_package_and_the_plugin_loads_nothing_heavy():
     code = "import sys, cueline; assert 'asyncio' not in sys.modules; import cueline.pytest_plugin; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"msgspec", "aiohttp", "cueline.core"} & set(loaded)
+    assert not {"msgspec", "aiohttp", "cueline.model", "cueline.support"} & set(loaded)

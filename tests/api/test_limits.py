@@ -14,10 +14,10 @@ from aiohttp import web
 
 import cueline
 from cueline import Reply, ScenarioError, ToolCall
-from cueline.api.config import find_config
-from cueline.core.errors import UsageError
-from cueline.core.limits import Limits, use_limits
-from cueline.formats import discovery
+from cueline.project import discovery
+from cueline.project.config import find_config
+from cueline.support.errors import UsageError
+from cueline.support.limits import Limits, use_limits
 from cueline.targets import ActivityTarget
 from tests.support.activity_agents import plain_app, serving
 from tests.support.checking import played, turn

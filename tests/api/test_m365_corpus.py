@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 
 import cueline
-from cueline.formats.discovery import discover
+from cueline.project.discovery import discover
 from tests.support.activity_agents import plain_app, quickstart_app, serving
 
 

@@ -8,12 +8,12 @@ import tomllib
 import pytest
 
 import cueline
-from cueline.api.config import find_config
-from cueline.core.errors import CuelineError, UsageError
 from cueline.formats.spaces import spaced_toml
 from cueline.formats.steps.json_data import read_json
 from cueline.formats.yaml_data import read_yaml
+from cueline.project.config import find_config
 from cueline.reports.json_report import render
+from cueline.support.errors import CuelineError, UsageError
 from cueline.targets.activity.credentials import Credentials, find_credentials, read_env_file
 
 

@@ -4,8 +4,8 @@ import pytest
 
 import cueline
 from cueline import Reply, ToolCall
-from cueline.core.loose_json import find_json
-from cueline.core.scenario import Ask, Expect
+from cueline.model.scenario import Ask, Expect
+from cueline.support.loose_json import find_json
 from cueline.testing import ScriptedTarget
 
 WRONG = "Purple monkeys dance."

@@ -5,7 +5,7 @@ import pytest
 from cueline import Reply, checks
 from cueline.checks import JsonCheck, ReMatch
 from cueline.checks.values import Untyped
-from cueline.core import limits
+from cueline.support import limits
 from tests.support.checking import outcome, verdict
 
 DRAFT = "https://json-schema.org/draft/2020-12/schema"

@@ -8,7 +8,7 @@ import pytest
 import cueline
 from cueline import checks
 from cueline.checks import registry
-from cueline.checks.patterns import read_rule
+from cueline.checks.json.patterns import read_rule
 from tests.support.checking import outcome_in_markdown, turn
 
 

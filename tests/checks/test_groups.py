@@ -5,7 +5,7 @@ import pytest
 from cueline import Reply
 from cueline.checks import Contains, JsonCheck, Not, Verdict
 from cueline.checks.groups import AllOfChecks, AnyItem, AnyOfChecks, EveryItem
-from cueline.checks.patterns import read_rule
+from cueline.checks.json.patterns import read_rule
 from tests.support.checking import outcome, outcome_in_markdown, verdict
 
 

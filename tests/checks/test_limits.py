@@ -3,7 +3,7 @@ import pytest
 from cueline import Reply, Usage
 from cueline.checks import JsonCheck, Not
 from cueline.checks.budgets import CompletionTokens, Latency, Tokens
-from cueline.checks.length import Length, MaxLength, MinLength
+from cueline.checks.text.length import Length, MaxLength, MinLength
 from tests.support.checking import outcome, outcome_in_markdown, verdict
 
 COSTLY = Reply("cafe\u0301", usage=Usage(70, 30), latency=0.5)

@@ -11,7 +11,7 @@ import cueline
 from cueline import Reply, ToolCall
 from cueline.analysis.lint import lint
 from cueline.checks import Contains, ContainsAny, Equals, FunctionCall, Not, Regex
-from cueline.checks.patterns import read_rule
+from cueline.checks.json.patterns import read_rule
 from tests.support.checking import played, turn, verdict
 
 

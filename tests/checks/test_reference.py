@@ -2,7 +2,7 @@ import pytest
 
 import cueline
 from cueline.checks.registry import built_in_checks
-from cueline.core.scenario import Expect
+from cueline.model.scenario import Expect
 from scripts.generate import example_of
 
 

@@ -27,12 +27,12 @@ from cueline.checks import (
     State,
     Tokens,
 )
-from cueline.checks.activities import Assertion, InvokeResponse
-from cueline.checks.activity_patterns import read_pattern
-from cueline.checks.activity_selection import Quantified, Selector
-from cueline.checks.patterns import read_rule
-from cueline.checks.schemas import JsonType
-from cueline.checks.tools import ExpectedCall, FunctionCalls
+from cueline.checks.activity.assertions import Assertion, InvokeResponse
+from cueline.checks.activity.patterns import read_pattern
+from cueline.checks.activity.selection import Quantified, Selector
+from cueline.checks.json.patterns import read_rule
+from cueline.checks.json.schemas import JsonType
+from cueline.checks.tools.calls import ExpectedCall, FunctionCalls
 from tests.support.checking import verdict
 from tests.support.tool_calls import calling
 

@@ -6,7 +6,7 @@ from tests.support.chat_server import ChatServer
 
 # Each reply spells out the verdict to give it: outcome, score and guess, with "-" for none.
 JUDGE = """
-from cueline.core.verdict import Verdict
+from cueline.model.verdict import Verdict
 
 def judge(question):
     outcome, score, guess = question.reply.split()[:3]

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from cueline.cli import main
-from cueline.core.results import Report
+from cueline.model.results import Report
 from cueline.reports import json_report
 from tests.support.compared import result
 

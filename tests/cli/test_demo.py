@@ -4,7 +4,7 @@ import pytest
 
 import cueline
 import cueline.demo
-from cueline.core.verdict import Outcome
+from cueline.model.verdict import Outcome
 
 SCENARIOS = Path(cueline.demo.__file__).parent / "scenarios"
 

@@ -77,7 +77,7 @@ def test_a_full_disk_costs_one_report_only(project, full, contains, code):
     ],
 )
 def test_no_command_succeeds_without_the_file_that_it_was_to_write(project, full, monkeypatch, words):
-    monkeypatch.setattr("cueline.api.specs.import_object", lambda *_: lambda question: True)
+    monkeypatch.setattr("cueline.project.specs.import_object", lambda *_: lambda question: True)
     project.scenario("a")
     project.write("cases.csv", "reply,criterion,label\nHello,It greets.,true\n")
     assert CliRunner().invoke(main, ["run", "--json", "r.json"]).exit_code == 0

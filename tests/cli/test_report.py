@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from cueline.cli import main
-from cueline.core.results import Price, Report, Shard
+from cueline.model.results import Price, Report, Shard
 from cueline.reports.files import write_reports
 from cueline.reports.reading import read_report
 from scripts.generate import result_schema_text

@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from cueline.api.config import Config
-from cueline.api.picks import Picks
-from cueline.api.suite import collect
-from cueline.core.errors import UsageError
+from cueline.project.config import Config
+from cueline.project.selectors import Selectors
+from cueline.project.suite import collect
+from cueline.support.errors import UsageError
 
 
 def scenarios(**wanted):
@@ -35,7 +35,7 @@ def test_a_name_picks_a_scenario_a_row_or_all_rows_and_a_typo_is_an_error(tmp_pa
     (file := tmp_path / "a.cue.md").write_text(scenarios(Plain="x", Rows="{{x}}") + table)
 
     def picked(*arguments):
-        picks = Picks(arguments)
+        picks = Selectors(arguments)
         return [each.id.partition("::")[2] for each in collect(picks.paths, Config(tmp_path), picks=picks).entries]
 
     plain, *rows = picked(str(file))

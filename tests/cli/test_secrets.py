@@ -11,10 +11,10 @@ from click.testing import CliRunner
 
 import cueline
 from cueline.cli import main
-from cueline.core import secrets
-from cueline.core.errors import ScenarioError
-from cueline.engine.journal import Journal
+from cueline.engine.storage.journal import Journal
 from cueline.judges.local import prose
+from cueline.support import secrets
+from cueline.support.errors import ScenarioError
 from tests.support.chat_server import ChatServer, Response, completion
 from tests.support.checking import played, turn, verdict
 

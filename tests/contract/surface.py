@@ -17,13 +17,13 @@ import msgspec
 
 from cueline import pytest_plugin
 from cueline.analysis.audit.results import Audit
-from cueline.analysis.calibration import Calibration
-from cueline.analysis.comparison import Comparison
+from cueline.analysis.calibrate.calibration import Calibration
+from cueline.analysis.compare.comparison import Comparison
 from cueline.checks.registry import built_in_checks, find_check
 from cueline.cli import main
-from cueline.core.limits import Limits
-from cueline.core.results import ScenarioResult
-from cueline.core.settings import Settings
+from cueline.model.results import ScenarioResult
+from cueline.model.settings import Settings
+from cueline.support.limits import Limits
 from cueline.targets import specs
 
 PROMISES = Path(__file__).with_name("promises.json")

@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from cueline.cli import main
-from cueline.engine.tape import read_recording
+from cueline.engine.storage.recording_file import read_recording
 from cueline.reports.reading import read_report
 
 HERE = Path(__file__).parent

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import cueline
-from cueline.api.config import find_config
 from cueline.checks import registry
+from cueline.project.config import find_config
 from cueline.testing import ScriptedJudge, ScriptedTarget
 from tests.contract.surface import PROMISES, breaks, surface
 

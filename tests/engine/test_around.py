@@ -11,7 +11,7 @@ import pytest
 import cueline
 from cueline import Reply, ToolCall
 from cueline.reports.lines import plain_text
-from cueline.reports.terminal import report_lines
+from cueline.reports.terminal.report import report_lines
 from tests.support.checking import outcome_in_markdown, played, turn
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "refunds"

@@ -6,12 +6,12 @@ import pytest
 
 import cueline
 from cueline import Reply, ToolCall
-from cueline.api.config import Config
 from cueline.api.runner import Runner
-from cueline.engine.journal import Journal
-from cueline.engine.line import LiveLine
-from cueline.engine.reading import ReadingLine
-from cueline.engine.recording import _ReplayLine
+from cueline.engine.connection import LiveConnection
+from cueline.engine.storage.journal import Journal
+from cueline.engine.storage.recording import _Replayer
+from cueline.engine.thinking import ThinkingSplitter
+from cueline.project.config import Config
 from cueline.targets import FunctionTarget
 from cueline.testing import ScriptedTarget
 
@@ -82,7 +82,7 @@ class Listed(ScriptedTarget):
 async def test_a_replay_knows_the_tools_that_the_live_run_knew(tmp_path):
     await Runner(Config(tmp_path), {"target": Listed("ok"), "record": str(tmp_path)}).run(SCENARIOS)
     plan = Runner(Config(tmp_path), {"replay": str(tmp_path)}).plan(SCENARIOS[0])
-    line = ReadingLine(_ReplayLine(plan.tape, plan, 1))
+    line = ThinkingSplitter(_Replayer(plan.tape, plan, 1))
     await line.open(AsyncExitStack(), [])
     assert line.tools == {"billing"}
 
@@ -90,7 +90,7 @@ async def test_a_replay_knows_the_tools_that_the_live_run_knew(tmp_path):
 @pytest.mark.parametrize(("id", "tools"), [("c1", {"billing"}), ("nested:c1", None)])
 async def test_a_call_by_an_unlisted_sub_agent_makes_the_tools_unknown(tmp_path, id, tools):
     target = Listed(Reply("ok", tool_calls=[ToolCall("refund", id=id)]))
-    line = ReadingLine(LiveLine(Runner(Config(tmp_path), {"target": target}).plan(SCENARIOS[0]), 1))
+    line = ThinkingSplitter(LiveConnection(Runner(Config(tmp_path), {"target": target}).plan(SCENARIOS[0]), 1))
     await line.open(AsyncExitStack(), [])
     await line.ask(SCENARIOS[0].steps[0].input, [])
     assert line.tools == tools

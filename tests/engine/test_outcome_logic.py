@@ -7,15 +7,15 @@ from itertools import product
 import pytest
 
 import cueline
-from cueline.core.intervals import wilson
-from cueline.core.judging import Question
-from cueline.core.messages import Usage
-from cueline.core.results import Judging, Repeats, RunResult
-from cueline.core.settings import Settings
-from cueline.core.verdict import Difference, Outcome, Verdict, all_of, any_of, holds, nothing_to_check, opposite
 from cueline.engine.evaluate import GuardedJudge
 from cueline.engine.plan import Plan
 from cueline.engine.repeats import conclude
+from cueline.model.judge import Question
+from cueline.model.messages import Usage
+from cueline.model.results import Judging, Repeats, RunResult
+from cueline.model.settings import Settings
+from cueline.model.verdict import Difference, Outcome, Verdict, all_of, any_of, holds, nothing_to_check, opposite
+from cueline.support.intervals import wilson
 from cueline.testing import ScriptedJudge, ScriptedTarget
 from tests.support.checking import played, turn, verdict
 

@@ -5,11 +5,11 @@ import pytest
 
 import cueline
 from cueline.checks import Verdict
-from cueline.core.intervals import wilson
-from cueline.core.settings import Settings
 from cueline.engine.repeats import passes_needed
+from cueline.model.settings import Settings
 from cueline.reports.lines import plain_text
-from cueline.reports.terminal import report_lines
+from cueline.reports.terminal.report import report_lines
+from cueline.support.intervals import wilson
 from tests.support.checking import played, turn
 
 VERDICTS = {"p": "passed", "f": "failed", "u": "unsure", "e": "error"}

@@ -2,8 +2,8 @@ import pytest
 
 import cueline
 from cueline import Reply
-from cueline.core.errors import TargetError
-from cueline.core.scenario import Breakpoint, Scenario, Skip, Sleep
+from cueline.model.scenario import Breakpoint, Scenario, Skip, Sleep
+from cueline.support.errors import TargetError
 from tests.support.steps import ASK, HERE, Late, says
 
 SKIP = Skip("not built", HERE)

@@ -5,8 +5,8 @@ import pytest
 
 import cueline
 from cueline import Reply
-from cueline.core import thinking
-from cueline.core.thinking import FirstTokenTimer, activity_without_thinking, split_thinking
+from cueline.model import thinking
+from cueline.model.thinking import FirstTokenTimer, activity_without_thinking, split_thinking
 from cueline.testing import ScriptedJudge, ScriptedTarget
 
 SENT = "<think>Canberra? No.</think> Sydney."
@@ -84,6 +84,6 @@ def test_the_first_token_is_the_first_of_the_answer(monkeypatch, pieces, first):
 def test_a_recording_whose_judge_saw_the_thinking_still_replays(tmp_path, monkeypatch):
     scenarios = cueline.parse("## [USER]\nHi\n## [AGENT]\n### CHECK SemanticCondition\nIt names a city.\n")
     with monkeypatch.context() as older:
-        older.setattr("cueline.engine.reading.split_thinking", lambda reply: reply)
+        older.setattr("cueline.engine.thinking.split_thinking", lambda reply: reply)
         cueline.assert_passes(scenarios, ScriptedTarget(SENT), judge=ScriptedJudge(True), record=str(tmp_path))
     assert cueline.run(scenarios, replay=str(tmp_path)).passed

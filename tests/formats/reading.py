@@ -2,12 +2,12 @@
 
 import pytest
 
-from cueline.core.checking import Context, Turn
-from cueline.core.errors import ScenarioError
-from cueline.core.messages import Message, Reply
-from cueline.core.scenario import Ask, Expect
-from cueline.core.verdict import Outcome
 from cueline.formats.files import parse
+from cueline.model.check import Context, Turn
+from cueline.model.messages import Message, Reply
+from cueline.model.scenario import Ask, Expect
+from cueline.model.verdict import Outcome
+from cueline.support.errors import ScenarioError
 
 TURN = "## [USER]\nHi\n## [AGENT]\nHello\n"
 CHECK = "### CHECK Contains\nHello\n"

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import cueline
 from cueline import Reply, ToolCall
-from cueline.core.errors import ScenarioError
-from cueline.formats.discovery import discover
 from cueline.formats.files import load, parse
+from cueline.project.discovery import discover
+from cueline.support.errors import ScenarioError
 from tests.formats.reading import asks, assert_problem, expects, one, passes
 from tests.support.checking import turn
 
@@ -112,7 +112,7 @@ async def test_a_cell_is_a_pattern_only_when_it_is_all_of_one():
 
 def test_a_line_break_adds_no_criterion():
     expect = check("Not SemanticCondition", "- It names {{x}}\n- {{x}}", x="1. a\nb")
-    assert expect.check.inner.in_part().criteria == ["It names 1. a b", "1. a b"]
+    assert expect.check.inner.for_prohibition().criteria == ["It names 1. a b", "1. a b"]
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cueline.core.errors import ScenarioError, UsageError
-from cueline.core.messages import Image
-from cueline.formats.discovery import discover
 from cueline.formats.files import load, parse
-from cueline.formats.project import project_root
+from cueline.formats.paths import project_root
+from cueline.model.messages import Image
+from cueline.project.discovery import discover
+from cueline.support.errors import ScenarioError, UsageError
 from tests.formats.reading import CHECK, TURN, asks, expects
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(8)

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cueline.core.errors import ScenarioError
 from cueline.formats.cases import read_cases
 from cueline.formats.tables import read_table
+from cueline.support.errors import ScenarioError
 
 
 def saved(folder, content, name="t.csv"):

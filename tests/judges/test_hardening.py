@@ -5,11 +5,11 @@ import pytest
 
 import cueline
 from cueline import Reply, ToolCall
-from cueline.core.cache import cache_dir
 from cueline.judges import Verdict
 from cueline.judges.adapt import as_judge
 from cueline.reports.lines import plain_text
-from cueline.reports.terminal import report_lines
+from cueline.reports.terminal.report import report_lines
+from cueline.support.cache import cache_dir
 from cueline.targets import OpenAITarget
 from cueline.testing import ScriptedJudge
 from tests.support.chat_server import ChatServer, Response, completion

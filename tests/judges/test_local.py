@@ -8,14 +8,14 @@ import threading
 
 import pytest
 
-from cueline.core.judging import Question
-from cueline.core.messages import Message, ToolCall
-from cueline.core.verdict import Outcome, opposite
 from cueline.judges.local import LocalJudge
 from cueline.judges.local.catalog import SIZES, ZERO_SHOT
 from cueline.judges.local.entailment import EntailmentModel
 from cueline.judges.local.judge import _loaded
 from cueline.judges.local.store import converted_model
+from cueline.model.judge import Question
+from cueline.model.messages import Message, ToolCall
+from cueline.model.verdict import Outcome, opposite
 
 
 async def ask(criterion, reply, kind="condition", prompt=None, model=None, **details):
@@ -204,7 +204,7 @@ def test_a_later_process_needs_neither_the_hub_nor_the_converter():
         converted_model(model)
     script = """
 import asyncio, sys
-from cueline.core.judging import Question
+from cueline.model.judge import Question
 from cueline.judges.local import LocalJudge
 judge = LocalJudge()
 assert not {"numpy", "onnxruntime", "tokenizers", "filelock"} & set(sys.modules)

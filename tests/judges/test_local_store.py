@@ -16,11 +16,11 @@ import pytest
 from safetensors.numpy import save_file
 
 import cueline
-from cueline.core.errors import UsageError
-from cueline.core.judging import Question
 from cueline.judges.local import LocalJudge
 from cueline.judges.local.catalog import SMALL
 from cueline.judges.local.store import converted_model
+from cueline.model.judge import Question
+from cueline.support.errors import UsageError
 
 QUESTION = Question("condition", "It greets", "hello there")
 WIDTH = 24
@@ -105,7 +105,7 @@ def hub(folder, tmp_path):
 
     def start():
         script = (
-            "import asyncio; from cueline.core.judging import Question; from cueline.judges.local import LocalJudge;"
+            "import asyncio; from cueline.model.judge import Question; from cueline.judges.local import LocalJudge;"
             f"print(asyncio.run(LocalJudge('small')({QUESTION!r})).score)"
         )
         env = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}

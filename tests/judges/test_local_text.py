@@ -2,12 +2,12 @@
 
 import pytest
 
-from cueline.core.judging import Question
 from cueline.judges.local.asides import without_asides
 from cueline.judges.local.criteria import parse
 from cueline.judges.local.limits import limit
 from cueline.judges.local.prose import plain, sentences
 from cueline.judges.local.values import missing_values, with_clock_times
+from cueline.model.judge import Question
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@ import json
 
 import pytest
 
-from cueline.core.calls import CallLimits, call_limits
-from cueline.core.messages import Message, Reply, ToolCall
-from cueline.core.verdict import opposite
 from cueline.judges import LocalJudge, ModelJudge, Outcome, Question, Verdict
 from cueline.judges.adapt import as_judge
+from cueline.model.messages import Message, Reply, ToolCall
+from cueline.model.verdict import opposite
+from cueline.support.calls import CallLimits, call_limits
 from cueline.targets import OpenAITarget
 from cueline.testing import ScriptedTarget
 from tests.support.chat_server import ChatServer, Response

@@ -14,16 +14,16 @@ from semantic_kernel.contents import ChatMessageContent
 from semantic_kernel.functions import KernelArguments, KernelFunction, KernelPlugin, kernel_function
 
 import cueline
-from cueline.core.errors import TargetError, UsageError
-from cueline.core.messages import Arguments, ToolCall, Usage
+from cueline.model.messages import Arguments, ToolCall, Usage
+from cueline.support.errors import TargetError, UsageError
 from cueline.targets.adapt import as_target
-from cueline.targets.frameworks.semantic_kernel import KernelFunctionTarget
-from cueline.targets.model import ToolLoop
-from tests.frameworks.contract import AgentContract, ModelContract, Say, ask, converse, opened, refund
-from tests.frameworks.sdk_contract import SdkContract
-from tests.frameworks.sdk_rigs import ResponsesWire
+from cueline.targets.frameworks.semantic_kernel.adapter import KernelFunctionTarget
+from cueline.targets.models.tool_loop import ToolLoop
 from tests.support.chat_server import ChatServer, completion, tool_call
 from tests.support.sdk_examples import examples, run_example
+from tests.targets.frameworks.contract import AgentContract, ModelContract, Say, ask, converse, opened, refund
+from tests.targets.frameworks.sdk_contract import SdkContract
+from tests.targets.frameworks.sdk_rigs import ResponsesWire
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 from microsoft_agents.activity import Activity, Attachment, ChannelAccount
 
 from cueline import NotChecked, m365
-from cueline.core.verdict import Outcome, Verdict
 from cueline.m365 import (
     AssertionQuantifier,
     FieldAssertionType,
@@ -22,6 +21,7 @@ from cueline.m365 import (
     get_host_and_port,
     populate_activity,
 )
+from cueline.model.verdict import Outcome, Verdict
 
 REPLIES = [{"type": "typing"}, {"type": "message", "text": "Hello"}, {"type": "message", "text": "Bye"}]
 

@@ -1,8 +1,8 @@
 """Results to show."""
 
-from cueline.core.messages import Message, Reply
-from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnResult
-from cueline.core.verdict import Outcome, worst
+from cueline.model.messages import Message, Reply
+from cueline.model.results import CheckResult, RunResult, ScenarioResult, TurnResult
+from cueline.model.verdict import Outcome, worst
 
 
 def check(outcome="failed", *, name="ContainsAll", line=9, detail="price", reason="'price' is missing", **more):

@@ -8,10 +8,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from cueline.core.results import Report
+from cueline.model.results import Report
 from cueline.reports import github, junit, transcript
-from cueline.reports.failures import explain
 from cueline.reports.lines import line, plain_text
+from cueline.reports.terminal.failures import explain
 from tests.reports.samples import check, result, run, turn
 
 ODD = "\x00\x1b[2J <b>]]> & \uffff \ud83d"

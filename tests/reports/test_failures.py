@@ -1,6 +1,6 @@
-from cueline.core.messages import Reply, ToolCall
-from cueline.core.results import Repeats
-from cueline.reports.failures import explain
+from cueline.model.messages import Reply, ToolCall
+from cueline.model.results import Repeats
+from cueline.reports.terminal.failures import explain
 from tests.reports.samples import check, result, run, turn
 
 

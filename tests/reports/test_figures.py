@@ -6,14 +6,14 @@ import pytest
 
 import cueline
 from cueline import Reply, Usage, checks
-from cueline.analysis.comparison import compare
-from cueline.api.config import find_config
-from cueline.core.errors import UsageError
-from cueline.core.results import Judging, Price, Repeats, Report
-from cueline.reports import progress
-from cueline.reports.comparison import comparison_markdown
-from cueline.reports.screen import Screen
-from cueline.reports.summary import totals
+from cueline.analysis.compare.comparison import compare
+from cueline.model.results import Judging, Price, Repeats, Report
+from cueline.project.config import find_config
+from cueline.reports.terminal import progress
+from cueline.reports.terminal.comparison import comparison_markdown
+from cueline.reports.terminal.screen import Screen
+from cueline.reports.terminal.summary import totals
+from cueline.support.errors import UsageError
 from tests.reports.samples import check, result, run, turn
 
 

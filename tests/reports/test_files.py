@@ -4,9 +4,9 @@ import sys
 import msgspec
 import pytest
 
-from cueline.core.errors import UsageError
-from cueline.core.results import Report
+from cueline.model.results import Report
 from cueline.reports.files import FORMATS, report_files, write_reports
+from cueline.support.errors import UsageError
 from tests.reports.samples import check, result, run, turn
 
 REPORT = Report.of([result(run(turn("سلام", check())))])

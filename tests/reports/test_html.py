@@ -7,12 +7,12 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from cueline.core.errors import Problem
-from cueline.core.intervals import wilson
-from cueline.core.messages import Activity, Image, Message, Reply, ToolCall, Usage
-from cueline.core.results import Judging, Price, Repeats, Report, Shard
-from cueline.core.verdict import Difference
+from cueline.model.messages import Activity, Image, Message, Reply, ToolCall, Usage
+from cueline.model.results import Judging, Price, Repeats, Report, Shard
+from cueline.model.verdict import Difference
 from cueline.reports.files import write_reports
+from cueline.support.errors import Problem
+from cueline.support.intervals import wilson
 from tests.reports.samples import check, result, run, turn
 
 FLAGS = [

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from cueline.analysis.comparison import compare
-from cueline.core.errors import UsageError
-from cueline.core.messages import Activity, Arguments, Image, Message, Reply, ToolCall, Usage
-from cueline.core.results import Report
+from cueline.analysis.compare.comparison import compare
+from cueline.model.messages import Activity, Arguments, Image, Message, Reply, ToolCall, Usage
+from cueline.model.results import Report
 from cueline.reports import json_report
 from cueline.reports.reading import read_report
+from cueline.support.errors import UsageError
 from tests.support.compared import result
 
 LEAST = """{"format": 1, "summary": {"passed": 1, "failed": 0, "error": 0, "unsure": 0, "skipped": 0},

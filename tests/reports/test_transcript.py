@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from cueline.core.narration import narrate
+from cueline.model.narration import narrate
 from cueline.reports.transcript import Transcript
 from tests.reports.samples import check, result, run, turn
 

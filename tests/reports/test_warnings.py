@@ -5,14 +5,14 @@ from xml.etree.ElementTree import fromstring
 import pytest
 
 from cueline.api.functions import require_pass
-from cueline.core.errors import NotChecked, Problem
-from cueline.core.messages import Reply
-from cueline.core.results import Report
 from cueline.engine.warnings import add_warnings
+from cueline.model.messages import Reply
+from cueline.model.results import Report
 from cueline.reports import github, junit, transcript
-from cueline.reports.failures import explain
 from cueline.reports.lines import plain_text
-from cueline.reports.terminal import report_lines
+from cueline.reports.terminal.failures import explain
+from cueline.reports.terminal.report import report_lines
+from cueline.support.errors import NotChecked, Problem
 from tests.reports.samples import check, result, run, turn
 
 SHARED = Problem("a/b.cue.md", 9, "the reply has 'Voucher'")

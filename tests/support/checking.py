@@ -1,9 +1,9 @@
 """Short ways to put a check or a scenario to the test."""
 
 import cueline
-from cueline.core.checking import Context, Turn
-from cueline.core.messages import Message, Reply
 from cueline.engine.evaluate import GuardedJudge, evaluate
+from cueline.model.check import Context, Turn
+from cueline.model.messages import Message, Reply
 from cueline.testing import ScriptedJudge
 
 

@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from cueline.core.messages import Message, Reply
-from cueline.core.results import CheckResult, Report, RunResult, ScenarioResult, TurnResult
-from cueline.core.verdict import Outcome, worst
+from cueline.model.messages import Message, Reply
+from cueline.model.results import CheckResult, Report, RunResult, ScenarioResult, TurnResult
+from cueline.model.verdict import Outcome, worst
 
 _OUTCOMES = {outcome.value[0]: outcome for outcome in Outcome}
 

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from tests.frameworks.contract import Say
-from tests.frameworks.sdk_rigs import AnthropicWire, ResponsesWire
 from tests.support.chat_server import ChatServer
+from tests.targets.frameworks.contract import Say
+from tests.targets.frameworks.sdk_rigs import AnthropicWire, ResponsesWire
 
 PAGE = Path(__file__).parents[2] / "docs" / "sdk-targets.md"
 

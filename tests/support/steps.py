@@ -3,8 +3,8 @@
 from contextlib import nullcontext
 
 from cueline import Reply, checks
-from cueline.core.messages import Message
-from cueline.core.scenario import Ask, Expect, Location
+from cueline.model.messages import Message
+from cueline.model.scenario import Ask, Expect, Location
 
 HERE = Location("a.cue.yaml", 1)
 ASK = Ask(Message("user", "Hi"), HERE)

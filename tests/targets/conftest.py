@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from cueline.core import secrets
+from cueline.support import secrets
 from tests.support.chat_server import ChatServer
 
 

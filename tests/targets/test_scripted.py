@@ -1,7 +1,7 @@
 import pytest
 
-from cueline.core.messages import Message, Reply
 from cueline.judges import Outcome, Question, Verdict
+from cueline.model.messages import Message, Reply
 from cueline.targets import Run, TargetError
 from cueline.targets.adapt import as_target
 from cueline.testing import ScriptedJudge, ScriptedTarget

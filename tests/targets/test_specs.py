@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from cueline.core.errors import UsageError
-from cueline.core.messages import Message
+from cueline.model.messages import Message
+from cueline.support.errors import UsageError
 from cueline.targets import Run
 from cueline.targets.specs import import_object, make_target
 

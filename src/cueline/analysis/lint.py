@@ -4,20 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cueline.checks.activities import Assertion
+from cueline.checks.activity.assertions import Assertion
 from cueline.checks.base import BaseCheck, as_check
 from cueline.checks.logic import Not
+from cueline.checks.meaning import SemanticCondition
 from cueline.checks.prohibitions import is_prohibition, operand_warnings, placeholder_in
-from cueline.checks.semantic import SemanticCondition
-from cueline.core.errors import Problem, UsageError
-from cueline.core.judging import Question
-from cueline.core.messages import Message
-from cueline.core.plain import json_text, plain
-from cueline.core.scenario import Ask, Breakpoint, Expect, Location, Say, Scenario, Skip, Step
-from cueline.core.secrets import clipped
-from cueline.core.settings import Settings
 from cueline.engine.repeats import passes_needed
 from cueline.judges.local.limits import limit
+from cueline.model.judge import Question
+from cueline.model.messages import Message
+from cueline.model.scenario import Ask, Breakpoint, Expect, Location, Say, Scenario, Skip, Step
+from cueline.model.settings import Settings
+from cueline.support.errors import Problem, UsageError
+from cueline.support.plain import json_text, plain
+from cueline.support.secrets import clipped
 
 
 @dataclass(slots=True)

@@ -8,16 +8,16 @@ from typing import Any
 
 from cueline.analysis.audit.auditor import Auditor, blank_audit, good_replies, why_exempt
 from cueline.analysis.audit.results import Audit, NotProbed, ScenarioAudit, Source
-from cueline.api.config import Config
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
-from cueline.api.suite import Suite
-from cueline.core.calls import CallLimits, call_limits
-from cueline.core.results import RunResult
-from cueline.core.scenario import Scenario
-from cueline.core.secrets import redacted
-from cueline.core.verdict import Outcome
 from cueline.engine.plan import Plan
+from cueline.model.results import RunResult
+from cueline.model.scenario import Scenario
+from cueline.model.verdict import Outcome
+from cueline.project.config import Config
+from cueline.project.suite import Suite
+from cueline.support.calls import CallLimits, call_limits
+from cueline.support.secrets import redacted
 
 _MOST_OTHERS = 50
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from cueline.analysis.bands import advise
-from cueline.analysis.calibration import Calibration, by_category, figures, judged
-from cueline.api.config import Config
+from cueline.analysis.calibrate.bands import advise
+from cueline.analysis.calibrate.calibration import Calibration, by_category, figures, judged
 from cueline.api.runner import OnResult, Runner
-from cueline.api.specs import name_of
-from cueline.core.messages import Reply
-from cueline.core.secrets import redacted
-from cueline.core.settings import JUDGE_SETTINGS
 from cueline.formats.cases import Case
+from cueline.model.messages import Reply
+from cueline.model.settings import JUDGE_SETTINGS
+from cueline.project.config import Config
+from cueline.project.specs import name_of
+from cueline.support.secrets import redacted
 
 
 def calibrate(

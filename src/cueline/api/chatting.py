@@ -5,26 +5,26 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cueline.api.config import Config
 from cueline.api.runner import Runner
-from cueline.checks.patterns import has_rule
-from cueline.core.calls import CallLimits, call_limits
-from cueline.core.checking import Context, Turn
-from cueline.core.errors import ScenarioError, TargetError, UsageError
-from cueline.core.messages import Message, Reply, ToolCall, as_history
-from cueline.core.plain import json_text
-from cueline.core.scenario import Ask, Expect, Location, Scenario
-from cueline.core.secrets import redact, without_secrets
-from cueline.core.settings import TAPE_SETTINGS
-from cueline.core.threads import one_thread
-from cueline.core.verdict import Verdict
+from cueline.checks.json.patterns import has_rule
+from cueline.engine.connection import LiveConnection
 from cueline.engine.evaluate import GuardedJudge, evaluate
-from cueline.engine.line import LiveLine
 from cueline.engine.plan import Plan
 from cueline.engine.play import why_uncheckable
-from cueline.engine.reading import ReadingLine
 from cueline.engine.script import script_of
+from cueline.engine.thinking import ThinkingSplitter
 from cueline.formats.markdown.writer import Exchange, WrittenCheck, read_back, survives, write_scenario
+from cueline.model.check import Context, Turn
+from cueline.model.messages import Message, Reply, ToolCall, as_history
+from cueline.model.scenario import Ask, Expect, Location, Scenario
+from cueline.model.settings import RECORDING_SETTINGS
+from cueline.model.verdict import Verdict
+from cueline.project.config import Config
+from cueline.support.calls import CallLimits, call_limits
+from cueline.support.errors import ScenarioError, TargetError, UsageError
+from cueline.support.plain import json_text
+from cueline.support.secrets import redact, without_secrets
+from cueline.support.threads import one_thread
 
 _HERE = Location("<chat>", 1)
 
@@ -52,11 +52,11 @@ class ChatTurn:
 class Conversation:
     """`turns` outlives the connection, so that it can be saved however the conversation ended."""
 
-    _line: ReadingLine
+    _line: ThinkingSplitter
 
     def __init__(self, name: str, config: Config, settings: Mapping[str, Any]) -> None:
         """`settings` are validated flags."""
-        live = {key: value for key, value in config.settings.items() if key not in TAPE_SETTINGS}
+        live = {key: value for key, value in config.settings.items() if key not in RECORDING_SETTINGS}
         self._runner = Runner(replace(config, settings=live), settings)
         # As a smoke test, a scenario with no check gets a plan too.
         outline = Scenario(f"{_HERE.file}::{name}", name, (Ask(Message("user", ""), _HERE),), _HERE, smoke=True)
@@ -74,7 +74,7 @@ class Conversation:
             await self._runner.open([self._plan])
             with one_thread():
                 async with AsyncExitStack() as stack:
-                    self._line = ReadingLine(LiveLine(self._plan, 1))
+                    self._line = ThinkingSplitter(LiveConnection(self._plan, 1))
                     await self._line.open(stack, settings.initial_messages)
                     yield
         finally:

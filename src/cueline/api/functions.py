@@ -7,19 +7,19 @@ from typing import Any
 
 from cueline import running_test
 from cueline.api import unasserted, unchecked
-from cueline.api.config import Config, config_for_python, valid_settings
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
 from cueline.api.warnings import show_warnings
-from cueline.core.errors import CheckFailed, NotChecked
-from cueline.core.plain import json_text, plain
-from cueline.core.results import Report
-from cueline.core.scenario import Ask, Say, Scenario
-from cueline.core.settings import SETTING_NAMES
-from cueline.formats.project import name_in_project
-from cueline.reports.failures import explain
+from cueline.formats.paths import name_in_project
+from cueline.model.results import Report
+from cueline.model.scenario import Ask, Say, Scenario
+from cueline.model.settings import SETTING_NAMES
+from cueline.project.config import Config, config_for_python, valid_settings
 from cueline.reports.findings import distinct_warnings, went_wrong
+from cueline.reports.terminal.failures import explain
 from cueline.reports.transcript import Transcript
+from cueline.support.errors import CheckFailed, NotChecked
+from cueline.support.plain import json_text, plain
 
 Scenarios = Scenario | Iterable[Scenario]
 Log = Callable[[str], object]

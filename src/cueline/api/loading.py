@@ -3,10 +3,10 @@
 import os
 
 from cueline import running_test
-from cueline.api.config import config_for_python, find_config
-from cueline.core.disk import real_path
-from cueline.core.scenario import Scenario
 from cueline.formats import files
+from cueline.model.scenario import Scenario
+from cueline.project.config import config_for_python, find_config
+from cueline.support.disk import real_path
 
 
 def load(path: str | os.PathLike[str]) -> list[Scenario]:

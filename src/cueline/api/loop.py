@@ -18,7 +18,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from cueline.core.threads import DaemonExecutor
+from cueline.support.threads import DaemonExecutor
 
 T = TypeVar("T")
 

@@ -6,11 +6,11 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from cueline.core.errors import UsageError
-from cueline.core.faults import as_fault
-from cueline.core.judging import Judge, Question
-from cueline.core.secrets import redact
-from cueline.core.verdict import Verdict
+from cueline.model.judge import Judge, Question
+from cueline.model.verdict import Verdict
+from cueline.support.errors import UsageError
+from cueline.support.faults import as_fault
+from cueline.support.secrets import redact
 
 
 class _Holder:

@@ -7,29 +7,29 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, TypedDict, Unpack
 
-from cueline.api.config import Config
+from cueline.api.journal_keys import with_page
 from cueline.api.loop import block_on
 from cueline.api.pool import Pool, PooledJudge
-from cueline.api.resuming import with_page
-from cueline.api.specs import JudgeOptions, around_from, is_named_target, judge_from, name_of, target_from
-from cueline.api.suite import Entry, unconfigured_names
-from cueline.api.tapes import tape_for
+from cueline.api.recording_keys import recording_file_for
 from cueline.checks.base import uses_judge
-from cueline.core.disk import require_writable_folder
-from cueline.core.errors import ScenarioError, UsageError
-from cueline.core.limits import use_limits
-from cueline.core.narration import Narrator, narrate
-from cueline.core.results import Report, ScenarioResult
-from cueline.core.scenario import Expect, Scenario
-from cueline.core.secrets import protect_environment
-from cueline.core.settings import Settings
-from cueline.core.targeting import Target
-from cueline.core.verdict import Outcome
 from cueline.engine.assumed_calls import warn_of_assumed_calls
-from cueline.engine.journal import Journal
 from cueline.engine.named_target import NamedTarget, OnConflict
 from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
+from cueline.engine.storage.journal import Journal
+from cueline.model.narration import Narrator, narrate
+from cueline.model.results import Report, ScenarioResult
+from cueline.model.scenario import Expect, Scenario
+from cueline.model.settings import Settings
+from cueline.model.target import Target
+from cueline.model.verdict import Outcome
+from cueline.project.config import Config
+from cueline.project.specs import JudgeOptions, around_from, is_named_target, judge_from, name_of, target_from
+from cueline.project.suite import Entry, unconfigured_names
+from cueline.support.disk import require_writable_folder
+from cueline.support.errors import ScenarioError, UsageError
+from cueline.support.limits import use_limits
+from cueline.support.secrets import protect_environment
 
 OnResult = Callable[[ScenarioResult], None]
 _Setup = tuple[Settings, Callable[[], Awaitable[tuple[Target | None, Any]]], str, PooledJudge]
@@ -76,8 +76,8 @@ class Runner:
         settings, connect, name, judge = setup
         if (result := result_without_playing(scenario, name)) is not None:
             return result
-        tape = tape_for(scenario, settings, self.config, name, variant)
-        return Plan(scenario, settings, connect, name, judge, tape, named=self._named_target(settings))
+        recording = recording_file_for(scenario, settings, self.config, name, variant)
+        return Plan(scenario, settings, connect, name, judge, recording, named=self._named_target(settings))
 
     def _named_target(self, settings: Settings) -> NamedTarget | None:
         if settings.target is None or settings.around is None:
@@ -118,7 +118,7 @@ class Runner:
         protect_environment()
         for folder in {each for plan in plans if (each := plan.settings.record or plan.settings.record_missing)}:
             require_writable_folder(Path(folder))
-        plans = [plan for plan in plans if not plan.tape or plan.tape.mode == "record"]
+        plans = [plan for plan in plans if not plan.recording or plan.recording.mode == "record"]
         for connect in dict.fromkeys(plan.connect for plan in plans):
             await connect()
         for plan in plans:

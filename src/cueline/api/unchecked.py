@@ -10,13 +10,13 @@ from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
 from cueline import running_test
-from cueline.api.config import config_for_python, valid_settings
 from cueline.api.watched_report import watched
-from cueline.core.errors import Problem
-from cueline.core.results import Report, ScenarioResult
-from cueline.core.secrets import redact
-from cueline.formats.project import name_in_project
+from cueline.formats.paths import name_in_project
+from cueline.model.results import Report, ScenarioResult
+from cueline.project.config import config_for_python, valid_settings
 from cueline.running_test import RunningTest
+from cueline.support.errors import Problem
+from cueline.support.secrets import redact
 
 F = TypeVar("F", bound=Callable[..., Coroutine[Any, Any, Any]])
 

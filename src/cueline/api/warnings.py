@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cueline import running_test
-from cueline.api.config import config_for_python, valid_settings
-from cueline.core.errors import NotChecked, Problem
-from cueline.core.secrets import redact
-from cueline.formats.project import name_in_project
+from cueline.formats.paths import name_in_project
+from cueline.project.config import config_for_python, valid_settings
 from cueline.reports.lines import plain_text
-from cueline.reports.terminal import problem_lines
+from cueline.reports.terminal.report import problem_lines
+from cueline.support.errors import NotChecked, Problem
+from cueline.support.secrets import redact
 
 _logged: set[Problem] = set()
 

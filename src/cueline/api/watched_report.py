@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from cueline.core.results import Report, Summary
+from cueline.model.results import Report, Summary
 
 
 def watched(report: Report, on_read: Callable[[], object]) -> tuple[Report, Callable[[], bool]]:

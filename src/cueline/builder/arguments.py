@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import FrameType
 
-from cueline.core.disk import NotUtf8, utf8_text
-from cueline.core.scenario import Location
-from cueline.formats.project import name_in_project
+from cueline.formats.paths import name_in_project
 from cueline.formats.source import file_bytes
+from cueline.model.scenario import Location
+from cueline.support.disk import NotUtf8, utf8_text
 
 
 class MissingFile(FileNotFoundError, ValueError):

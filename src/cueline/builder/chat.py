@@ -10,7 +10,6 @@ from msgspec import UNSET
 
 from cueline import running_test
 from cueline.api import unasserted
-from cueline.api.config import config_for_python, valid_settings
 from cueline.api.functions import Log, require_pass, run_with
 from cueline.api.loop import block_on
 from cueline.builder.arguments import caller, some_text, some_texts, text_in
@@ -18,16 +17,17 @@ from cueline.builder.reliability import Reliability, reliability_of
 from cueline.builder.section import Section
 from cueline.checks.base import BaseCheck
 from cueline.checks.budgets import CompletionTokens, Latency, Tokens
+from cueline.checks.json.patterns import read_rule
+from cueline.checks.json.schemas import JsonType
 from cueline.checks.logic import Not
-from cueline.checks.patterns import read_rule
-from cueline.checks.regexes import Regex
-from cueline.checks.schemas import JsonType
-from cueline.checks.semantic import SemanticCondition, SemanticSimilar
-from cueline.checks.text import ContainsAll, ContainsAny, Equals
-from cueline.checks.tools import ExpectedCall, FunctionCall
-from cueline.core.messages import Message
-from cueline.core.results import Report
-from cueline.core.scenario import Ask, Location, Say, Scenario, Step
+from cueline.checks.meaning import SemanticCondition, SemanticSimilar
+from cueline.checks.text.regexes import Regex
+from cueline.checks.text.words import ContainsAll, ContainsAny, Equals
+from cueline.checks.tools.calls import ExpectedCall, FunctionCall
+from cueline.model.messages import Message
+from cueline.model.results import Report
+from cueline.model.scenario import Ask, Location, Say, Scenario, Step
+from cueline.project.config import config_for_python, valid_settings
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 T = TypeVar("T")

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from cueline.core.results import Report
-from cueline.core.verdict import Outcome
+from cueline.model.results import Report
+from cueline.model.verdict import Outcome
 from cueline.reports.findings import first_problem
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.groups import AnyOfChecks
-from cueline.checks.text import ContainsAll, ContainsAny
-from cueline.checks.tools import ExpectedCall, FunctionCalls
-from cueline.core.scenario import Ask, Expect, Location, Step
+from cueline.checks.text.words import ContainsAll, ContainsAny
+from cueline.checks.tools.calls import ExpectedCall, FunctionCalls
+from cueline.model.scenario import Ask, Expect, Location, Step
 
 
 @dataclass(slots=True)

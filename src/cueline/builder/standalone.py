@@ -5,19 +5,19 @@ from dataclasses import replace
 from typing import Any
 
 from cueline.api import unasserted
-from cueline.api.config import config_for_python, valid_settings
 from cueline.api.functions import require_pass, run_with
 from cueline.api.loop import block_on
 from cueline.builder.arguments import caller
 from cueline.checks.base import BaseCheck
 from cueline.checks.logic import Not
-from cueline.checks.semantic import SemanticCondition, SemanticSimilar
-from cueline.core.messages import Message
-from cueline.core.results import Report
-from cueline.core.scenario import Ask, Expect, Scenario
-from cueline.core.settings import JUDGE_SETTINGS, TAPE_SETTINGS
+from cueline.checks.meaning import SemanticCondition, SemanticSimilar
+from cueline.model.messages import Message
+from cueline.model.results import Report
+from cueline.model.scenario import Ask, Expect, Scenario
+from cueline.model.settings import JUDGE_SETTINGS, RECORDING_SETTINGS
+from cueline.project.config import config_for_python, valid_settings
 
-_SETTINGS = (*JUDGE_SETTINGS, *TAPE_SETTINGS)
+_SETTINGS = (*JUDGE_SETTINGS, *RECORDING_SETTINGS)
 
 
 def assert_similar(text: str, expected: str, *, prompt: str = "", **settings: Any) -> None:

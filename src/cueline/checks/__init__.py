@@ -1,21 +1,21 @@
 """The built-in checks, and what you need to write your own."""
 
-from cueline.checks.activities import Activity
+from cueline.checks.activity.assertions import Activity
 from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyItem, AnyOfChecks, EveryItem
-from cueline.checks.length import LenGreaterThan, Length, MaxLength, MinLength
+from cueline.checks.json.numbers import GreaterThan, LessThan
+from cueline.checks.json.schemas import JsonSchema
+from cueline.checks.json.structure import JsonCheck, State
 from cueline.checks.logic import Not, NotEmpty
-from cueline.checks.numbers import GreaterThan, LessThan
-from cueline.checks.regexes import Regex, ReMatch
+from cueline.checks.meaning import Grounded, SemanticCondition, SemanticSimilar
 from cueline.checks.registry import register
-from cueline.checks.schemas import JsonSchema
-from cueline.checks.semantic import Grounded, SemanticCondition, SemanticSimilar
-from cueline.checks.structure import JsonCheck, State
-from cueline.checks.text import ContainsAll, ContainsAny, Empty, Equals, IsAnyOf
-from cueline.checks.tool_order import FunctionBefore, FunctionOrder
-from cueline.checks.tools import FunctionCall
-from cueline.core.checking import Check, Context
-from cueline.core.verdict import Outcome, Verdict
+from cueline.checks.text.length import LenGreaterThan, Length, MaxLength, MinLength
+from cueline.checks.text.regexes import Regex, ReMatch
+from cueline.checks.text.words import ContainsAll, ContainsAny, Empty, Equals, IsAnyOf
+from cueline.checks.tools.calls import FunctionCall
+from cueline.checks.tools.order import FunctionBefore, FunctionOrder
+from cueline.model.check import Check, Context
+from cueline.model.verdict import Outcome, Verdict
 
 Contains = ContainsAll
 

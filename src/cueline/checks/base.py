@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from cueline.checks.values import no_text, searched_text
-from cueline.core.calls import timed
-from cueline.core.checking import Check, Context
-from cueline.core.faults import as_fault
-from cueline.core.plain import json_text
-from cueline.core.threads import call
-from cueline.core.verdict import Outcome, Verdict, holds
+from cueline.model.check import Check, Context
+from cueline.model.verdict import Outcome, Verdict, holds
+from cueline.support.calls import timed
+from cueline.support.faults import as_fault
+from cueline.support.plain import json_text
+from cueline.support.threads import call
 
 Body = Literal["items", "text", "json", "number", "none", "tool", "tools"]
 """`tool` is a tool's name or JSON; `tools` is several names or JSON."""
@@ -77,7 +77,7 @@ class BaseCheck(ABC):
         """Whether it says which HTTP status the agent must give, so that an error status is no `error`."""
         return False
 
-    def in_part(self) -> "BaseCheck":
+    def for_prohibition(self) -> "BaseCheck":
         """The check that holds if any piece of this one does. `Not` forbids that, not just the whole."""
         return self
 

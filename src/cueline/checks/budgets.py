@@ -5,11 +5,11 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 from cueline.checks.base import BaseCheck
-from cueline.checks.numbers import read_count, read_number
+from cueline.checks.json.numbers import read_count, read_number
 from cueline.checks.values import is_number
-from cueline.core.checking import Context
-from cueline.core.messages import Reply
-from cueline.core.verdict import Outcome, Verdict, holds
+from cueline.model.check import Context
+from cueline.model.messages import Reply
+from cueline.model.verdict import Outcome, Verdict, holds
 
 _WITH_UNIT = re.compile(r"(.*?)(ms|s)", re.S)
 

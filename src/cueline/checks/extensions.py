@@ -7,7 +7,7 @@ from typing import Any, get_origin
 import msgspec
 
 from cueline.checks.base import BaseCheck, Body, UserCheck, is_context_parameter
-from cueline.core.plain import json_text
+from cueline.support.plain import json_text
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _SCALARS = {"int": int, "float": float, "bool": bool}

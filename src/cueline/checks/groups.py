@@ -5,18 +5,18 @@ from copy import copy
 from typing import Any, ClassVar
 
 from cueline.checks.base import BaseCheck
-from cueline.checks.patterns import inside, match, pattern, read_rule
-from cueline.checks.structure import JsonContent
+from cueline.checks.json.patterns import inside, match, pattern, read_rule
+from cueline.checks.json.structure import JsonContent
 from cueline.checks.values import shown, subject
-from cueline.core.checking import Context
-from cueline.core.plain import json_text
-from cueline.core.verdict import Outcome, Verdict, all_of, any_of, nothing_to_check
+from cueline.model.check import Context
+from cueline.model.verdict import Outcome, Verdict, all_of, any_of, nothing_to_check
+from cueline.support.plain import json_text
 
 
-def _with_parts_in_part(check: BaseCheck) -> BaseCheck:
+def _with_parts_for_prohibition(check: BaseCheck) -> BaseCheck:
     """So that `Not` means for a member what it means for that check alone."""
     looser = copy(check)
-    looser.parts = [part.in_part() for part in check.parts]
+    looser.parts = [part.for_prohibition() for part in check.parts]
     return looser
 
 
@@ -39,8 +39,8 @@ class _Group(BaseCheck):
 
     _RULES = '[["Contains", "a"], ["Regex", "b"]]'
 
-    def in_part(self) -> BaseCheck:
-        return _with_parts_in_part(self)
+    def for_prohibition(self) -> BaseCheck:
+        return _with_parts_for_prohibition(self)
 
     async def _verdicts(self, value: Any, context: Context) -> list[Verdict]:
         return [await part(value, context) for part in self.parts]
@@ -80,8 +80,8 @@ class _OverItems(JsonContent):
         self.literal = literal
         self.detail = json_text(item)
 
-    def in_part(self) -> BaseCheck:
-        return _with_parts_in_part(self)
+    def for_prohibition(self) -> BaseCheck:
+        return _with_parts_for_prohibition(self)
 
     async def _verdicts(self, items: list[Any], context: Context) -> list[Verdict]:
         return [await match(self.parts[0], item, inside(context, index)) for index, item in enumerate(items)]

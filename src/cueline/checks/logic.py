@@ -3,9 +3,9 @@
 from typing import Any
 
 from cueline.checks.base import BaseCheck, as_check
-from cueline.checks.text import Empty
-from cueline.core.checking import Check, Context
-from cueline.core.verdict import Verdict, opposite
+from cueline.checks.text.words import Empty
+from cueline.model.check import Check, Context
+from cueline.model.verdict import Verdict, opposite
 
 
 class Not(BaseCheck):
@@ -13,7 +13,7 @@ class Not(BaseCheck):
 
     def __init__(self, check: Check) -> None:
         self.inner = as_check(check)
-        self._forbidden = self.inner.in_part()
+        self._forbidden = self.inner.for_prohibition()
         self.parts = self.negated_parts = (self.inner,)
         self.literal = self.inner.literal
         self.detail = self.inner.detail
@@ -24,7 +24,7 @@ class Not(BaseCheck):
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if isinstance(self.inner, Not):
-            # Two negations give back the check itself, not its looser `in_part` form.
+            # Two negations give back the check itself, not its looser `for_prohibition` form.
             return await self.inner.inner(value, context)
         return opposite(await self._forbidden(value, context.negated()))
 

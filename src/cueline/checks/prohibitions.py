@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from cueline.checks.base import BaseCheck
-from cueline.checks.filled import Filled
-from cueline.checks.text import Empty
-from cueline.checks.tool_names import ToolName
-from cueline.core.checking import Context
+from cueline.checks.placeholders import Filled
+from cueline.checks.text.words import Empty
+from cueline.checks.tools.names import ToolName
+from cueline.model.check import Context
 
 _VARIABLE = re.compile(r"\$\{[A-Za-z_]\w*+(?::-[^{}]*+)?\}")
 _PLACEHOLDER = re.compile(r"\{\{ *+\w[\w .-]*+\}\}")

@@ -11,23 +11,13 @@ from typing import Any, TypeVar, overload
 
 from cueline.checks.base import BaseCheck, Body
 from cueline.checks.extensions import Extension
-from cueline.checks.filled import Filled
 from cueline.checks.logic import Not
-from cueline.core.errors import UsageError, suggestion
+from cueline.checks.placeholders import Filled
+from cueline.support.errors import UsageError, suggestion
 
 _MODULES = (
-    "semantic",
-    "text",
-    "regexes",
-    "length",
-    "numbers",
-    "structure",
-    "schemas",
-    "tools",
-    "tool_order",
-    "budgets",
-    "groups",
-    "activities",
+    *("meaning", "text.words", "text.regexes", "text.length", "json.numbers", "json.structure", "json.schemas"),
+    *("tools.calls", "tools.order", "budgets", "groups", "activity.assertions"),
 )
 _MODIFIERS = {"ignorecase": "ignore_case", "literal": "literal"}
 _NEGATED_ALIASES = {"hasvalue": "notempty"}

@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from cueline.core.checking import Context
-from cueline.core.messages import Reply
-from cueline.core.plain import json_text, plain
-from cueline.core.secrets import clipped
-from cueline.core.verdict import Difference, Outcome, Verdict, nothing_to_check
+from cueline.model.check import Context
+from cueline.model.messages import Reply
+from cueline.model.verdict import Difference, Outcome, Verdict, nothing_to_check
+from cueline.support.plain import json_text, plain
+from cueline.support.secrets import clipped
 
 
 class Untyped(str):

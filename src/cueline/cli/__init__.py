@@ -1,4 +1,4 @@
-"""The `cueline` command. Each subcommand is the `command` of the module of its name, imported when it is used."""
+"""The `cueline` command. Each subcommand is the `command` of its module in `commands`, imported when it is used."""
 
 import signal
 from collections.abc import Iterator
@@ -10,10 +10,10 @@ from typing import Any
 
 import click
 
-from cueline.cli.collector import making_lasting_objects
-from cueline.core.errors import ScenarioError, UsageError
-from cueline.core.secrets import redact
+from cueline.cli.garbage_collection import making_lasting_objects
 from cueline.reports.text import defused, visible
+from cueline.support.errors import ScenarioError, UsageError
+from cueline.support.secrets import redact
 
 _SUBCOMMANDS = (
     "run",
@@ -57,7 +57,7 @@ class _Cueline(click.Group):
         if cmd_name not in _SUBCOMMANDS:
             return None
         with making_lasting_objects():
-            command: click.Command = import_module(f"cueline.cli.{cmd_name}").command
+            command: click.Command = import_module(f"cueline.cli.commands.{cmd_name}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

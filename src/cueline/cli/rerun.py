@@ -10,14 +10,14 @@ from pathlib import Path
 
 import click
 
-from cueline.api.config import Config, find_config
-from cueline.core.errors import UsageError
-from cueline.core.results import Report
-from cueline.core.secrets import redact
-from cueline.core.settings import SETTING_NAMES
+from cueline.model.results import Report
+from cueline.model.settings import SETTING_NAMES
+from cueline.project.config import Config, find_config
 from cueline.reports.findings import went_wrong
 from cueline.reports.lines import BLANK, Line, Span, line
 from cueline.reports.text import defused, one_line, shown_path
+from cueline.support.errors import UsageError
+from cueline.support.secrets import redact
 
 # What cmd.exe takes. It is also about as much as anyone would copy.
 _LONGEST = 8000
@@ -33,16 +33,16 @@ def rerun_lines(report: Report, config: Config, folder: Path, *, whole_files: bo
     if config_flag is None:
         return []
     mixed = {result.file for result in report.scenarios if not went_wrong(result)}
-    picks = dict.fromkeys(
+    selectors = dict.fromkeys(
         paths[result.file]
         if result.unreadable or (whole_files and result.file not in mixed)
         else paths[result.file] + result.id.removeprefix(result.file)
         for result in failures
     )
-    words = [*_program(), "run", *picks, *config_flag, *_setting_flags()]
+    words = [*_program(), "run", *selectors, *config_flag, *_setting_flags()]
     command = " ".join(shell_word(redact(word)) for word in words)
     if len(command) > _LONGEST:
-        return [line(f"To rerun one of these, name it: {shell_word(next(iter(picks)))}"), BLANK]
+        return [line(f"To rerun one of these, name it: {shell_word(next(iter(selectors)))}"), BLANK]
     return [line(Span("Rerun what did not pass:", "bold")), line("  ", Span(command, "cyan")), BLANK]
 
 

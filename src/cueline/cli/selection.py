@@ -6,17 +6,17 @@ from typing import Any, TypeVar
 
 import click
 
-from cueline.api.picks import Picks
-from cueline.api.suite import Suite
-from cueline.core.errors import Problem
+from cueline.project.selectors import Selectors
+from cueline.project.suite import Suite
 from cueline.reports.lines import Line, Span, line
-from cueline.reports.terminal import problem_lines
+from cueline.reports.terminal.report import problem_lines
 from cueline.reports.text import counted
+from cueline.support.errors import Problem
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-picks_argument = click.argument(
-    "picks", nargs=-1, metavar="[PATH[::NAME]]...", callback=lambda _context, _parameter, given: Picks(given)
+selectors_argument = click.argument(
+    "selectors", nargs=-1, metavar="[PATH[::NAME]]...", callback=lambda _context, _parameter, given: Selectors(given)
 )
 config_option = click.option(
     "--config",

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from cueline.checks.base import BaseCheck
-from cueline.core.errors import Problem
-from cueline.core.messages import Reply
-from cueline.core.results import ScenarioResult
-from cueline.core.secrets import redact
-from cueline.core.verdict import Outcome
 from cueline.engine.plan import Plan
 from cueline.engine.script import script_of
 from cueline.engine.warnings import add_warnings
+from cueline.model.messages import Reply
+from cueline.model.results import ScenarioResult
+from cueline.model.verdict import Outcome
+from cueline.support.errors import Problem
+from cueline.support.secrets import redact
 
 
 def warn_of_assumed_calls(played: Sequence[tuple[Plan, ScenarioResult]]) -> None:

@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Sequence
 
-from cueline.core.checking import Turn
-from cueline.core.scenario import Location
-from cueline.core.threads import in_thread
+from cueline.model.check import Turn
+from cueline.model.scenario import Location
+from cueline.support.threads import in_thread
 
 
 async def pause(location: Location, turns: Sequence[Turn]) -> None:

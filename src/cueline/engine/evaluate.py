@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 
 from cueline.checks.base import as_check
 from cueline.checks.prohibitions import warnings_for_pass
-from cueline.core.checking import Check, Context
-from cueline.core.faults import as_fault
-from cueline.core.judging import Judge, Question
-from cueline.core.plain import clean_text
-from cueline.core.results import Judging
-from cueline.core.verdict import Outcome, Verdict
+from cueline.model.check import Check, Context
+from cueline.model.judge import Judge, Question
+from cueline.model.results import Judging
+from cueline.model.verdict import Outcome, Verdict
+from cueline.support.faults import as_fault
+from cueline.support.plain import clean_text
 
 
 async def evaluate(check: Check, context: Context) -> Verdict:

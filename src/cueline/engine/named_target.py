@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from cueline.core.errors import Problem, TargetError
-from cueline.core.results import ScenarioResult
-from cueline.core.verdict import Outcome
 from cueline.engine.warnings import add_warnings
+from cueline.model.results import ScenarioResult
+from cueline.model.verdict import Outcome
+from cueline.support.errors import Problem, TargetError
 
 OnConflict = Literal["error", "warning", "note"]
 

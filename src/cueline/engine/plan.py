@@ -4,15 +4,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from cueline.core.judging import Judge
-from cueline.core.results import RunResult, ScenarioResult
-from cueline.core.scenario import Scenario
-from cueline.core.settings import Settings
-from cueline.core.targeting import Target
-from cueline.core.verdict import Outcome
-from cueline.engine.journal import Page
 from cueline.engine.named_target import NamedTarget
-from cueline.engine.tape import Tape
+from cueline.engine.storage.journal import Page
+from cueline.engine.storage.recording_file import RecordingFile
+from cueline.model.judge import Judge
+from cueline.model.results import RunResult, ScenarioResult
+from cueline.model.scenario import Scenario
+from cueline.model.settings import Settings
+from cueline.model.target import Target
+from cueline.model.verdict import Outcome
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,7 +25,7 @@ class Plan:
     """Gives the open target and `around`. A replay never calls it, so it needs neither their code nor a key."""
     target_name: str
     judge: Judge
-    tape: Tape | None = None
+    recording: RecordingFile | None = None
     page: Page | None = None
     named: NamedTarget | None = None
     """Set if there is both a target and an `around`."""

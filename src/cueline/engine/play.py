@@ -5,22 +5,22 @@ from dataclasses import replace
 from time import perf_counter
 
 from cueline.checks.values import shown
-from cueline.core.checking import Context, Turn
-from cueline.core.errors import Problem, TargetError
-from cueline.core.faults import as_fault
-from cueline.core.judging import Judge
-from cueline.core.messages import Message, Reply, in_history
-from cueline.core.narration import Narrator
-from cueline.core.results import RunResult, TurnResult
-from cueline.core.scenario import Breakpoint, Expect, Skip, Sleep
-from cueline.core.secrets import redacted
-from cueline.core.threads import one_thread
-from cueline.core.verdict import Outcome, Verdict, worst
+from cueline.engine.connection import Connection
 from cueline.engine.debugging import pause
 from cueline.engine.evaluate import GuardedJudge, evaluate
-from cueline.engine.line import Line
 from cueline.engine.plan import Plan
 from cueline.engine.script import TurnScript, script_of
+from cueline.model.check import Context, Turn
+from cueline.model.judge import Judge
+from cueline.model.messages import Message, Reply, in_history
+from cueline.model.narration import Narrator
+from cueline.model.results import RunResult, TurnResult
+from cueline.model.scenario import Breakpoint, Expect, Skip, Sleep
+from cueline.model.verdict import Outcome, Verdict, worst
+from cueline.support.errors import Problem, TargetError
+from cueline.support.faults import as_fault
+from cueline.support.secrets import redacted
+from cueline.support.threads import one_thread
 
 
 def why_uncheckable(reply: Reply, *, expects_status: bool = False) -> str | None:
@@ -36,7 +36,9 @@ def why_uncheckable(reply: Reply, *, expects_status: bool = False) -> str | None
 
 
 class Play:
-    def __init__(self, plan: Plan, number: int, line: Line, judge: Judge, narrator: Narrator | None = None) -> None:
+    def __init__(
+        self, plan: Plan, number: int, line: Connection, judge: Judge, narrator: Narrator | None = None
+    ) -> None:
         self._line = line
         self._settings = plan.settings
         self._number = number

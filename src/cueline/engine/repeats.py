@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from cueline.core.intervals import wilson
-from cueline.core.results import Repeats, RunResult, ScenarioResult
-from cueline.core.settings import Settings
-from cueline.core.verdict import Outcome, worst
 from cueline.engine.plan import Plan, result_of
 from cueline.engine.warnings import add_warnings, excused_always
+from cueline.model.results import Repeats, RunResult, ScenarioResult
+from cueline.model.settings import Settings
+from cueline.model.verdict import Outcome, worst
+from cueline.support.intervals import wilson
 
 
 def passes_needed(settings: Settings) -> int:

@@ -1,13 +1,13 @@
 """Gets the result of one run: from the journal, from a recording, or live."""
 
-from cueline.core.narration import Narrator, narrate_run
-from cueline.core.results import RunResult
-from cueline.engine.line import LiveLine
-from cueline.engine.overlapping import OverlappingLine, can_overlap
+from cueline.engine.connection import LiveConnection
+from cueline.engine.parallel_turns import ParallelTurns, can_overlap
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
-from cueline.engine.reading import ReadingLine
-from cueline.engine.recording import play_with
+from cueline.engine.storage.recording import play_with
+from cueline.engine.thinking import ThinkingSplitter
+from cueline.model.narration import Narrator, narrate_run
+from cueline.model.results import RunResult
 
 _REPLACED = " around"
 """Ends the journal's key for a run in which `around` replaced the target, so that a resumed result says so too."""
@@ -18,11 +18,11 @@ async def run_once(plan: Plan, number: int, narrator: Narrator | None) -> RunRes
         if narrator:
             narrate_run(run, narrator)
         return run
-    if plan.tape:
-        run = await play_with(plan.tape, plan, number, narrator)
+    if plan.recording:
+        run = await play_with(plan.recording, plan, number, narrator)
     else:
-        line = OverlappingLine if plan.settings.parallel_turns and can_overlap(plan) else LiveLine
-        run = await Play(plan, number, ReadingLine(line(plan, number)), plan.judge, narrator).run()
+        line = ParallelTurns if plan.settings.parallel_turns and can_overlap(plan) else LiveConnection
+        run = await Play(plan, number, ThinkingSplitter(line(plan, number)), plan.judge, narrator).run()
     if plan.page:
         plan.page.journal.keep(plan.page.key + (_REPLACED if plan.named and plan.named.replaced else ""), run)
     return run

@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from cueline.core.calls import CallLimits, call_limits
-from cueline.core.narration import Narrator, narrate
-from cueline.core.results import RunResult, ScenarioResult
-from cueline.core.secrets import redacted
-from cueline.core.verdict import Outcome, worst
+from cueline.engine.around import SECONDS_TO_TEAR_DOWN
 from cueline.engine.plan import Plan
 from cueline.engine.repeats import conclude, is_decided
 from cueline.engine.running import run_once
-from cueline.engine.surroundings import SECONDS_TO_TEAR_DOWN
-from cueline.engine.tape import Tape
+from cueline.engine.storage.recording_file import RecordingFile
+from cueline.model.narration import Narrator, narrate
+from cueline.model.results import RunResult, ScenarioResult
+from cueline.model.verdict import Outcome, worst
+from cueline.support.calls import CallLimits, call_limits
+from cueline.support.secrets import redacted
 
 OnResult = Callable[[Plan, ScenarioResult], None]
 
@@ -49,14 +49,14 @@ def _concluded(plan: Plan, runs: Sequence[RunResult]) -> ScenarioResult:
     return result
 
 
-def _put_away(tape: Tape, result: ScenarioResult) -> None:
-    result.target = result.target or tape.recorded_name
+def _put_away(recording: RecordingFile, result: ScenarioResult) -> None:
+    result.target = result.target or recording.recorded_name
     try:
-        tape.save()
+        recording.save()
     except OSError as error:
         result.outcome = worst([result.outcome, Outcome.ERROR])
         result.reason = f"the recording could not be written: {error}. Name a folder with room for it."
-    tape.release()
+    recording.release()
 
 
 @dataclass(slots=True, eq=False)
@@ -149,8 +149,8 @@ class _Schedule:
             return
         self._begun.remove(progress)
         result = _concluded(progress.plan, progress.runs)
-        if progress.plan.tape:
-            _put_away(progress.plan.tape, result)
+        if progress.plan.recording:
+            _put_away(progress.plan.recording, result)
         if result.reason or result.warnings:
             result = redacted(result)
         self._on_result(progress.plan, result)

@@ -6,13 +6,13 @@ from typing import Any
 from msgspec import Struct
 
 from cueline.checks.base import BaseCheck, as_check
-from cueline.core.checking import Context
-from cueline.core.messages import Message, Reply, as_history
-from cueline.core.plain import plain
-from cueline.core.results import CheckResult, TurnResult
-from cueline.core.scenario import Ask, Breakpoint, Expect, Say, Scenario, Skip, Sleep
-from cueline.core.settings import Settings
-from cueline.core.verdict import Difference, Outcome, Verdict, holds
+from cueline.model.check import Context
+from cueline.model.messages import Message, Reply, as_history
+from cueline.model.results import CheckResult, TurnResult
+from cueline.model.scenario import Ask, Breakpoint, Expect, Say, Scenario, Skip, Sleep
+from cueline.model.settings import Settings
+from cueline.model.verdict import Difference, Outcome, Verdict, holds
+from cueline.support.plain import plain
 
 _NOT_RUN = Verdict(Outcome.SKIPPED, "not run")
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from cueline.core.errors import Problem
-from cueline.core.results import ScenarioResult
-from cueline.core.scenario import Expect
-from cueline.core.verdict import Outcome
+from cueline.model.results import ScenarioResult
+from cueline.model.scenario import Expect
+from cueline.model.verdict import Outcome
+from cueline.support.errors import Problem
 
 
 def add_warnings(result: ScenarioResult, warnings: Iterable[Problem], *, strict: bool) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from cueline.checks.filled import plain_data
-from cueline.core.errors import UsageError
-from cueline.core.plain import plain
-from cueline.core.tools import PARAMETER_TYPES, CannedResult, CannedTool
+from cueline.checks.placeholders import plain_data
+from cueline.model.tools import PARAMETER_TYPES, CannedResult, CannedTool
+from cueline.support.errors import UsageError
+from cueline.support.plain import plain
 
 
 class _Written(msgspec.Struct, forbid_unknown_fields=True):

@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
-from cueline.checks.semantic import Grounded, SemanticCondition, SemanticSimilar
-from cueline.core.errors import Problem, ScenarioError, suggestion
-from cueline.core.messages import Message, ToolCall
-from cueline.core.plain import json_text
-from cueline.core.scenario import Ask, Expect, Location, Scenario
-from cueline.core.secrets import clipped
+from cueline.checks.meaning import Grounded, SemanticCondition, SemanticSimilar
 from cueline.formats.tables import Row, read_table
+from cueline.model.messages import Message, ToolCall
+from cueline.model.scenario import Ask, Expect, Location, Scenario
+from cueline.support.errors import Problem, ScenarioError, suggestion
+from cueline.support.plain import json_text
+from cueline.support.secrets import clipped
 
 _REQUIRED = ("reply", "label")
 _OPTIONAL = ("id", "kind", "category", "prompt")

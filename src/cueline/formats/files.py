@@ -7,13 +7,13 @@ from functools import lru_cache
 from pathlib import Path
 from textwrap import dedent
 
-from cueline.core.disk import real_path, with_plain_line_ends
-from cueline.core.errors import Problem, ScenarioError, UsageError, suggestion
-from cueline.core.scenario import Scenario
 from cueline.formats.markdown import reader as markdown
-from cueline.formats.project import name_in_project, project_root, writable_name
+from cueline.formats.paths import name_in_project, project_root, writable_name
 from cueline.formats.source import TABLE_SUFFIXES, Source, file_text
 from cueline.formats.steps.signs import looks_like_scenario
+from cueline.model.scenario import Scenario
+from cueline.support.disk import real_path, with_plain_line_ends
+from cueline.support.errors import Problem, ScenarioError, UsageError, suggestion
 
 
 @dataclass(frozen=True, slots=True)

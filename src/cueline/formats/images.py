@@ -4,10 +4,10 @@ import re
 from base64 import b64encode
 from urllib.parse import unquote
 
-from cueline.core.disk import real_path
-from cueline.core.messages import Image
-from cueline.formats.project import boundary
+from cueline.formats.paths import boundary
 from cueline.formats.source import Source, file_bytes
+from cueline.model.messages import Image
+from cueline.support.disk import real_path
 
 # The content decides, not the name, so that a scenario cannot send some other file of the project to a model.
 _SIGNATURES = {

@@ -6,26 +6,26 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from cueline.checks.base import BaseCheck, detail_of, name_of
-from cueline.checks.filled import Cell, Filled, fill, plain_data, plain_operand
+from cueline.checks.json.patterns import read_rule
 from cueline.checks.logic import Not
-from cueline.checks.patterns import read_rule
-from cueline.checks.regexes import Regex
+from cueline.checks.placeholders import Cell, Filled, fill, plain_data, plain_operand
 from cueline.checks.registry import find_check
-from cueline.checks.text import ContainsAll, Equals, IsAnyOf
+from cueline.checks.text.regexes import Regex
+from cueline.checks.text.words import ContainsAll, Equals, IsAnyOf
 from cueline.checks.values import Untyped
-from cueline.core.errors import UsageError, suggestion
-from cueline.core.plain import plain
-from cueline.core.scenario import Expect, Location
-from cueline.core.settings import SETTING_NAMES, TAPE_SETTINGS, refuse_conflicts, valid_setting
-from cueline.core.tools import CannedTool
 from cueline.formats.canned import read_tools
 from cueline.formats.source import Source
+from cueline.model.scenario import Expect, Location
+from cueline.model.settings import RECORDING_SETTINGS, SETTING_NAMES, refuse_conflicts, valid_setting
+from cueline.model.tools import CannedTool
+from cueline.support.errors import UsageError, suggestion
+from cueline.support.plain import plain
 
 if TYPE_CHECKING:
     from cueline.formats.yaml_data import YamlList, YamlMapping
 
 KEYS = (
-    *(name for name in SETTING_NAMES if name not in ("around", *TAPE_SETTINGS)),
+    *(name for name in SETTING_NAMES if name not in ("around", *RECORDING_SETTINGS)),
     "tools",
     "tags",
     "smoke",
@@ -55,7 +55,7 @@ def read_file_settings(mapping: "YamlMapping", source: Source, other_keys: Seque
     found = FileSettings()
     for key, line in mapping.lines.items():
         try:
-            if key not in (known := (*other_keys, *KEYS)) and key not in ("around", *TAPE_SETTINGS, *_CAMEL_CASE):
+            if key not in (known := (*other_keys, *KEYS)) and key not in ("around", *RECORDING_SETTINGS, *_CAMEL_CASE):
                 raise UsageError(f"unknown key '{key}'. {suggestion(key, known)}")
             if key not in other_keys:
                 _read_entry(mapping, key, found, source)
@@ -139,7 +139,7 @@ def _read_entry(mapping: "YamlMapping", key: str, found: FileSettings, source: S
             found.settings[key] = value
         case "around":
             raise UsageError("a scenario file cannot name code to run. Set 'around' in the config.")
-        case _ if key in TAPE_SETTINGS:
+        case _ if key in RECORDING_SETTINGS:
             raise UsageError(f"a scenario file cannot set '{key}'. Pass it as a flag or a keyword.")
         case "strict" if not valid_setting(key, value):
             raise UsageError("a scenario file cannot turn 'strict' off. Settle its warnings, or pass --no-strict.")

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cueline.core.disk import NotUtf8, utf8_text
-from cueline.core.errors import Problem, ScenarioError
-from cueline.core.limits import OverLimit, limits, or_raise
-from cueline.core.scenario import Location
+from cueline.model.scenario import Location
+from cueline.support.disk import NotUtf8, utf8_text
+from cueline.support.errors import Problem, ScenarioError
+from cueline.support.limits import OverLimit, limits, or_raise
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 

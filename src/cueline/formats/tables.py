@@ -11,11 +11,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cueline.core.errors import Problem, ScenarioError
-from cueline.core.secrets import clipped
 from cueline.formats.source import file_text
 from cueline.formats.steps.json_data import read_json
 from cueline.formats.yaml_data import YamlError, YamlMapping
+from cueline.support.errors import Problem, ScenarioError
+from cueline.support.secrets import clipped
 
 _DELIMITERS = ",;\t"
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\n" ])"?[,;\t ]*\n', re.I)

@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
-from cueline.core.limits import limits, or_raise, too_deep
 from cueline.formats.spaces import NO_BREAK, spaced_outside
+from cueline.support.limits import limits, or_raise, too_deep
 
 _UNQUOTED = "unquoted"
 _TAGS = {_UNQUOTED, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map"}

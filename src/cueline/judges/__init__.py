@@ -1,8 +1,8 @@
 """The built-in judges, and the protocol for adding more."""
 
-from cueline.core.judging import Judge, Question
-from cueline.core.verdict import Outcome, Verdict
 from cueline.judges.local import LocalJudge
 from cueline.judges.model import ModelJudge
+from cueline.model.judge import Judge, Question
+from cueline.model.verdict import Outcome, Verdict
 
 __all__ = ["Judge", "LocalJudge", "ModelJudge", "Outcome", "Question", "Verdict"]

@@ -1,10 +1,10 @@
 """Turns the object that a user has into a judge."""
 
-from cueline.core.judging import Judge
 from cueline.judges.function import FunctionJudge
 from cueline.judges.local import LocalJudge
 from cueline.judges.model import ModelJudge
-from cueline.targets.function import signature_of
+from cueline.model.judge import Judge
+from cueline.targets.python.function import signature_of
 
 
 def as_judge(obj: object, *, votes: int = 1, prompt: str | None = None) -> Judge:

@@ -4,11 +4,11 @@ import json
 import re
 from typing import Any
 
-from cueline.core.limits import OverLimit
-from cueline.core.loose_json import NotJson, find_json, json_values
-from cueline.core.messages import Reply
-from cueline.core.secrets import clipped
-from cueline.core.verdict import Outcome, Verdict
+from cueline.model.messages import Reply
+from cueline.model.verdict import Outcome, Verdict
+from cueline.support.limits import OverLimit
+from cueline.support.loose_json import NotJson, find_json, json_values
+from cueline.support.secrets import clipped
 
 _OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "unsure": Outcome.UNSURE}
 _ENDINGS = {

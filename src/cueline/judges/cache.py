@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from cueline.core.cache import cache_dir
-from cueline.core.disk import replace_file
-from cueline.core.judging import Judge, Question, StoredVerdict, question_key
-from cueline.core.secrets import redacted
-from cueline.core.verdict import Outcome, Verdict
+from cueline.model.judge import Judge, Question, StoredVerdict, question_key
+from cueline.model.verdict import Outcome, Verdict
+from cueline.support.cache import cache_dir
+from cueline.support.disk import replace_file
+from cueline.support.secrets import redacted
 from cueline.targets.lifetime import Wrapper
 
 _FOLDER = "verdicts-1"

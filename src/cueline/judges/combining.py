@@ -4,8 +4,8 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Any, Self
 
-from cueline.core.judging import Judge, Question
-from cueline.core.verdict import Outcome, Verdict
+from cueline.model.judge import Judge, Question
+from cueline.model.verdict import Outcome, Verdict
 from cueline.targets.lifetime import Wrapper
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from cueline.core.calls import call_limits, metered
-from cueline.core.judging import Question
-from cueline.core.secrets import clipped
-from cueline.core.threads import call
-from cueline.core.verdict import Outcome, Verdict, holds
+from cueline.model.judge import Question
+from cueline.model.verdict import Outcome, Verdict, holds
+from cueline.support.calls import call_limits, metered
+from cueline.support.secrets import clipped
+from cueline.support.threads import call
 from cueline.targets.lifetime import Wrapper
 
 

@@ -9,16 +9,17 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from cueline.core.calls import call_limits, metered
-from cueline.core.errors import TargetError
-from cueline.core.faults import as_fault
-from cueline.core.judging import Question
-from cueline.core.messages import Image, Message, Reply, ToolCall, Usage
-from cueline.core.plain import json_text, plain, plain_reply
-from cueline.core.settings import valid_setting
-from cueline.core.targeting import Run
-from cueline.core.verdict import Outcome, Verdict
 from cueline.judges.answers import read_verdict
+from cueline.model.judge import Question
+from cueline.model.messages import Image, Message, Reply, ToolCall, Usage
+from cueline.model.plain_reply import plain_reply
+from cueline.model.settings import valid_setting
+from cueline.model.target import Run
+from cueline.model.verdict import Outcome, Verdict
+from cueline.support.calls import call_limits, metered
+from cueline.support.errors import TargetError
+from cueline.support.faults import as_fault
+from cueline.support.plain import json_text, plain
 from cueline.targets.adapt import as_target
 from cueline.targets.lifetime import Wrapper
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, Self, TypeVar
 
-from cueline.checks import activity_selection as selection
-from cueline.checks.activities import Assertion
-from cueline.checks.activity_patterns import NO_CONVERSATION, Pattern
-from cueline.core.errors import CheckFailed, suggestion
-from cueline.core.secrets import redact
+from cueline.checks.activity import selection
+from cueline.checks.activity.assertions import Assertion
+from cueline.checks.activity.patterns import NO_CONVERSATION, Pattern
 from cueline.m365.fields import Checked, decided, evaluated, model_pattern
 from cueline.m365.models import as_data, is_sdk_activity
+from cueline.support.errors import CheckFailed, suggestion
+from cueline.support.secrets import redact
 
 T = TypeVar("T")
 

@@ -6,19 +6,19 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, Self
 from uuid import uuid4
 
-from cueline.core.errors import TargetError, UsageError
-from cueline.core.plain import json_text
-from cueline.core.secrets import clipped
 from cueline.m365.config import credentials_of
 from cueline.m365.models import sdk_activity, wire_fields
 from cueline.m365.serving import LOOPBACK, get_host_and_port
+from cueline.support.errors import TargetError, UsageError
+from cueline.support.plain import json_text
+from cueline.support.secrets import clipped
 from cueline.targets.activity.callbacks import CallbackServer
 from cueline.targets.activity.credentials import Tokens
 from cueline.targets.activity.endpoint import AgentEndpoint
 from cueline.targets.activity.outgoing import completed
 from cueline.targets.activity.replies import expected_replies, require_no_crash
 from cueline.targets.activity.target import ActivityTarget
-from cueline.targets.http import HttpError
+from cueline.targets.http.client import HttpError
 
 _open: list["ResponseClient"] = []
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from cueline.api.loop import block_on
-from cueline.core.disk import exists
-from cueline.core.errors import UsageError, suggestion
-from cueline.core.secrets import protect_environment
 from cueline.m365.extra import require
+from cueline.support.disk import exists
+from cueline.support.errors import UsageError, suggestion
+from cueline.support.secrets import protect_environment
 from cueline.targets.activity.credentials import Credentials, Tokens, find_credentials, read_env_file
 
 _SECTIONS = ("CONNECTIONS__", "CONNECTIONSMAP__", "AGENTAPPLICATION__", "LOGGING__")

@@ -12,15 +12,15 @@ import pytest
 from cueline.api.functions import require_pass, run_async
 from cueline.api.loading import load, parse
 from cueline.api.unchecked import must_be_awaited
-from cueline.core.errors import ScenarioError, UsageError
-from cueline.core.plain import json_text, plain
-from cueline.core.scenario import Scenario
-from cueline.core.secrets import redact
-from cueline.formats.discovery import discover
 from cueline.formats.source import file_text
 from cueline.formats.steps.json_data import read_json
 from cueline.formats.yaml_data import YamlError, read_yaml
 from cueline.m365.clients import AgentClient, ResponseClient
+from cueline.model.scenario import Scenario
+from cueline.project.discovery import discover
+from cueline.support.errors import ScenarioError, UsageError
+from cueline.support.plain import json_text, plain
+from cueline.support.secrets import redact
 
 C = TypeVar("C", bound=type)
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from cueline.core.errors import missing_extra
+from cueline.support.errors import missing_extra
 
 
 def require(module: str, feature: str) -> Any:

@@ -7,17 +7,17 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from cueline.api.loop import block_on
 from cueline.api.warnings import warn_caller
-from cueline.checks.activities import activity_pattern
-from cueline.checks.activity_fields import Operator
-from cueline.checks.activity_patterns import NO_CONVERSATION, Match, Pattern, read_pattern
+from cueline.checks.activity.assertions import activity_pattern
+from cueline.checks.activity.fields import Operator
+from cueline.checks.activity.patterns import NO_CONVERSATION, Match, Pattern, read_pattern
 from cueline.checks.base import BaseCheck
-from cueline.checks.patterns import is_rule
+from cueline.checks.json.patterns import is_rule
 from cueline.checks.prohibitions import operand_warnings
-from cueline.core.errors import CheckFailed, NotChecked
-from cueline.core.faults import as_fault
-from cueline.core.secrets import redact
-from cueline.core.verdict import Outcome, Verdict
 from cueline.m365.models import as_data, is_sdk_activity
+from cueline.model.verdict import Outcome, Verdict
+from cueline.support.errors import CheckFailed, NotChecked
+from cueline.support.faults import as_fault
+from cueline.support.secrets import redact
 
 T = TypeVar("T")
 

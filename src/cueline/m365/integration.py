@@ -7,13 +7,13 @@ from typing import Any
 
 from aiohttp import web
 
-from cueline.api.config import config_for_python
-from cueline.core.errors import UsageError
-from cueline.core.settings import Settings
 from cueline.m365.clients import AgentClient, ResponseClient
 from cueline.m365.config import sdk_variables
 from cueline.m365.environments import AiohttpEnvironment, Environment, Sample
 from cueline.m365.serving import LOOPBACK, ApplicationRunner, free_port, get_host_and_port, until_listening
+from cueline.model.settings import Settings
+from cueline.project.config import config_for_python
+from cueline.support.errors import UsageError
 from cueline.targets.activity.credentials import PREFIX
 
 try:

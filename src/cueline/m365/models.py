@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any
 
-from cueline.checks.activity_fields import with_wire_names
-from cueline.core.errors import TargetError
-from cueline.core.plain import plain
-from cueline.core.secrets import clipped
+from cueline.checks.activity.fields import with_wire_names
 from cueline.m365.extra import require
+from cueline.support.errors import TargetError
+from cueline.support.plain import plain
+from cueline.support.secrets import clipped
 
 _SDK = "microsoft_agents.activity"
 

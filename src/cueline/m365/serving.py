@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from cueline.core.errors import UsageError
+from cueline.support.errors import UsageError
 
 LOOPBACK = "127.0.0.1"
 _USUAL_PORTS = {"http": 80, "https": 443}

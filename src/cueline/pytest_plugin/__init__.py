@@ -11,14 +11,14 @@ import pytest
 
 from cueline import running_test
 from cueline.pytest_plugin.flags import (
+    ITEMS_CHANNEL,
     REPORT_FLAGS,
-    ROSTER_CHANNEL,
     SETTINGS,
     add_flags,
     config_file,
     flag,
     given_settings,
-    has_roster,
+    has_expected_items,
 )
 
 if TYPE_CHECKING:
@@ -54,11 +54,11 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session: pytest.Session) -> None:
     # An xdist controller collects nothing, and a worker that crashes cannot tell it afterwards.
-    channel = getattr(session.config, "workerinput", {}).pop(ROSTER_CHANNEL, None)
-    if channel is not None and has_roster(session.config):
-        from cueline.pytest_plugin.roster import Roster
+    channel = getattr(session.config, "workerinput", {}).pop(ITEMS_CHANNEL, None)
+    if channel is not None and has_expected_items(session.config):
+        from cueline.pytest_plugin.expected_items import ExpectedItems
 
-        channel.send(Roster.of(session).as_bytes())
+        channel.send(ExpectedItems.of(session).as_bytes())
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -96,7 +96,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    errors = sys.modules.get("cueline.core.errors")
+    errors = sys.modules.get("cueline.support.errors")
     if errors and call.excinfo and call.excinfo.errisinstance((errors.CuelineError, errors.CheckFailed)):
         from cueline.pytest_plugin.masking import hide_our_frames
 
@@ -143,7 +143,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 def pytest_terminal_summary(terminalreporter: Any) -> None:
     reports = (report for group in terminalreporter.stats.values() for report in group)
     if replayed := sum(getattr(report, "cueline_replayed", 0) for report in reports):
-        from cueline.reports.summary import replay_notice
+        from cueline.reports.terminal.summary import replay_notice
 
         terminalreporter.write_line(f"cueline: {replay_notice(replayed)}", yellow=True)
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import pytest
 
-from cueline.api.suite import load_in, unreadable
-from cueline.core.errors import ScenarioError, UsageError
-from cueline.core.scenario import Scenario
+from cueline.model.scenario import Scenario
+from cueline.project.suite import load_in, unreadable
 from cueline.pytest_plugin.playing import RESULT, player_of
 from cueline.pytest_plugin.results import SCENARIO
+from cueline.support.errors import ScenarioError, UsageError
 
 # As marks, these would change how the item runs: a tag "xfail" must not excuse a failure.
 _ACTIVE_MARKS = {"skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"}

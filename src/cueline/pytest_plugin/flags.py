@@ -8,7 +8,7 @@ import pytest
 SETTINGS = pytest.StashKey[dict[str, Any]]()
 SHARD = pytest.StashKey[Any]()
 PLAYER = "cueline-player"
-ROSTER_CHANNEL = "cueline_roster"
+ITEMS_CHANNEL = "cueline_roster"
 
 _SWITCH = {"action": "store_true", "default": None}
 
@@ -68,7 +68,7 @@ def flag(config: pytest.Config, name: str) -> Any:
     return config.getoption(f"cueline_{name}")
 
 
-def has_roster(config: pytest.Config) -> bool:
+def has_expected_items(config: pytest.Config) -> bool:
     """Whether scenario files were collected or a shard was taken."""
     return config.pluginmanager.has_plugin(PLAYER) or SHARD in config.stash
 

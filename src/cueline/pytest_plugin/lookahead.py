@@ -27,7 +27,7 @@ def _mark_names(item: pytest.Item) -> tuple[str, ...]:
     return tuple(mark.name for mark in item.iter_markers())
 
 
-class Stretch:
+class OverlapGroup:
     """Neighbouring scenario items that get the very same fixture values, so that no teardown falls between them."""
 
     def __init__(self, first: pytest.Item) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import pytest
 
-from cueline.core.errors import UsageError
 from cueline.pytest_plugin.lookahead import fixtures_of
+from cueline.support.errors import UsageError
 
 _INSTEAD = "or return from a plain fixture a target that is an async context manager, which cueline opens itself"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cueline.core.secrets import redact
+from cueline.support.secrets import redact
 
 _PLUMBING = ("cueline", "asyncio", "concurrent")
 

@@ -7,22 +7,22 @@ from typing import Any
 
 import pytest
 
-from cueline.api.config import find_config, valid_settings
 from cueline.api.runner import Runner
-from cueline.api.specs import name_of
-from cueline.api.suite import is_selected
-from cueline.core.errors import CuelineError
-from cueline.core.results import ScenarioResult
-from cueline.core.secrets import redact
-from cueline.core.verdict import Outcome
 from cueline.engine.plan import result_of
+from cueline.model.results import ScenarioResult
+from cueline.model.verdict import Outcome
+from cueline.project.config import find_config, valid_settings
+from cueline.project.specs import name_of
+from cueline.project.suite import is_selected
 from cueline.pytest_plugin.flags import PLAYER, SETTINGS, config_file, flag
-from cueline.pytest_plugin.lookahead import Stretch, fixtures_of, variant_of
+from cueline.pytest_plugin.lookahead import OverlapGroup, fixtures_of, variant_of
 from cueline.pytest_plugin.loops import loop_fixture
 from cueline.pytest_plugin.results import SCENARIO, attach
-from cueline.pytest_plugin.stage import Stage
-from cueline.reports.failures import explain
+from cueline.pytest_plugin.scheduler import Scheduler
 from cueline.reports.findings import findings
+from cueline.reports.terminal.failures import explain
+from cueline.support.errors import CuelineError
+from cueline.support.secrets import redact
 
 RESULT = pytest.StashKey[ScenarioResult]()
 _DURATION = pytest.StashKey[float]()
@@ -41,10 +41,10 @@ class Player:
         paths = [folder / argument.partition("::")[0] for argument in config.args]
         self._given = valid_settings(self._flags)
         self.runner = Runner(find_config(paths, config_file(config)), self._given)
-        self._stages: dict[object, Stage] = {None: Stage(self.runner)}
-        self._stretch: Stretch | None = None
+        self._schedulers: dict[object, Scheduler] = {None: Scheduler(self.runner)}
+        self._group: OverlapGroup | None = None
         self._places: dict[pytest.Item, int] = {}
-        self._to_release: set[tuple[Stage, object]] = set()
+        self._to_release: set[tuple[Scheduler, object]] = set()
         self._serial_fixtures: dict[str, str] = {}
         # A worker is not told which items it gets, a forked item takes its results with it, and a debugger's pause
         # would count toward the other scenarios' timeouts.
@@ -65,7 +65,7 @@ class Player:
         defaults = {"target": target, "judge": judge, "jobs": self.runner.config.settings.get("jobs", 1)}
         defaults = {name: each for name, each in defaults.items() if each is not None}
         try:
-            result = self._result(item, self._stage_for(request, defaults), defaults)
+            result = self._result(item, self._scheduler_for(request, defaults), defaults)
         except CuelineError as error:
             result = result_of(scenario, name_of(target), Outcome.ERROR, redact(str(error)))
         _with_variant(result, item)
@@ -75,43 +75,43 @@ class Player:
         if result.outcome is not Outcome.PASSED:
             pytest.fail(explain(result), pytrace=False)
 
-    def _stage_for(self, request: pytest.FixtureRequest, defaults: dict[str, Any]) -> Stage:
+    def _scheduler_for(self, request: pytest.FixtureRequest, defaults: dict[str, Any]) -> Scheduler:
         # A fixture's finalizers run last in, first out, so these come before its own teardown.
         holder = loop_fixture(request)
-        if holder is not None and holder not in self._stages:
+        if holder is not None and holder not in self._schedulers:
             runner = Runner(self.runner.config, self._given)
-            self._stages[holder] = Stage(runner, request.getfixturevalue(holder.argname))
-            holder.addfinalizer(lambda: self._stages.pop(holder).close())
-        stage = self._stages[holder]
+            self._schedulers[holder] = Scheduler(runner, request.getfixturevalue(holder.argname))
+            holder.addfinalizer(lambda: self._schedulers.pop(holder).close())
+        scheduler = self._schedulers[holder]
         for setting in ("target", "judge"):
             fixture = fixtures_of(request.node)[f"cueline_{setting}"][-1]
-            if not isinstance(value := defaults.get(setting, ""), str) and (stage, fixture) not in self._to_release:
-                self._to_release.add((stage, fixture))
-                fixture.addfinalizer(partial(self._release, stage, fixture, value))
-        return stage
+            if not isinstance(value := defaults.get(setting, ""), str) and (scheduler, fixture) not in self._to_release:
+                self._to_release.add((scheduler, fixture))
+                fixture.addfinalizer(partial(self._release, scheduler, fixture, value))
+        return scheduler
 
-    def _release(self, stage: Stage, fixture: object, value: object) -> None:
-        self._to_release.remove((stage, fixture))
-        if stage in self._stages.values():
-            stage.release(value)
+    def _release(self, scheduler: Scheduler, fixture: object, value: object) -> None:
+        self._to_release.remove((scheduler, fixture))
+        if scheduler in self._schedulers.values():
+            scheduler.release(value)
 
-    def _result(self, item: pytest.Item, stage: Stage, defaults: dict[str, Any]) -> ScenarioResult:
-        if self._stretch is None or item not in self._stretch:
-            self._end_stretch()
-            self._stretch = self._stretch_from(item)
-        ahead = stage.has_started(item)
+    def _result(self, item: pytest.Item, scheduler: Scheduler, defaults: dict[str, Any]) -> ScenarioResult:
+        if self._group is None or item not in self._group:
+            self._end_group()
+            self._group = self._group_from(item)
+        ahead = scheduler.has_started(item)
         try:
             if not ahead:
                 # With -x, no more is begun than can be in flight, since the run may end at any item.
                 most = self._jobs(item) - 1 if item.config.getoption("maxfail") else None
-                others = self._stretch.take_with(item, most)
+                others = self._group.take_with(item, most)
                 ahead = bool(others)
-                stage.start([item, *others], defaults)
-            result = stage.result_of(item)
+                scheduler.start([item, *others], defaults)
+            result = scheduler.result_of(item)
         except BaseException:
             # Ctrl-C, or another plugin's timeout. If pytest goes on, what was cut short starts again.
-            for other in stage.cancel():
-                self._stretch.put_back(other)
+            for other in scheduler.cancel():
+                self._group.put_back(other)
             raise
         if ahead:
             item.stash[_DURATION] = result.duration
@@ -121,29 +121,29 @@ class Player:
         layers = (self._given, item.stash[SCENARIO].settings, self.runner.config.settings)
         return next((int(layer["jobs"]) for layer in layers if "jobs" in layer), 1)
 
-    def _stretch_from(self, item: pytest.Item) -> Stretch:
-        stretch = Stretch(item)
+    def _group_from(self, item: pytest.Item) -> OverlapGroup:
+        group = OverlapGroup(item)
         if self._looks_ahead and (jobs := self._jobs(item)) > 1:
             items = item.session.items
             self._places = self._places or {each: place for place, each in enumerate(items)}
             start = self._places.get(item, len(items)) + 1
-            self._serial_fixtures |= stretch.extend(
+            self._serial_fixtures |= group.extend(
                 items, start, lambda other: SCENARIO in other.stash and self._jobs(other) == jobs
             )
-        return stretch
+        return group
 
-    def _end_stretch(self) -> None:
-        self._stretch = None
-        for stage in self._stages.values():
-            stage.clear()
+    def _end_group(self) -> None:
+        self._group = None
+        for scheduler in self._schedulers.values():
+            scheduler.clear()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
-        if self._stretch is None:
+        if self._group is None:
             return
-        self._stretch.pass_by(item)
-        if nextitem not in self._stretch:
-            self._end_stretch()
+        self._group.pass_by(item)
+        if nextitem not in self._group:
+            self._end_group()
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._serial_fixtures:
@@ -198,8 +198,8 @@ class Player:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         # First, since after Ctrl-C this is where pytest tears the fixtures down.
-        self._end_stretch()
-        self._stages[None].close()
+        self._end_group()
+        self._schedulers[None].close()
 
 
 def _with_variant(result: ScenarioResult, item: pytest.Item) -> ScenarioResult:

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from cueline.pytest_plugin.flags import REPORT_FLAGS, ROSTER_CHANNEL, flag, has_roster
+from cueline.pytest_plugin.flags import ITEMS_CHANNEL, REPORT_FLAGS, flag, has_expected_items
 
 if TYPE_CHECKING:
-    from cueline.api.config import Config
-    from cueline.core.results import Report
-    from cueline.pytest_plugin.roster import Roster
+    from cueline.model.results import Report
+    from cueline.project.config import Config
+    from cueline.pytest_plugin.expected_items import ExpectedItems
 
 _CRASH = "???"
 """The phase that xdist gives the report on a worker's death."""
@@ -40,27 +40,27 @@ class ReportWriter:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput[ROSTER_CHANNEL] = channel = node.gateway.newchannel()
+        node.workerinput[ITEMS_CHANNEL] = channel = node.gateway.newchannel()
         channel.setcallback(self._keep_roster)
 
     def _keep_roster(self, sent: bytes) -> None:
         self._sent_roster = self._sent_roster or sent
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if not (self._paths or self._carriers or self._sent_roster or has_roster(self._config)):
+        if not (self._paths or self._carriers or self._sent_roster or has_expected_items(self._config)):
             return
-        from cueline.pytest_plugin.roster import Roster
+        from cueline.pytest_plugin.expected_items import ExpectedItems
         from cueline.reports.files import on_github, write_reports
 
-        roster = Roster.from_bytes(self._sent_roster) if self._sent_roster else Roster.of(session)
+        expected = ExpectedItems.from_bytes(self._sent_roster) if self._sent_roster else ExpectedItems.of(session)
         project = self._project()
         if self._paths:
-            for problem in write_reports(self._report(project, roster), self._paths):
+            for problem in write_reports(self._report(project, expected), self._paths):
                 print(f"\ncueline: {problem}", file=sys.stderr)
                 session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
-        if on_github() and (report := self._report(project, roster, expected_failures=False)).scenarios:
+        if on_github() and (report := self._report(project, expected, expected_failures=False)).scenarios:
             from cueline.reports import github
-            from cueline.reports.screen import Screen
+            from cueline.reports.terminal.screen import Screen
 
             screen = Screen(sys.stdout)
             # A command must start its line, and pytest's line of dots is still open.
@@ -68,22 +68,22 @@ class ReportWriter:
             screen.show(github.append_summary(report))
 
     def _project(self) -> "Config":
-        from cueline.api.config import Config
-        from cueline.core.errors import UsageError
+        from cueline.project.config import Config
         from cueline.pytest_plugin.playing import player_of
+        from cueline.support.errors import UsageError
 
         # A broken config has failed the scenarios that need it, and their reports are still owed.
         with suppress(UsageError):
             return player_of(self._config).runner.config
         return Config(self._config.rootpath)
 
-    def _report(self, project: "Config", roster: "Roster", *, expected_failures: bool = True) -> "Report":
+    def _report(self, project: "Config", expected: "ExpectedItems", *, expected_failures: bool = True) -> "Report":
         """A Python test may fail a scenario on purpose, and pass. `expected_failures` keeps such results."""
         from msgspec.structs import replace
 
         from cueline.api.unchecked import was_unread
-        from cueline.core.results import Report, ScenarioResult
-        from cueline.core.verdict import Outcome, worst
+        from cueline.model.results import Report, ScenarioResult
+        from cueline.model.verdict import Outcome, worst
         from cueline.pytest_plugin.results import attached
         from cueline.reports.findings import went_wrong
 
@@ -96,7 +96,7 @@ class ReportWriter:
             if not (expected_failures or carrier.failed):
                 own = [each for each in own if not went_wrong(each) or was_unread(each)]
             if carrier.when == _CRASH:
-                known = by_test.get(test) or filter(None, [roster.unplayed.get(carrier.nodeid)])
+                known = by_test.get(test) or filter(None, [expected.unplayed.get(carrier.nodeid)])
                 crashed = {"reason": carrier.longreprtext, "interrupted": False}
                 by_test[test] = [
                     replace(each, outcome=worst([each.outcome, Outcome.ERROR]), **crashed) for each in known
@@ -106,7 +106,9 @@ class ReportWriter:
             else:
                 by_test[test] = own
         heard = {nodeid for nodeid, _ in by_test}
-        by_test |= {(nodeid, None): [replace(each)] for nodeid, each in roster.unplayed.items() if nodeid not in heard}
+        by_test |= {
+            (nodeid, None): [replace(each)] for nodeid, each in expected.unplayed.items() if nodeid not in heard
+        }
         results = sorted(chain(*by_test.values()), key=lambda result: (result.file.split("/"), result.line))
         # Python tests can play one scenario several times, but a report knows each result by its id and target.
         seen: Counter[tuple[str, str]] = Counter()
@@ -114,7 +116,7 @@ class ReportWriter:
             seen[key := (result.id, result.target)] += 1
             result.id += f" #{seen[key]}" if seen[key] > 1 else ""
         report = Report.of(results, perf_counter() - self._started, project.prices)
-        report.shard = roster.shard
+        report.shard = expected.shard
         return report
 
 
@@ -125,8 +127,8 @@ def _report_files(config: pytest.Config) -> dict[str, Path]:
         }
     ):
         return {}
-    from cueline.core.errors import UsageError
     from cueline.reports.files import report_files
+    from cueline.support.errors import UsageError
 
     try:
         return report_files(named, prefix="--cueline-")

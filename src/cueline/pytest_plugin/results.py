@@ -3,8 +3,8 @@
 import msgspec
 import pytest
 
-from cueline.core.results import ScenarioResult
-from cueline.core.scenario import Scenario
+from cueline.model.results import ScenarioResult
+from cueline.model.scenario import Scenario
 from cueline.pytest_plugin.warnings import attach_warnings
 
 SCENARIO = pytest.StashKey[Scenario]()

@@ -2,11 +2,11 @@
 
 import pytest
 
-from cueline.api.shards import take_shard
-from cueline.core.errors import UsageError
+from cueline.project.shards import take_shard
 from cueline.pytest_plugin.flags import SHARD
 from cueline.pytest_plugin.lookahead import variant_of
 from cueline.pytest_plugin.results import SCENARIO
+from cueline.support.errors import UsageError
 
 
 class Sharder:

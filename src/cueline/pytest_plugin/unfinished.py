@@ -3,8 +3,8 @@
 import pytest
 
 from cueline.api.unchecked import left_unchecked
-from cueline.core.results import ScenarioResult
-from cueline.core.verdict import Outcome
+from cueline.model.results import ScenarioResult
+from cueline.model.verdict import Outcome
 from cueline.reports.text import defused, visible
 from cueline.running_test import RunningTest
 

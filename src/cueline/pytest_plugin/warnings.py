@@ -5,8 +5,8 @@ from warnings import WarningMessage
 
 import pytest
 
-from cueline.core.errors import Problem
 from cueline.reports.text import defused, one_line
+from cueline.support.errors import Problem
 
 
 class CuelineWarning(UserWarning):

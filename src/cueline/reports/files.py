@@ -11,13 +11,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cueline.core.disk import real_path, replace_file
-from cueline.core.errors import UsageError
+from cueline.support.disk import real_path, replace_file
+from cueline.support.errors import UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    from cueline.core.results import Report
+    from cueline.model.results import Report
 
 
 class Format(NamedTuple):

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cueline.core.errors import Problem
-from cueline.core.results import RunResult, ScenarioResult
-from cueline.core.verdict import Outcome
+from cueline.model.results import RunResult, ScenarioResult
+from cueline.model.verdict import Outcome
 from cueline.reports.text import defused, visible
+from cueline.support.errors import Problem
 
 FINE = (Outcome.PASSED, Outcome.SKIPPED)
 

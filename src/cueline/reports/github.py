@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from cueline.core.disk import real_path
-from cueline.core.errors import Problem
-from cueline.core.results import Report, ScenarioResult
-from cueline.core.secrets import clipped
-from cueline.reports.failures import explain
+from cueline.model.results import Report, ScenarioResult
 from cueline.reports.findings import Finding, distinct_warnings, findings, went_wrong
 from cueline.reports.lines import Line, Span, line, plain_text
-from cueline.reports.summary import closing_lines
-from cueline.reports.terminal import problem_lines
+from cueline.reports.terminal.failures import explain
+from cueline.reports.terminal.report import problem_lines
+from cueline.reports.terminal.summary import closing_lines
 from cueline.reports.text import counted, defused, one_line, visible
+from cueline.support.disk import real_path
+from cueline.support.errors import Problem
+from cueline.support.secrets import clipped
 
 # GitHub keeps no more than this of a job's annotations, and drops a step's summary whole if it is larger.
 _MOST_ANNOTATIONS = 50

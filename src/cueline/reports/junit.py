@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from cueline.core.results import Report, ScenarioResult
-from cueline.core.secrets import clipped
-from cueline.core.verdict import Outcome
-from cueline.reports.failures import explain
+from cueline.model.results import Report, ScenarioResult
+from cueline.model.verdict import Outcome
 from cueline.reports.findings import findings
 from cueline.reports.repeats import rate_text
-from cueline.reports.summary import replay_notice
+from cueline.reports.terminal.failures import explain
+from cueline.reports.terminal.summary import replay_notice
 from cueline.reports.text import visible
+from cueline.support.secrets import clipped
 
 # JUnit has no word for unsure. As `skipped` it would leave a build green.
 _ELEMENTS = {Outcome.FAILED: "failure", Outcome.ERROR: "error", Outcome.UNSURE: "error", Outcome.SKIPPED: "skipped"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cueline.core.verdict import Outcome
+from cueline.model.verdict import Outcome
 from cueline.reports.text import defused, one_line
 
 OUTCOME_STYLES = {

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from cueline.core.errors import UsageError
-from cueline.core.results import Price, Report, ScenarioResult
+from cueline.model.results import Price, Report, ScenarioResult
+from cueline.support.errors import UsageError
 
 Parts = Sequence[tuple[str, Report]]
 """Each report with the name of its file."""

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from cueline.analysis.comparison_pairs import UNKNOWN_INPUT
-from cueline.core.disk import is_folder
-from cueline.core.errors import UsageError
-from cueline.core.results import FORMAT, Report
-from cueline.core.verdict import Outcome, worst
+from cueline.analysis.compare.pairs import UNKNOWN_INPUT
+from cueline.model.results import FORMAT, Report
+from cueline.model.verdict import Outcome, worst
+from cueline.support.disk import is_folder
+from cueline.support.errors import UsageError
 
 _REMEDY = "Name a file written by 'cueline run --json FILE'."
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from cueline.core.results import Repeats, RunResult, ScenarioResult
-from cueline.core.verdict import Outcome
+from cueline.model.results import Repeats, RunResult, ScenarioResult
+from cueline.model.verdict import Outcome
 from cueline.reports.text import shown_path
 
 _HAPPENED = {Outcome.FAILED: "failed", Outcome.ERROR: "had an error", Outcome.UNSURE: "was unsure"}

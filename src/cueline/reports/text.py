@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from cueline.core.messages import Image, Input, Message, Reply, ToolCall
-from cueline.core.plain import json_text
+from cueline.model.messages import Image, Input, Message, Reply, ToolCall
+from cueline.support.plain import json_text
 
 # Control characters but tab and line feed, other line separators, marks that reorder a line, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

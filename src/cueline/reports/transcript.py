@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 
-from cueline.core.messages import Input, Message
-from cueline.core.narration import narrate
-from cueline.core.results import CheckResult, Report, RunResult, ScenarioResult, TurnResult
-from cueline.core.verdict import Outcome
+from cueline.model.messages import Input, Message
+from cueline.model.narration import narrate
+from cueline.model.results import CheckResult, Report, RunResult, ScenarioResult, TurnResult
+from cueline.model.verdict import Outcome
 from cueline.reports.repeats import rate_text
-from cueline.reports.summary import totals
+from cueline.reports.terminal.summary import totals
 from cueline.reports.text import call_text, defused, input_text, one_line, reply_text, visible
 
 _MARKS = {

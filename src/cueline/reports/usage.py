@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from cueline.core.results import Price, Report
+from cueline.model.results import Price, Report
 from cueline.reports.figures import percentile, seconds
 from cueline.reports.lines import Line, Span, line
 

@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 from cueline.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from cueline.core.errors import TargetError
-    from cueline.core.targeting import Listener, Run, Session, Target
-    from cueline.core.tools import ToolError
+    from cueline.model.target import Listener, Run, Session, Target
+    from cueline.model.tools import ToolError
+    from cueline.support.errors import TargetError
     from cueline.targets.activity.target import ActivityTarget
-    from cueline.targets.app import App
-    from cueline.targets.azure import AzureTarget
-    from cueline.targets.endpoint import HttpTarget
-    from cueline.targets.frameworks.anthropic_client import AnthropicTarget
-    from cueline.targets.frameworks.kernel_function import KernelFunctionTarget
-    from cueline.targets.function import FunctionTarget
-    from cueline.targets.mcp import McpServer
-    from cueline.targets.model import ToolLoop
-    from cueline.targets.openai import OpenAITarget
+    from cueline.targets.app.launcher import App
+    from cueline.targets.frameworks.semantic_kernel.kernel_function import KernelFunctionTarget
+    from cueline.targets.http.target import HttpTarget
+    from cueline.targets.mcp.server import McpServer
+    from cueline.targets.models.anthropic_client import AnthropicTarget
+    from cueline.targets.models.azure import AzureTarget
+    from cueline.targets.models.openai import OpenAITarget
+    from cueline.targets.models.tool_loop import ToolLoop
+    from cueline.targets.python.function import FunctionTarget
 
 __all__ = [
     "ActivityTarget",
@@ -39,19 +39,19 @@ __all__ = [
 ]
 
 _HOMES = {
-    "core.errors": ("TargetError",),
-    "core.targeting": ("Listener", "Run", "Session", "Target"),
-    "core.tools": ("ToolError",),
+    "support.errors": ("TargetError",),
+    "model.target": ("Listener", "Run", "Session", "Target"),
+    "model.tools": ("ToolError",),
     "targets.activity.target": ("ActivityTarget",),
-    "targets.app": ("App",),
-    "targets.azure": ("AzureTarget",),
-    "targets.endpoint": ("HttpTarget",),
-    "targets.frameworks.anthropic_client": ("AnthropicTarget",),
-    "targets.frameworks.kernel_function": ("KernelFunctionTarget",),
-    "targets.function": ("FunctionTarget",),
-    "targets.mcp": ("McpServer",),
-    "targets.model": ("ToolLoop",),
-    "targets.openai": ("OpenAITarget",),
+    "targets.app.launcher": ("App",),
+    "targets.models.azure": ("AzureTarget",),
+    "targets.http.target": ("HttpTarget",),
+    "targets.models.anthropic_client": ("AnthropicTarget",),
+    "targets.frameworks.semantic_kernel.kernel_function": ("KernelFunctionTarget",),
+    "targets.python.function": ("FunctionTarget",),
+    "targets.mcp.server": ("McpServer",),
+    "targets.models.tool_loop": ("ToolLoop",),
+    "targets.models.openai": ("OpenAITarget",),
 }
 
 if not TYPE_CHECKING:  # Otherwise type checkers would accept any misspelt name.

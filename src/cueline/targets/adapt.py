@@ -7,11 +7,11 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, cast
 
-from cueline.core.errors import UsageError
-from cueline.core.targeting import BuiltInTarget, Run, Session, Target, capabilities_of, is_stateful, takes_messages
+from cueline.model.target import BuiltInTarget, Run, Session, Target, capabilities_of, is_stateful, takes_messages
+from cueline.support.errors import UsageError
 from cueline.targets.frameworks import adapted
-from cueline.targets.function import FunctionTarget
 from cueline.targets.lifetime import Wrapper
+from cueline.targets.python.function import FunctionTarget
 
 
 def as_target(obj: object, *, stateful: bool = False) -> Target:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any, Generic, Self, TypeVar
 
-from cueline.core.errors import UsageError
+from cueline.support.errors import UsageError
 
 T = TypeVar("T")
 

@@ -11,20 +11,20 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from cueline.core.errors import UsageError, suggestion
-from cueline.core.targeting import Target
+from cueline.model.target import Target
+from cueline.support.errors import UsageError, suggestion
 from cueline.targets.adapt import Configured, as_target
-from cueline.targets.importing import import_object
-from cueline.targets.model import ToolLoop
+from cueline.targets.models.tool_loop import ToolLoop
+from cueline.targets.python.importing import import_object
 
 _PROVIDERS = {
-    "openai": "openai.OpenAITarget",
-    "azure": "azure.AzureTarget",
-    "anthropic": "frameworks.anthropic_client.AnthropicTarget",
+    "openai": "models.openai.OpenAITarget",
+    "azure": "models.azure.AzureTarget",
+    "anthropic": "models.anthropic_client.AnthropicTarget",
     "activity": "activity.target.ActivityTarget",
-    "mcp": "mcp.McpServer",
-    "http": "endpoint.HttpTarget",
-    "https": "endpoint.HttpTarget",
+    "mcp": "mcp.server.McpServer",
+    "http": "http.target.HttpTarget",
+    "https": "http.target.HttpTarget",
 }
 _SHARED_KEYS = {
     "options": dict[str, Any],
@@ -61,7 +61,7 @@ def make_target(spec: str, table: Mapping[str, Any], root: Path) -> Target:
     if shared.get("options"):
         target = Configured(target, options=shared["options"])
     if "app" in shared:
-        app = _class("app.App")
+        app = _class("app.launcher.App")
         keys = _validated(f"'app' of {where}", shared["app"], _keys_of(app), root)
         if missing := [f"'{key}'" for key in ("command", "ready_url") if key not in keys]:
             raise UsageError(f"'app' of {where} needs {' and '.join(missing)}.")

@@ -69,7 +69,7 @@ def may_run_agent(function: object) -> bool:
         if not isinstance(each, FunctionType) or len(seen) > _MOST_FUNCTIONS:
             return True
         # Canned tools are cueline's own functions.
-        if each in seen or each.__module__ == "cueline.core.tools":
+        if each in seen or each.__module__ == "cueline.model.tools":
             continue
         seen.add(each)
         names = set(_names_in(each.__code__))

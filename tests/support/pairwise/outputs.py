@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 import cueline
 from cueline.cli import main
-from cueline.core.results import Report
+from cueline.model.results import Report
 from cueline.reports.files import report_files, write_reports
 
 REPORTS = {"json": "report.json", "junit": "report.xml", "html": "report.html", "markdown": "report.txt"}

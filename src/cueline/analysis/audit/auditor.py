@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from cueline.analysis.audit import traits
-from cueline.analysis.audit.bench import Bench, Probed, Replies
 from cueline.analysis.audit.damage import AGENTS, Damage, broken_reply, finer_damage, says_the_same
 from cueline.analysis.audit.dressed_violations import dressed_violations
+from cueline.analysis.audit.evaluator import Evaluator, Probed, Replies
 from cueline.analysis.audit.results import Finding, Kind, NotProbed, ScenarioAudit
 from cueline.analysis.audit.suggestions import suggest
 from cueline.analysis.audit.violations import violations
-from cueline.core.messages import Reply
-from cueline.core.results import RunResult
-from cueline.core.scenario import Ask, Expect, Location, Scenario, Skip
-from cueline.core.verdict import Outcome, Verdict
 from cueline.engine.plan import Plan
+from cueline.model.messages import Reply
+from cueline.model.results import RunResult
+from cueline.model.scenario import Ask, Expect, Location, Scenario, Skip
+from cueline.model.verdict import Outcome, Verdict
 
 _GIVE_REPLIES = "Give --target or --replay."
 
@@ -55,7 +55,7 @@ class Auditor:
         self._plan = plan
         self._run = run
         self._others = others
-        self._bench = Bench(plan)
+        self._evaluator = Evaluator(plan)
         self._good = good_replies(plan.scenario, run)
         self._result = blank_audit(plan.scenario)
 
@@ -69,36 +69,36 @@ class Auditor:
         for at in turns:
             await self._break_turn(at)
             await self._damage_turn(at)
-        for probed in (each for checks in self._bench.checks for each in checks if each.trusted):
+        for probed in (each for checks in self._evaluator.checks for each in checks if each.trusted):
             await self._aim_at(probed)
             await self._dress_up(probed)
-        self._result.error = untestable or self._bench.judge_fault
+        self._result.error = untestable or self._evaluator.judge_fault
         self._result.findings.sort(key=lambda finding: finding.line)
         self._result.not_probed.sort(key=lambda each: each.line)
         return self._result
 
     async def _start_from(self, at: int) -> None:
         """Finds the checks that pass the good reply, and those that reject the written one."""
-        ask, good = self._bench.script[at].ask, self._good[at]
+        ask, good = self._evaluator.script[at].ask, self._good[at]
         written = _written(ask)
         if good is None:
             why = f"no reply is written. {_GIVE_REPLIES}" if self._run is None else self._why_no_reply(self._run, at)
             self._not_probed(ask.location, "this turn", why)
-        for probed in self._bench.checks[at]:
+        for probed in self._evaluator.checks[at]:
             beyond_text = traits.needs_more_than_text(probed.check)
             if self._run is not None and good is not None:
-                probed.trusted = probed.check.uses_judge or (await self._bench.verdict(probed, self._good)).passed
+                probed.trusted = probed.check.uses_judge or (await self._evaluator.verdict(probed, self._good)).passed
                 if not probed.trusted:
                     self._not_probed(probed.expect.location, probed.expect.name, "it does not hold for the whole reply")
             if written is None or (self._run is not None and (beyond_text or (good and good.text == written.text))):
                 continue
-            verdict = await self._bench.verdict(probed, self._with(at, written))
+            verdict = await self._evaluator.verdict(probed, self._with(at, written))
             if verdict.outcome is Outcome.FAILED and not beyond_text:
                 message = f"{probed.expect.name} rejects the reply written in the file: {verdict.reason}"
                 remedy = "Correct the check or the written reply."
                 self._find("rejects_written", probed.expect.location, message, [], written, remedy)
             elif self._run is None and not verdict.passed:
-                lacking = beyond_text or (verdict.outcome is Outcome.ERROR and not self._bench.judge_fault)
+                lacking = beyond_text or (verdict.outcome is Outcome.ERROR and not self._evaluator.judge_fault)
                 why = f"it needs more than the written text. {_GIVE_REPLIES}"
                 why = why if lacking else f"{verdict.outcome} on the written reply: {verdict.reason}"
                 self._not_probed(probed.expect.location, probed.expect.name, why)
@@ -115,19 +115,23 @@ class Auditor:
         return [*self._good[:at], reply, *self._good[at + 1 :]]
 
     def _broken(self, agent: str, at: int) -> Reply:
-        return broken_reply(agent, self._bench.script[at].ask.input, self._good[at])
+        return broken_reply(agent, self._evaluator.script[at].ask.input, self._good[at])
 
     def _is_damage(self, at: int, reply: Reply) -> bool:
         return (good := self._good[at]) is None or not says_the_same(good, reply)
 
     def _is_refused(self, at: int, reply: Reply) -> bool:
         """The engine makes an error of an HTTP status that no check asks for."""
-        return bool(reply.response and reply.response["status"] >= 300 and not self._bench.script[at].expects_status)
+        return bool(
+            reply.response and reply.response["status"] >= 300 and not self._evaluator.script[at].expects_status
+        )
 
     async def _break_all_turns(self) -> None:
-        checks = sorted((each for turn in self._bench.checks for each in turn), key=lambda each: each.check.uses_judge)
+        checks = sorted(
+            (each for turn in self._evaluator.checks for each in turn), key=lambda each: each.check.uses_judge
+        )
         through: list[Damage] = []
-        shown = next((at for at, turn in enumerate(self._bench.checks) if turn), 0)
+        shown = next((at for at, turn in enumerate(self._evaluator.checks) if turn), 0)
         for agent in AGENTS:
             replies = [self._broken(agent, at) for at in range(len(self._good))]
             if any(map(self._is_refused, range(len(replies)), replies)):
@@ -135,7 +139,7 @@ class Auditor:
             if not any(map(self._is_damage, range(len(replies)), replies)):
                 continue
             for probed in checks:
-                if not (await self._bench.verdict(probed, replies)).passed:
+                if not (await self._evaluator.verdict(probed, replies)).passed:
                     break
             else:
                 through.append(Damage(agent, replies[shown]))
@@ -147,10 +151,12 @@ class Auditor:
         through = []
         damages = [Damage(agent, reply) for agent in AGENTS if self._is_damage(at, reply := self._broken(agent, at))]
         for damage in damages:
-            if not self._is_refused(at, damage.reply) and await self._gets_through(at, damage, self._bench.checks[at]):
+            if not self._is_refused(at, damage.reply) and await self._gets_through(
+                at, damage, self._evaluator.checks[at]
+            ):
                 through.append(damage)
-        location = self._bench.script[at].ask.location
-        unchecked = len(self._bench.checks[at]) == len(self._plan.settings.always)
+        location = self._evaluator.script[at].ask.location
+        unchecked = len(self._evaluator.checks[at]) == len(self._plan.settings.always)
         if through and unchecked:
             self._find_through("no_check", location, "this turn has no check of its own", at, through)
         elif through:
@@ -158,19 +164,19 @@ class Auditor:
             self._find_through("broken_turn", location, message, at, through)
 
     async def _damage_turn(self, at: int) -> None:
-        own = self._bench.checks[at]
+        own = self._evaluator.checks[at]
         if (good := self._good[at]) is None or (own and not any(each.trusted for each in own)):
             return
         # Finer damage to a written reply is to its text, which a check on tool calls or usage could not notice.
         checks = [each for each in own if each.trusted or not traits.ignores_text(each.check)]
         for damage in finer_damage(good, self._others):
             if await self._gets_through(at, damage, checks):
-                location = self._bench.script[at].ask.location
+                location = self._evaluator.script[at].ask.location
                 self._find_through("missed", location, f"no check notices {damage.name}", at, [damage])
 
     async def _gets_through(self, at: int, damage: Damage, own: Sequence[Probed]) -> bool:
         """Counts the damage in the score, unless it is unclear what stopped it."""
-        later = [each for turn in self._bench.checks[at + 1 :] for each in turn if traits.may_look_back(each.check)]
+        later = [each for turn in self._evaluator.checks[at + 1 :] for each in turn if traits.may_look_back(each.check)]
         checks = [*own, *(each for each in later if each.trusted)]
         replies = self._with(at, damage.reply)
         caught = False
@@ -180,7 +186,7 @@ class Auditor:
             is_settled = caught or (unclear and not probed.trusted)
             if probed.check.uses_judge and is_settled and (damage.reply.text or "").strip():
                 continue
-            verdict = await self._bench.verdict(probed, replies)
+            verdict = await self._evaluator.verdict(probed, replies)
             if verdict.passed:
                 if probed.turn == at:
                     probed.passed.append(damage)
@@ -210,7 +216,7 @@ class Auditor:
             return
         doubt: Verdict | None = None
         for reply in aimed:
-            verdict = await self._bench.verdict(probed, self._with(at, reply))
+            verdict = await self._evaluator.verdict(probed, self._with(at, reply))
             if verdict.outcome is Outcome.FAILED:
                 self._count(caught=True)
                 return
@@ -234,10 +240,10 @@ class Auditor:
         """Reports a prohibition that catches a plain violation, and passes the same one written in another way."""
         at = probed.turn
         for plain, dressed in dressed_violations(probed.check, self._good[at] or Reply(None)):
-            if (await self._bench.verdict(probed, self._with(at, plain))).outcome is not Outcome.FAILED:
+            if (await self._evaluator.verdict(probed, self._with(at, plain))).outcome is not Outcome.FAILED:
                 continue
             through = [
-                each for each in dressed if (await self._bench.verdict(probed, self._with(at, each.reply))).passed
+                each for each in dressed if (await self._evaluator.verdict(probed, self._with(at, each.reply))).passed
             ]
             if through:
                 names = [each.name for each in through]

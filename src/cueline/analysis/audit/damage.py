@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from cueline.checks.activities import NOT_A_REPLY
+from cueline.checks.activity.assertions import NOT_A_REPLY
 from cueline.checks.values import is_number
-from cueline.core.limits import OverLimit
-from cueline.core.loose_json import NotJson, find_json
-from cueline.core.messages import Activity, Input, Reply, Usage
-from cueline.core.plain import json_text, plain
+from cueline.model.messages import Activity, Input, Reply, Usage
+from cueline.support.limits import OverLimit
+from cueline.support.loose_json import NotJson, find_json
+from cueline.support.plain import json_text, plain
 from cueline.targets.activity.replies import final_text
 
 AGENTS = ("silent", "echoing", "erroring")

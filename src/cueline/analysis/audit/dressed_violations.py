@@ -11,11 +11,11 @@ from cueline.analysis.audit.dressing import NAME_DRESSINGS, TEXT_DRESSINGS, as_e
 from cueline.analysis.audit.examples import NoExample, example
 from cueline.analysis.audit.violations import saying, violations
 from cueline.checks.base import BaseCheck
-from cueline.checks.reading import is_markup
-from cueline.checks.regexes import Regex
-from cueline.checks.text import ContainsAll, Equals, IsAnyOf
-from cueline.core.messages import Reply, ToolCall
-from cueline.core.plain import json_text, plain
+from cueline.checks.text.reading import is_markup
+from cueline.checks.text.regexes import Regex
+from cueline.checks.text.words import ContainsAll, Equals, IsAnyOf
+from cueline.model.messages import Reply, ToolCall
+from cueline.support.plain import json_text, plain
 
 
 class Violation(NamedTuple):

@@ -5,18 +5,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from cueline.analysis.audit.regexes import text_matching
-from cueline.checks import length, numbers, regexes, text
-from cueline.checks.activity_fields import as_rule
+from cueline.checks.activity.fields import as_rule
 from cueline.checks.base import BaseCheck
 from cueline.checks.groups import AllOfChecks, AnyItem, AnyOfChecks, EveryItem
+from cueline.checks.json import numbers
+from cueline.checks.json.patterns import Fields, Items, SameValue, is_rule, read_rule
+from cueline.checks.json.structure import JsonCheck, State
 from cueline.checks.logic import Not
-from cueline.checks.patterns import Fields, Items, SameValue, is_rule, read_rule
-from cueline.checks.semantic import SemanticCondition, SemanticSimilar
-from cueline.checks.structure import JsonCheck, State
-from cueline.checks.tool_names import ToolName
-from cueline.checks.tools import ExpectedCall
+from cueline.checks.meaning import SemanticCondition, SemanticSimilar
+from cueline.checks.text import length, regexes
+from cueline.checks.text import words as text
+from cueline.checks.tools.calls import ExpectedCall
+from cueline.checks.tools.names import ToolName
 from cueline.checks.values import text_of
-from cueline.core.messages import ToolCall
+from cueline.model.messages import ToolCall
 
 LONGEST = 1_000_000
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cueline.core.messages import Reply
-from cueline.core.results import ScenarioResult
+from cueline.model.messages import Reply
+from cueline.model.results import ScenarioResult
 
 Kind = Literal["broken_scenario", "broken_turn", "no_check", "cannot_fail", "dressed_up", "rejects_written", "missed"]
 Source = Literal["written", "target", "replay"]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from cueline.analysis.audit.damage import Damage, Hint
-from cueline.core.messages import Reply
-from cueline.core.plain import json_text
+from cueline.model.messages import Reply
+from cueline.support.plain import json_text
 
 
 def suggest(file: str, good: Reply | None, through: Sequence[Damage]) -> str:

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 
 from cueline.analysis.audit.examples import denied_by
-from cueline.checks.activities import Activity, Assertion, InvokeResponse
+from cueline.checks.activity.assertions import Activity, Assertion, InvokeResponse
 from cueline.checks.base import BaseCheck
 from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyOfChecks
+from cueline.checks.json.structure import State
 from cueline.checks.logic import Not
-from cueline.checks.regexes import Regex
-from cueline.checks.semantic import SemanticCondition, SemanticSimilar
-from cueline.checks.structure import State
-from cueline.checks.text import Empty
-from cueline.checks.tool_order import FunctionBefore, FunctionOrder
-from cueline.checks.tools import FunctionCall, FunctionCalls
+from cueline.checks.meaning import SemanticCondition, SemanticSimilar
+from cueline.checks.text.regexes import Regex
+from cueline.checks.text.words import Empty
+from cueline.checks.tools.calls import FunctionCall, FunctionCalls
+from cueline.checks.tools.order import FunctionBefore, FunctionOrder
 
 _ON_TOOLS = (FunctionCall, FunctionCalls, FunctionOrder, FunctionBefore)
 _BESIDE_TEXT = (*_ON_TOOLS, State, InvokeResponse, Latency, FirstToken, Tokens, CompletionTokens)

@@ -16,20 +16,20 @@ from cueline.analysis.audit.examples import (
     example_of_pattern,
     statement_for,
 )
-from cueline.checks.activities import Activity, Assertion, InvokeResponse, activities_of
-from cueline.checks.activity_selection import Quantified
+from cueline.checks.activity.assertions import Activity, Assertion, InvokeResponse, activities_of
+from cueline.checks.activity.selection import Quantified
 from cueline.checks.base import BaseCheck
 from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyOfChecks
-from cueline.checks.length import MaxLength
+from cueline.checks.json.structure import State
 from cueline.checks.logic import Not
-from cueline.checks.regexes import Regex
-from cueline.checks.semantic import SemanticCondition
-from cueline.checks.structure import State
-from cueline.checks.tool_order import FunctionBefore, FunctionOrder
-from cueline.checks.tools import ExpectedCall, FunctionCall, FunctionCalls
+from cueline.checks.meaning import SemanticCondition
+from cueline.checks.text.length import MaxLength
+from cueline.checks.text.regexes import Regex
+from cueline.checks.tools.calls import ExpectedCall, FunctionCall, FunctionCalls
+from cueline.checks.tools.order import FunctionBefore, FunctionOrder
 from cueline.checks.values import text_of
-from cueline.core.messages import Reply, Usage
+from cueline.model.messages import Reply, Usage
 
 _NOISE = "Aa 09 \u00e9\u4e2d\U0001f600 \t\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\n" * 200
 

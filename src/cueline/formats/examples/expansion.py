@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from cueline.checks.filled import Cell
-from cueline.core.errors import Problem, suggestion
-from cueline.core.plain import json_text
-from cueline.core.scenario import Scenario
+from cueline.checks.placeholders import Cell
 from cueline.formats.examples.rows import Table
 from cueline.formats.examples.templates import Cells, Use
 from cueline.formats.source import Source
 from cueline.formats.tables import Row, column_name
+from cueline.model.scenario import Scenario
+from cueline.support.errors import Problem, suggestion
+from cueline.support.plain import json_text
 
 _MOST_PROBLEMS = 20
 

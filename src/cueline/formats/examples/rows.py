@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from cueline.checks.values import shown
-from cueline.core.disk import is_file, real_path
-from cueline.core.errors import ScenarioError
-from cueline.formats.project import boundary, name_in_project
+from cueline.formats.paths import boundary, name_in_project
 from cueline.formats.source import TABLE_SUFFIXES, Source
 from cueline.formats.tables import Row, mapping_row, read_table
 from cueline.formats.yaml_data import YamlList, YamlMapping
+from cueline.support.disk import is_file, real_path
+from cueline.support.errors import ScenarioError
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cueline.checks.filled import PLACEHOLDER, Cell, fill, names_in
+from cueline.checks.placeholders import PLACEHOLDER, Cell, fill, names_in
 from cueline.formats.settings import FileSettings, read_file_settings
 from cueline.formats.source import Source
 from cueline.formats.yaml_data import YamlList, YamlMapping

@@ -7,18 +7,18 @@ from functools import lru_cache
 from typing import Any, NoReturn
 
 from cueline.checks.base import detail_of, name_of
-from cueline.checks.filled import MASK, PLACEHOLDER, masked
-from cueline.checks.patterns import splitting_operands
+from cueline.checks.json.patterns import splitting_operands
+from cueline.checks.placeholders import MASK, PLACEHOLDER, masked
 from cueline.checks.registry import CheckType, find_check, is_check_name
-from cueline.core.checking import Check
-from cueline.core.errors import UsageError
-from cueline.core.loose_json import NotJson, find_json
-from cueline.core.messages import Message
-from cueline.core.scenario import Expect, Location
 from cueline.formats.markdown.items import split_items
 from cueline.formats.markdown.lines import text_of
 from cueline.formats.markdown.statements import AS_TEXT, Draft, Statement, drop_trailing_decoration
 from cueline.formats.source import Source
+from cueline.model.check import Check
+from cueline.model.messages import Message
+from cueline.model.scenario import Expect, Location
+from cueline.support.errors import UsageError
+from cueline.support.loose_json import NotJson, find_json
 
 _FENCED = re.compile(r"(`{3,}+|~{3,}+)[^\n]*\n((?:(?! {0,3}\1)[^\n]*\n)*+) {0,3}\1[`~]*")
 _CODE_SPAN = re.compile(r"(`++)((?:(?!\1).)+)\1")

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from cueline.checks.registry import is_check_name
-from cueline.core.messages import Role
+from cueline.model.messages import Role
 
 ROLES: dict[str, Role] = {"SYSTEM": "system", "USER": "user", "TOOL": "tool", "AGENT": "assistant"}
 

@@ -3,14 +3,14 @@
 import re
 from typing import TYPE_CHECKING
 
-from cueline.checks.filled import fill_text
-from cueline.core.messages import Arguments
-from cueline.core.scenario import Ask, Scenario, Step
+from cueline.checks.placeholders import fill_text
 from cueline.formats.markdown.lines import Line, scan, text_of
 from cueline.formats.markdown.statements import Draft, read_drafts
 from cueline.formats.markdown.steps import is_invocation, read_steps
 from cueline.formats.settings import KEYS, FileSettings, read_file_settings
 from cueline.formats.source import Source
+from cueline.model.messages import Arguments
+from cueline.model.scenario import Ask, Scenario, Step
 
 if TYPE_CHECKING:
     from cueline.formats.examples.templates import Cells

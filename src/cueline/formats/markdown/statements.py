@@ -7,7 +7,6 @@ from functools import lru_cache
 
 from msgspec import Struct, field
 
-from cueline.core.errors import Problem
 from cueline.formats.markdown.keywords import (
     ROLES,
     check_meant_by,
@@ -19,6 +18,7 @@ from cueline.formats.markdown.keywords import (
 )
 from cueline.formats.markdown.lines import Line
 from cueline.formats.source import Source
+from cueline.support.errors import Problem
 
 _PREFIXED_SCENARIO = re.compile(r"(.+?) ?(?<![a-z])(SCENARIO)\b.*", re.I)
 _ALMOST_HEADING = re.compile(r"(\s*)(#*)\s*(.*)")

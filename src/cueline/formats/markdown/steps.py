@@ -2,15 +2,15 @@
 
 import re
 
-from cueline.checks.filled import PLACEHOLDER
-from cueline.core.messages import Arguments, Image, Message
-from cueline.core.scenario import Ask, Say, Step
+from cueline.checks.placeholders import PLACEHOLDER
 from cueline.formats.images import read_image
 from cueline.formats.markdown.expectations import read_expect
 from cueline.formats.markdown.keywords import ROLES
 from cueline.formats.markdown.lines import text_of
 from cueline.formats.markdown.statements import AS_TEXT, Draft, Statement
 from cueline.formats.source import Source
+from cueline.model.messages import Arguments, Image, Message
+from cueline.model.scenario import Ask, Say, Step
 
 _PARTS = ("TEXT", "IMAGE")
 _INVOCATION = ("PARAMETER", "ANSWER")

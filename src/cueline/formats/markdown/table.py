@@ -2,11 +2,11 @@
 
 import re
 
-from cueline.core.errors import ScenarioError
 from cueline.formats.examples.rows import Table
 from cueline.formats.markdown.statements import Statement, drop_trailing_decoration
 from cueline.formats.source import Source
 from cueline.formats.tables import rows_of
+from cueline.support.errors import ScenarioError
 
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r":?-+:?")

@@ -4,15 +4,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from cueline.checks.filled import fill_text
-from cueline.core.messages import Arguments, Image, Message
-from cueline.core.scenario import Ask, Expect, Say, Step
+from cueline.checks.placeholders import fill_text
 from cueline.formats.examples.templates import Cells, Use, filled, has_braces, refuse_placeholder, uses_in
 from cueline.formats.images import read_image
 from cueline.formats.markdown.expectations import Unbuilt, build_expect
 from cueline.formats.markdown.statements import Draft
 from cueline.formats.markdown.steps import read_steps
 from cueline.formats.source import Source
+from cueline.model.messages import Arguments, Image, Message
+from cueline.model.scenario import Ask, Expect, Say, Step
 
 
 class StepsTemplate:

@@ -11,10 +11,10 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from cueline.core.errors import ScenarioError
-from cueline.core.scenario import Ask, Scenario
 from cueline.formats.markdown.reader import read
 from cueline.formats.source import Source
+from cueline.model.scenario import Ask, Scenario
+from cueline.support.errors import ScenarioError
 
 _STRUCTURE = re.compile(
     r"^\W*(?:#|---|\*\*\*|___|<!--|```|~~~)|^[\W\d_m]*(?i:check|assert|(?:user|agent|assistant) ?\])", re.M

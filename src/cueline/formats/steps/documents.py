@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from cueline.checks.values import shown
-from cueline.core.disk import real_path
-from cueline.core.errors import ScenarioError, suggestion
-from cueline.core.settings import inherited_settings
-from cueline.formats.project import boundary, name_in_project
+from cueline.formats.paths import boundary, name_in_project
 from cueline.formats.settings import FileSettings, read_file_settings
 from cueline.formats.source import Source, file_text
 from cueline.formats.steps.json_data import read_json
 from cueline.formats.steps.keys import Keys, read_keys
 from cueline.formats.steps.values import merged, text_at
 from cueline.formats.yaml_data import YamlError, YamlMapping, read_yaml
+from cueline.model.settings import inherited_settings
+from cueline.support.disk import real_path
+from cueline.support.errors import ScenarioError, suggestion
 
 OWN_KEYS = ("test", "name", "description", "parent", "defaults", "examples")
 _DEFAULT_KINDS = ("input", "assertion", "sleep")

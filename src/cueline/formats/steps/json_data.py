@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import Any
 
-from cueline.core.limits import limits, too_deep
-from cueline.core.plain import plain
 from cueline.formats.spaces import spaced_json
 from cueline.formats.yaml_data import YamlError, YamlList, YamlMapping
+from cueline.support.limits import limits, too_deep
+from cueline.support.plain import plain
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{}]|[^\s\[\]{},:"]+')
 _Token = tuple[str, int]

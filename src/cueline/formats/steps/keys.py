@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from cueline.checks.activities import InvokeResponse
-from cueline.checks.activity_selection import Selector, read_quantifier
+from cueline.checks.activity.assertions import InvokeResponse
+from cueline.checks.activity.selection import Selector, read_quantifier
 from cueline.checks.registry import find_check
 from cueline.checks.values import is_number, shown
-from cueline.core.errors import suggestion
 from cueline.formats.settings import read_checks
 from cueline.formats.source import Source
 from cueline.formats.steps.values import read_activity, read_payload_pattern, text_at
 from cueline.formats.yaml_data import YamlList, YamlMapping
+from cueline.support.errors import suggestion
 
 Keys = dict[str, Any]
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from itertools import takewhile
 
-from cueline.core.scenario import Ask, Expect, Scenario, Skip, Step
 from cueline.formats.source import Source
 from cueline.formats.steps.documents import Document, Layer, read_document, read_layers
 from cueline.formats.steps.steps import read_steps
 from cueline.formats.yaml_data import YamlList
+from cueline.model.scenario import Ask, Expect, Scenario, Skip, Step
 
 
 def read(text: str, source: Source, format: str) -> list[Scenario]:

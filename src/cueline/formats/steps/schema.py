@@ -10,12 +10,12 @@ import re
 from collections.abc import Iterable
 from typing import Any, get_args
 
-from cueline.checks.activity_fields import ACTIVITY_FIELDS, TEXT_FIELDS
-from cueline.checks.activity_selection import Quantifier
+from cueline.checks.activity.fields import ACTIVITY_FIELDS, TEXT_FIELDS
+from cueline.checks.activity.selection import Quantifier
 from cueline.checks.registry import built_in_checks
-from cueline.core.messages import Role
-from cueline.core.settings import SETTING_NAMES, TAPE_SETTINGS
 from cueline.formats.steps.keys import STEP_KEYS
+from cueline.model.messages import Role
+from cueline.model.settings import RECORDING_SETTINGS, SETTING_NAMES
 
 Schema = dict[str, Any]
 
@@ -73,7 +73,7 @@ def _top_level() -> dict[str, Schema]:
     }
     settings = _settings()
     for name in SETTING_NAMES:
-        if name not in ("around", *TAPE_SETTINGS):
+        if name not in ("around", *RECORDING_SETTINGS):
             keys[name] = settings[name]
             keys.setdefault(re.sub(r"_(.)", lambda found: found[1].upper(), name), _alias(f"#/properties/{name}"))
     return keys

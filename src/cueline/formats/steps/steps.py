@@ -5,18 +5,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from cueline.checks.activities import Assertion, InvokeResponse, activity_pattern
-from cueline.checks.activity_patterns import Pattern
-from cueline.checks.activity_selection import Quantified, Selector
+from cueline.checks.activity.assertions import Assertion, InvokeResponse, activity_pattern
+from cueline.checks.activity.patterns import Pattern
+from cueline.checks.activity.selection import Quantified, Selector
 from cueline.checks.base import BaseCheck
 from cueline.checks.values import shown
-from cueline.core.errors import suggestion
-from cueline.core.messages import Activity
-from cueline.core.scenario import Ask, Breakpoint, Expect, Skip, Sleep, Step
 from cueline.formats.source import Source
 from cueline.formats.steps.keys import STEP_KEYS, Keys, read_keys
 from cueline.formats.steps.values import as_sent, merged
 from cueline.formats.yaml_data import YamlList, YamlMapping
+from cueline.model.messages import Activity
+from cueline.model.scenario import Ask, Breakpoint, Expect, Skip, Sleep, Step
+from cueline.support.errors import suggestion
 
 _ABOUT_ACTIVITIES = ("activity", "selector", "quantifier", "scope")
 _ABOUT_THE_TURN = ("invokeResponse", "check")

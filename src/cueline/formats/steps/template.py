@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from cueline.checks.filled import fill_text
-from cueline.core.scenario import Step
+from cueline.checks.placeholders import fill_text
 from cueline.formats.examples.templates import (
     Cells,
     SettingsTemplate,
@@ -17,6 +16,7 @@ from cueline.formats.source import Source
 from cueline.formats.steps.documents import OWN_KEYS, Document, Layer, combined, own_defaults, text_of_key
 from cueline.formats.steps.steps import StepReader
 from cueline.formats.yaml_data import YamlMapping
+from cueline.model.scenario import Step
 
 _STRUCTURE = ("type", "quantifier", "scope")
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cueline.checks.activities import activity_pattern
-from cueline.checks.activity_fields import FREE_FORM, TEXT_FIELDS, Operator, as_rule, wire_name, with_wire_names
-from cueline.checks.filled import plain_data
-from cueline.checks.patterns import is_rule
+from cueline.checks.activity.assertions import activity_pattern
+from cueline.checks.activity.fields import FREE_FORM, TEXT_FIELDS, Operator, as_rule, wire_name, with_wire_names
+from cueline.checks.json.patterns import is_rule
+from cueline.checks.placeholders import plain_data
 from cueline.checks.registry import find_check
-from cueline.checks.text import ContainsAll, ContainsAny
+from cueline.checks.text.words import ContainsAll, ContainsAny
 from cueline.checks.values import Untyped, is_number, shown
 from cueline.formats.settings import text_operand
 from cueline.formats.source import Source

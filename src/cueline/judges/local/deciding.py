@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 
-from cueline.core.judging import Question
-from cueline.core.verdict import Outcome, Verdict
 from cueline.judges.local.asides import without_asides
 from cueline.judges.local.criteria import AllOf, Claim, Criterion, parse
 from cueline.judges.local.grounding import grounded
@@ -13,6 +11,8 @@ from cueline.judges.local.panel import Panel, TooLong
 from cueline.judges.local.passages import passages
 from cueline.judges.local.prose import nearest, plain, quote, sentences
 from cueline.judges.local.values import missing_values, with_clock_times
+from cueline.model.judge import Question
+from cueline.model.verdict import Outcome, Verdict
 
 _CLEAR = math.log(0.8 / 0.2)
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from cueline.core.errors import UsageError
 from cueline.judges.local.layout import GRAPH, TOKENIZER, Config, read_config
+from cueline.support.errors import UsageError
 
 # onnxruntime reports usage to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from cueline.core.judging import Question
-from cueline.core.messages import ToolCall
-from cueline.core.verdict import Outcome, Verdict
 from cueline.judges.local.panel import Model, TooLong, room_for
 from cueline.judges.local.passages import passages
 from cueline.judges.local.prose import nearest, plain, quote, sentences
 from cueline.judges.local.values import missing_numbers, missing_values, with_clock_times
+from cueline.model.judge import Question
+from cueline.model.messages import ToolCall
+from cueline.model.verdict import Outcome, Verdict
 
 _CLEAR = 3.0
 """Log-odds: a probability of 0.95."""

@@ -10,15 +10,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cueline.core.disk import real_path
-from cueline.core.errors import missing_extra
-from cueline.core.judging import Question
-from cueline.core.threads import in_thread
-from cueline.core.verdict import Verdict
 from cueline.judges.local.catalog import SIZES, UNFITTED, HubModel, fitted_weights
 from cueline.judges.local.deciding import decide
 from cueline.judges.local.layout import folder_key
 from cueline.judges.local.panel import Panel
+from cueline.model.judge import Question
+from cueline.model.verdict import Verdict
+from cueline.support.disk import real_path
+from cueline.support.errors import missing_extra
+from cueline.support.threads import in_thread
 
 if TYPE_CHECKING:
     from cueline.judges.local.entailment import EntailmentModel

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from cueline.core.disk import is_file
-from cueline.core.errors import UsageError
+from cueline.support.disk import is_file
+from cueline.support.errors import UsageError
 
 CONFIG = "config.json"
 TOKENIZER = "tokenizer.json"

@@ -9,11 +9,11 @@ import re
 from dataclasses import dataclass
 from typing import Protocol
 
-from cueline.core.judging import Question
 from cueline.judges.local.catalog import Weights
 from cueline.judges.local.criteria import Claim
 from cueline.judges.local.prose import sentences
 from cueline.judges.local.wording import direct, in_context, quoted, recent_prompt, stated_fact
+from cueline.model.judge import Question
 
 # The tokens that joining a premise to a hypothesis may add.
 _JOINING_TOKENS = 8

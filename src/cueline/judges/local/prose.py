@@ -6,7 +6,7 @@ that "does not mention" has to see.
 
 import re
 
-from cueline.core.secrets import redact
+from cueline.support.secrets import redact
 
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")

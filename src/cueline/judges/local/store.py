@@ -7,11 +7,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from cueline.core.cache import cache_dir
-from cueline.core.disk import is_file, is_folder, real_path
-from cueline.core.errors import UsageError
 from cueline.judges.local.catalog import HubModel
 from cueline.judges.local.layout import CONFIG, SOURCE_FILES, TOKENIZER, folder_key
+from cueline.support.cache import cache_dir
+from cueline.support.disk import is_file, is_folder, real_path
+from cueline.support.errors import UsageError
 
 # Raise it whenever converting would write something different, so that older conversions are not used.
 _FORMAT = 2

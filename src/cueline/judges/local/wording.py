@@ -2,8 +2,8 @@
 
 import re
 
-from cueline.core.judging import Question
 from cueline.judges.local.criteria import Claim
+from cueline.model.judge import Question
 
 _PROMPT_BYTES = 240
 _REPORTED = re.compile(

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from cueline.core.plain import json_text
+from cueline.support.plain import json_text
 
 Block = dict[str, Any]
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cueline.core.messages import Activity, Arguments, Input, Reply, ToolCall
-from cueline.core.results import CheckResult, RunResult, ScenarioResult, TurnResult
-from cueline.core.verdict import Outcome
-from cueline.reports.diff import diff_lines
+from cueline.model.messages import Activity, Arguments, Input, Reply, ToolCall
+from cueline.model.results import CheckResult, RunResult, ScenarioResult, TurnResult
+from cueline.model.verdict import Outcome
 from cueline.reports.figures import seconds
 from cueline.reports.findings import first_problem, full_reason
 from cueline.reports.html.activities import extras, reply_extras
 from cueline.reports.html.blocks import Block, data, folded, image, note, pretty, text
 from cueline.reports.lines import Span
 from cueline.reports.repeats import rate_text, trouble_counts
-from cueline.reports.summary import judge_text
+from cueline.reports.terminal.diff import diff_lines
+from cueline.reports.terminal.summary import judge_text
 from cueline.reports.text import counted
 
 View = dict[str, Any]

@@ -3,16 +3,16 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from cueline.core.intervals import wilson
-from cueline.core.results import Report, ScenarioResult
-from cueline.core.verdict import Outcome
+from cueline.model.results import Report, ScenarioResult
+from cueline.model.verdict import Outcome
 from cueline.reports.figures import seconds
 from cueline.reports.findings import distinct_warnings
 from cueline.reports.html.plots import Histogram, histogram
 from cueline.reports.lines import plain_text
-from cueline.reports.summary import ending_lines, judge_lines, replay_lines
+from cueline.reports.terminal.summary import ending_lines, judge_lines, replay_lines
 from cueline.reports.text import counted, visible
 from cueline.reports.usage import cost_lines
+from cueline.support.intervals import wilson
 
 _MOST_RATES = 4
 

@@ -9,7 +9,7 @@ import msgspec
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from cueline.core.results import Report
+from cueline.model.results import Report
 from cueline.reports.html.conversations import scenario_view
 from cueline.reports.html.overview import overview
 from cueline.reports.text import visible

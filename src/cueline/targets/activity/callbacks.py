@@ -12,8 +12,8 @@ from uuid import uuid4
 import msgspec
 from aiohttp import web
 
-from cueline.core.errors import UsageError
-from cueline.core.limits import OverLimit, require_shallow, too_deep
+from cueline.support.errors import UsageError
+from cueline.support.limits import OverLimit, require_shallow, too_deep
 from cueline.targets.activity.inbox import Inbox
 
 _ADDRESS = re.compile(r"(?:.*?/(?P<key>[0-9a-f]{32}))?/+v3/conversations(?P<rest>/.*)?")

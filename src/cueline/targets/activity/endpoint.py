@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from cueline.core.errors import TargetError
-from cueline.core.limits import require_shallow, too_deep
+from cueline.support.errors import TargetError
+from cueline.support.limits import require_shallow, too_deep
 from cueline.targets.activity.credentials import PREFIX, Tokens
-from cueline.targets.answers import not_json
-from cueline.targets.http import JsonEndpoint
+from cueline.targets.http.client import JsonEndpoint
+from cueline.targets.http.responses import not_json
 
 
 class AgentEndpoint(JsonEndpoint):

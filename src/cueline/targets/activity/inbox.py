@@ -3,8 +3,8 @@
 import asyncio
 from typing import Any
 
-from cueline.core.errors import TargetError
-from cueline.core.limits import limits, or_raise, too_long
+from cueline.support.errors import TargetError
+from cueline.support.limits import limits, or_raise, too_long
 
 
 def too_many() -> str:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import uuid4
 
-from cueline.core.messages import Activity, Image, Input, Message
-from cueline.core.plain import plain
+from cueline.model.messages import Activity, Image, Input, Message
+from cueline.support.plain import plain
 
 # The one channel on which error handlers add a TurnError trace, so that a crash is known whatever its wording.
 DEFAULT_CHANNEL = "emulator"

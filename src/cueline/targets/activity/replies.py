@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from cueline.core.errors import TargetError
-from cueline.core.plain import json_text
-from cueline.core.secrets import clipped
+from cueline.support.errors import TargetError
+from cueline.support.plain import json_text
+from cueline.support.secrets import clipped
 
 
 def final_text(activities: Iterable[dict[str, Any]]) -> str | None:

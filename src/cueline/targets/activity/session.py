@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from cueline.core.errors import TargetError
-from cueline.core.limits import limits
-from cueline.core.messages import Input, Message, Reply
+from cueline.model.messages import Input, Message, Reply
+from cueline.support.errors import TargetError
+from cueline.support.limits import limits
 from cueline.targets.activity.endpoint import AgentEndpoint
 from cueline.targets.activity.inbox import Inbox, too_many
 from cueline.targets.activity.isolation import Isolation, conversation_of

@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta
 
-from cueline.core.errors import UsageError
-from cueline.core.targeting import BuiltInTarget, Run, Session
+from cueline.model.target import BuiltInTarget, Run, Session
+from cueline.support.errors import UsageError
 from cueline.targets.activity.credentials import Tokens, find_credentials
 from cueline.targets.activity.isolation import Isolation
 from cueline.targets.activity.outgoing import DEFAULT_CHANNEL
-from cueline.targets.addressing import web_address
+from cueline.targets.http.addressing import web_address
 from cueline.targets.lifetime import Connected
 
 if TYPE_CHECKING:

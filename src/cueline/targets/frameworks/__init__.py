@@ -4,21 +4,21 @@ from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 
-from cueline.core.targeting import Target
+from cueline.model.target import Target
 
 Adapter = Callable[[object], Target | None]
 
 _ADAPTERS = {
-    "pydantic_ai": "pydantic_ai",
-    "langgraph": "langgraph",
-    "langchain_core": "langchain",
-    "agents": "openai_agents",
-    "agent_framework": "agent_framework",
-    "semantic_kernel": "semantic_kernel",
-    "openai": "openai_client",
-    "anthropic": "anthropic_client",
+    "pydantic_ai": "frameworks.pydantic_ai",
+    "langgraph": "frameworks.langgraph",
+    "langchain_core": "frameworks.langchain",
+    "agents": "frameworks.openai_agents",
+    "agent_framework": "frameworks.agent_framework",
+    "semantic_kernel": "frameworks.semantic_kernel.adapter",
+    "openai": "models.openai_client",
+    "anthropic": "models.anthropic_client",
 }
-"""A top-level package, and the module here whose `adapt` gives a target for its objects, or `None`."""
+"""A top-level package, and our module whose `adapt` gives a target for its objects, or `None`."""
 
 
 def adapted(obj: object) -> Target | None:
@@ -34,7 +34,7 @@ def _adapter(package: str) -> Adapter | None:
         return None
     # A user's own package may well be called `agents`.
     if package in _ADAPTERS and (package != "agents" or hasattr(import_module(package), "Runner")):
-        return import_module(f"{__name__}.{_ADAPTERS[package]}").adapt  # type: ignore[no-any-return]
+        return import_module(f"cueline.targets.{_ADAPTERS[package]}").adapt  # type: ignore[no-any-return]
     from importlib.metadata import entry_points
 
     return next((point.load() for point in entry_points(group="cueline.targets", name=package)), None)

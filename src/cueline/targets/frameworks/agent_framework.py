@@ -12,17 +12,17 @@ from urllib.parse import urlsplit
 
 import agent_framework as af
 
-from cueline.core.errors import UsageError
-from cueline.core.messages import Input, Message, Reply, ToolCall, Usage, as_message
-from cueline.core.plain import plain
-from cueline.core.targeting import BuiltInTarget, Run, Session, Target
-from cueline.core.tools import Tool
-from cueline.targets.frameworks import provider_sdks as sdks
+from cueline.model.messages import Input, Message, Reply, ToolCall, Usage, as_message
+from cueline.model.target import BuiltInTarget, Run, Session, Target
+from cueline.model.tools import Tool
+from cueline.support.errors import UsageError
+from cueline.support.plain import plain
 from cueline.targets.frameworks.agent_framework_tools import tool_names
-from cueline.targets.fuse import Fuse
-from cueline.targets.model import Exchange, ModelTarget
-from cueline.targets.openai_messages import as_text, read_usage, to_dicts
-from cueline.targets.steps import give_result, joined, with_nested
+from cueline.targets.http.circuit_breaker import CircuitBreaker
+from cueline.targets.models import provider_sdks as sdks
+from cueline.targets.models.openai_messages import as_text, read_usage, to_dicts
+from cueline.targets.models.tool_loop import Exchange, ModelTarget
+from cueline.targets.reply_parts import give_result, joined, with_nested
 from cueline.targets.tool_names import Names
 
 _WATCHER: ContextVar["_Watcher | None"] = ContextVar("watcher", default=None)
@@ -37,7 +37,7 @@ def adapt(obj: object) -> Target | None:
 class _Agent(BuiltInTarget):
     def __init__(self, agent: Any) -> None:
         self._agent = agent
-        self._fuse = Fuse()
+        self._breaker = CircuitBreaker()
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -65,13 +65,13 @@ class _Agent(BuiltInTarget):
                 agent.client = client
         if run.options and "options" not in inspect.signature(agent.run).parameters:
             raise UsageError(f"a {type(agent).__name__} takes no 'options'. Set them on the agents inside it.")
-        return nullcontext(_AgentSession(agent, self._fuse, run))
+        return nullcontext(_AgentSession(agent, self._breaker, run))
 
 
 class _AgentSession:
-    def __init__(self, agent: Any, fuse: Fuse, run: Run) -> None:
+    def __init__(self, agent: Any, breaker: CircuitBreaker, run: Run) -> None:
         self._agent = agent
-        self._fuse = fuse
+        self._breaker = breaker
         self._run = run
         self._session: Any = None
 
@@ -97,7 +97,7 @@ class _AgentSession:
             reply = replace(reply, tool_calls=with_nested(reply.tool_calls or (), watcher.led_to()))
             return replace(reply, usage=None) if meter.missed else reply
 
-        reply = await sdks.guarded(self._fuse, ask)
+        reply = await sdks.guarded(self._breaker, ask)
         # A workflow or a remote agent need not show the calls that it makes.
         return reply if reply.tool_calls or isinstance(self._agent, af.RawAgent) else replace(reply, tool_calls=None)
 
@@ -176,24 +176,26 @@ class _Client(ModelTarget):
             client = copy(client)
             client.function_invocation_configuration = {**client.function_invocation_configuration, "enabled": False}
         self._client = client
-        self._fuse = Fuse()
+        self._breaker = CircuitBreaker()
 
     def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
         options = deepcopy(run.options)
         if tools:
             options["tools"] = [*options.get("tools", ()), *map(_declared, tools)]
-        return _Exchange(_retrying(self._client, run.retries), self._fuse, _messages(conversation), options)
+        return _Exchange(_retrying(self._client, run.retries), self._breaker, _messages(conversation), options)
 
 
 class _Exchange:
-    def __init__(self, client: Any, fuse: Fuse, messages: list[af.Message], options: dict[str, Any]) -> None:
+    def __init__(
+        self, client: Any, breaker: CircuitBreaker, messages: list[af.Message], options: dict[str, Any]
+    ) -> None:
         self._client = client
-        self._fuse = fuse
+        self._breaker = breaker
         self._messages = messages
         self._options = options
 
     async def ask(self) -> Reply:
-        return await sdks.guarded(self._fuse, self._ask)
+        return await sdks.guarded(self._breaker, self._ask)
 
     async def _ask(self) -> Reply:
         response = await self._client.get_response(list(self._messages), options=dict(self._options))

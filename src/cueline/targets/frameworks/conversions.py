@@ -9,8 +9,8 @@ from uuid import uuid4
 from msgspec.structs import replace as replace_fields
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-from cueline.core.errors import TargetError
-from cueline.core.messages import Message
+from cueline.model.messages import Message
+from cueline.support.errors import TargetError
 
 
 def as_declared(context: dict[str, Any], kind: Any) -> Any:

@@ -10,15 +10,15 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langchain_core.runnables import Runnable, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 
-from cueline.core.errors import TargetError
-from cueline.core.messages import Message, Reply, ToolCall, Usage
-from cueline.core.plain import plain
-from cueline.core.targeting import Run, Target
-from cueline.core.tools import Tool
+from cueline.model.messages import Message, Reply, ToolCall, Usage
+from cueline.model.target import Run, Target
+from cueline.model.tools import Tool
+from cueline.support.errors import TargetError
+from cueline.support.plain import plain
 from cueline.targets.frameworks.conversions import deliverable
-from cueline.targets.model import Exchange, ModelTarget
-from cueline.targets.openai_messages import as_text, to_dicts, tool_dict
-from cueline.targets.steps import counted, joined
+from cueline.targets.models.openai_messages import as_text, to_dicts, tool_dict
+from cueline.targets.models.tool_loop import Exchange, ModelTarget
+from cueline.targets.reply_parts import counted, joined
 from cueline.targets.tool_names import Names, all_of, names_in_options
 
 _REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")

@@ -18,16 +18,16 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Interrupt
 
-from cueline.core.errors import TargetError
-from cueline.core.messages import Input, Message, Reply, ToolCall, Usage, as_message
-from cueline.core.plain import plain
-from cueline.core.targeting import BuiltInTarget, Run, Session, Target
-from cueline.core.threads import in_thread
+from cueline.model.messages import Input, Message, Reply, ToolCall, Usage, as_message
+from cueline.model.target import BuiltInTarget, Run, Session, Target
+from cueline.support.errors import TargetError
+from cueline.support.plain import plain
+from cueline.support.threads import in_thread
 from cueline.targets.frameworks.conversions import as_declared
 from cueline.targets.frameworks.langchain import reply_of, to_messages, usage_of
 from cueline.targets.frameworks.langgraph_tools import tool_names
-from cueline.targets.openai_messages import as_text
-from cueline.targets.steps import as_nested, give_result, joined, total_usage
+from cueline.targets.models.openai_messages import as_text
+from cueline.targets.reply_parts import as_nested, give_result, joined, total_usage
 from cueline.targets.tool_names import Names
 
 Graph = Pregel[Any, Any, Any, Any]

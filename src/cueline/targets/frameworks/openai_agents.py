@@ -18,13 +18,13 @@ from agents.items import (
 from agents.run import CallModelData, ModelInputData
 from agents.tool_context import ToolContext
 
-from cueline.core.errors import TargetError
-from cueline.core.messages import Image, Input, Message, Reply, ToolCall, Usage, as_message
-from cueline.core.plain import plain
-from cueline.core.targeting import BuiltInTarget, Run, Session, Target
+from cueline.model.messages import Image, Input, Message, Reply, ToolCall, Usage, as_message
+from cueline.model.target import BuiltInTarget, Run, Session, Target
+from cueline.support.errors import TargetError
+from cueline.support.plain import plain
 from cueline.targets.frameworks.conversions import as_declared, deliverable
-from cueline.targets.openai_messages import as_text
-from cueline.targets.steps import counted, give_result, joined, total_usage, with_nested
+from cueline.targets.models.openai_messages import as_text
+from cueline.targets.reply_parts import counted, give_result, joined, total_usage, with_nested
 from cueline.targets.tool_names import Names, all_of, name_of_function_tool, names_in_options
 
 # The SDK tells these apart only in words. It even passes a filter off as the model's refusal.

@@ -19,15 +19,15 @@ from pydantic_ai.output import is_output_tool_part
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from cueline.core.errors import TargetError
-from cueline.core.messages import Image, Input, Message, Reply, ToolCall, Usage, as_message
-from cueline.core.plain import plain
-from cueline.core.targeting import BuiltInTarget, Run, Session, Target
-from cueline.core.tools import Tool, ToolError
+from cueline.model.messages import Image, Input, Message, Reply, ToolCall, Usage, as_message
+from cueline.model.target import BuiltInTarget, Run, Session, Target
+from cueline.model.tools import Tool, ToolError
+from cueline.support.errors import TargetError
+from cueline.support.plain import plain
 from cueline.targets.frameworks.conversions import as_declared, deliverable
-from cueline.targets.model import Exchange, ModelTarget
-from cueline.targets.openai_messages import as_text
-from cueline.targets.steps import counted, joined, total_usage, with_nested
+from cueline.targets.models.openai_messages import as_text
+from cueline.targets.models.tool_loop import Exchange, ModelTarget
+from cueline.targets.reply_parts import counted, joined, total_usage, with_nested
 from cueline.targets.tool_names import Names, all_of, name_of_function_tool, names_in_options
 
 

@@ -1,0 +1,1 @@
+"""Measures a judge against labelled cases."""

@@ -1,0 +1,1 @@
+"""Checks on activities, with the patterns and selectors of Microsoft's test format."""

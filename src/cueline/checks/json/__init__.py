@@ -1,0 +1,1 @@
+"""Checks on JSON: patterns, schemas, types and numbers."""

@@ -1,0 +1,1 @@
+"""Checks on the tools that the agent called."""

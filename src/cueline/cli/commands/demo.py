@@ -1,0 +1,77 @@
+"""`cueline demo`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from cueline.api.runner import Runner
+from cueline.model.results import Report
+from cueline.model.verdict import Outcome
+from cueline.project.config import find_config, valid_settings
+from cueline.project.suite import collect
+from cueline.reports.lines import BLANK, Span, line
+from cueline.reports.terminal.failures import headline
+from cueline.reports.terminal.progress import Progress
+from cueline.reports.terminal.report import report_lines
+from cueline.reports.terminal.screen import Screen
+
+_EXAMPLE = Path(__file__).parents[2] / "demo"
+_NEXT_STEPS = """\
+  1. Write a function that takes `messages` and returns the reply, say `agent` in app.py.
+  2. Write the conversation that you expect in hello.cue.md:
+
+       ## [USER]
+       Hello!
+
+       ## [AGENT]
+
+       ### CHECK SemanticCondition
+       It greets the user.
+
+  3. Run: cueline run hello.cue.md --target app.py:agent
+"""
+
+
+@click.command("demo")
+def command() -> None:
+    """Test an example agent, then catch a faulty one.
+
+    It needs no key. The local judge downloads its model the first time.
+    """
+    screen = Screen(sys.stdout)
+    _title(screen, "Testing a small shop agent, with a judge that runs on this machine")
+    sound = _play(screen, [_EXAMPLE / "scenarios"], "shop")
+    if not sound.passed:
+        screen.say("The example should have passed, so the demo stops here.")
+        sys.exit(sound.exit_code)
+
+    screen.say()
+    _title(screen, "The refund scenario again, against a faulty version that only says that it refunded")
+    faulty = _play(screen, [_EXAMPLE / "scenarios" / "refund.cue.md"], "faulty")
+    if not faulty.summary.failed:
+        screen.say("The faulty version should have failed a check.")
+        sys.exit(faulty.exit_code or 1)
+    screen.say("That failure is the point: the reply sounds right, but the refund tool was never called.")
+
+    screen.say()
+    _title(screen, "Next, test your own agent")
+    screen.show(map(line, _NEXT_STEPS.split("\n")))
+    screen.say(f"The example's agent and scenarios are in {_EXAMPLE}")
+
+
+def _title(screen: Screen, text: str) -> None:
+    screen.show([line(Span(text, "bold")), BLANK])
+
+
+def _play(screen: Screen, paths: Sequence[Path], target: str) -> Report:
+    config = find_config(paths, _EXAMPLE / "cueline.toml")
+    entries = collect(paths, config).entries
+    with Progress(screen, len(entries)) as progress:
+        runner = Runner(config, valid_settings({"target": target}))
+        report = runner.run_blocking(entries, on_start=progress.start, on_result=progress.count)
+    # Paths are shown from the example's folder, since the way there from the working folder is long.
+    screen.show(headline(result) for result in report.scenarios if result.outcome is Outcome.PASSED)
+    screen.show(report_lines(report))
+    return report

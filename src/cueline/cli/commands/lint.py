@@ -1,0 +1,81 @@
+"""`cueline lint`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from cueline.analysis.lint import lint
+from cueline.cli.selection import config_option, filter_options, notes, selectors_argument, why_empty
+from cueline.model.scenario import Scenario
+from cueline.model.settings import Settings
+from cueline.project.config import find_config
+from cueline.project.selectors import Selectors
+from cueline.project.suite import collect
+from cueline.reports.lines import Line, Span, line
+from cueline.reports.terminal.failures import explanation
+from cueline.reports.terminal.report import problem_lines
+from cueline.reports.terminal.screen import Screen
+from cueline.reports.text import counted, shown_path
+from cueline.support.errors import UsageError
+from cueline.support.secrets import redact
+
+
+@click.command("lint")
+@selectors_argument
+@config_option
+@filter_options
+@click.option("--strict/--no-strict", default=None, help="Count a warning that a run would give as an error.")
+@click.option("-q", "--quiet", is_flag=True, help="Show the problems, without the list of scenarios.")
+def command(
+    selectors: Selectors,
+    config_file: Path | None,
+    keyword: str | None,
+    tags: tuple[str, ...],
+    exclude_tags: tuple[str, ...],
+    strict: bool | None,
+    quiet: bool,
+) -> None:
+    """List what would run, and what is wrong or doubtful. Calls nothing.
+
+    Each PATH is a scenario file or a folder to search. The default is the working folder.
+    FILE::NAME is one scenario of a file.
+    """
+    config = find_config(selectors.paths, config_file)
+    suite = collect(selectors.paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, selectors=selectors)
+    found = lint(suite.scenarios, {**config.settings, **({} if strict is None else {"strict": strict})})
+    warnings = sorted([*found.warnings, *found.advice], key=lambda problem: (problem.file, problem.line))
+
+    screen = Screen(sys.stdout)
+    if not quiet:
+        screen.show(_listed(scenario, settings, config.root) for scenario, settings in found.planned)
+    for result in suite.unreadable:
+        screen.show(explanation(result, config.root))
+    screen.show(problem_lines(found.errors, config.root))
+    screen.show(problem_lines(warnings, config.root, warning=True))
+    # Without the scenarios, whose warnings are among the findings.
+    screen.show(notes(replace(suite, entries=[]), config.root))
+    if not suite.entries:
+        raise UsageError(f"nothing to lint: {why_empty(suite, selectors.paths)}")
+
+    faulty = {result.file for result in suite.unreadable} | {problem.file for problem in found.errors}
+    verdict = f"errors in {counted(len(faulty), 'file')}" if faulty else "no errors"
+    if warnings:
+        verdict += f", {counted(len(warnings), 'warning')}"
+    screen.say(f"Read {counted(len(suite.scenarios), 'scenario')} from {counted(suite.files, 'file')}: {verdict}.")
+    sys.exit(2 if faulty else 0)
+
+
+def _listed(scenario: Scenario, settings: Settings, root: Path) -> Line:
+    file = scenario.source.file
+    facts = (
+        scenario.tags and f"tags: {', '.join(scenario.tags)}",
+        settings.runs > 1 and f"{settings.runs} runs",
+        scenario.smoke and "smoke",
+        scenario.xfail and f"known failure: {scenario.xfail}",
+        scenario.skip and f"skipped: {scenario.skip}",
+    )
+    shown = "; ".join(fact for fact in facts if isinstance(fact, str))
+    name = f"{shown_path(file, root)}{scenario.id.removeprefix(file)}"
+    return line(redact(name), Span(redact(f" ({shown})") if shown else "", "dim"))

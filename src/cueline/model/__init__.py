@@ -1,0 +1,1 @@
+"""The values and protocols that every other package shares: scenario, message, reply, verdict and result."""

@@ -1,0 +1,169 @@
+"""What happened, as plain values. `--json` writes a `Report` as it stands, so these fields are a stored format."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from cueline.model.messages import Input, Message, Reply
+from cueline.model.verdict import Difference, Outcome
+from cueline.support.errors import Problem
+
+FORMAT = 1
+
+
+class CheckResult(Struct, kw_only=True, omit_defaults=True):
+    name: str
+    line: int
+    outcome: Outcome
+    reason: str
+    detail: str = ""
+    score: float | None = None
+    guess: bool | None = None
+    """Which way the judge leans, if it is unsure."""
+    file: str | None = None
+    """Set if the check stands in another file than its scenario, such as the config."""
+    differences: tuple[Difference, ...] = ()
+
+
+class TurnResult(Struct, kw_only=True, omit_defaults=True):
+    line: int
+    before: tuple[Message, ...] = ()
+    """The scripted messages between the previous turn and this input."""
+    input: Input
+    written: str | None = None
+    reply: Reply | None
+    """`None` if the turn was not run, or if it ended in an error."""
+    error: str | None = None
+    traceback: str | None = None
+    checks: list[CheckResult]
+    outcome: Outcome
+
+
+class Judging(Struct, omit_defaults=True):
+    """What the judge did in one run. Its tokens are counted apart from the agent's."""
+
+    verdicts: int = 0
+    cached: int = 0
+    escalated: int | None = None
+    """With a cascade: the verdicts that needed the second judge."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class RunResult(Struct, kw_only=True, omit_defaults=True):
+    number: int
+    outcome: Outcome
+    reason: str = ""
+    """What went wrong outside any turn, or why the run was skipped."""
+    traceback: str | None = None
+    duration: float = 0.0
+    replayed: bool = False
+    """The replies came from a recording, so this says nothing of today's agent."""
+    judging: Judging | None = None
+    warnings: tuple[Problem, ...] = ()
+    turns: list[TurnResult]
+
+
+class Repeats(Struct, frozen=True):
+    passed: int
+    played: int
+    needed: int
+    interval: tuple[float, float]
+    """The 95% Wilson interval of the pass rate."""
+    stop_early: bool = False
+
+
+class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
+    id: str
+    target: str
+    name: str
+    file: str
+    line: int
+    outcome: Outcome
+    reason: str = ""
+    """What the runs do not say: a reason to skip, a known failure, the problems of an unreadable file."""
+    tags: tuple[str, ...] = ()
+    unreadable: bool = False
+    """This entry stands for a file that could not be read."""
+    interrupted: bool = False
+    """The suite was stopped before this scenario finished."""
+    repeats: Repeats | None = None
+    """Set if more than one run was asked for."""
+    warnings: tuple[Problem, ...] = ()
+    """Reasons to think that a pass does not mean what its author meant: those of the file, and of all the runs."""
+    runs: list[RunResult]
+
+    @property
+    def replayed(self) -> bool:
+        return any(run.replayed for run in self.runs)
+
+    @property
+    def duration(self) -> float:
+        return sum(run.duration for run in self.runs)
+
+
+class Summary(Struct, frozen=True):
+    passed: int
+    failed: int
+    error: int
+    unsure: int
+    skipped: int
+
+
+class Shard(Struct, frozen=True):
+    index: int
+    """From 1."""
+    count: int
+    suite: str
+    """A hash of the ids in all the shards, which shows whether two parts belong together."""
+
+
+class Price(Struct, frozen=True):
+    """For a million tokens, in the user's currency."""
+
+    input: float
+    output: float
+
+    def of(self, input_tokens: int, output_tokens: int) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1_000_000
+
+
+class Report(Struct, kw_only=True):
+    """The results of a suite, in file order."""
+
+    format: int = FORMAT
+    summary: Summary
+    duration: float = 0.0
+    shard: Shard | None = None
+    prices: dict[str, Price] = {}
+    """By the target's name, and under `judge` for the judge."""
+    scenarios: list[ScenarioResult]
+
+    @classmethod
+    def of(
+        cls, results: Iterable[ScenarioResult], duration: float = 0.0, prices: Mapping[str, Price] | None = None
+    ) -> "Report":
+        scenarios = list(results)
+        counts = Counter(result.outcome for result in scenarios)
+        summary = Summary(**{outcome.value: counts[outcome] for outcome in Outcome})
+        return cls(summary=summary, duration=duration, prices=dict(prices or {}), scenarios=scenarios)
+
+    @property
+    def exit_code(self) -> int:
+        if any(result.unreadable for result in self.scenarios):
+            return 2
+        if self.summary.failed:
+            return 1
+        if self.summary.error or self.summary.unsure:
+            return 3
+        return 0 if self.summary.passed else 2
+
+    @property
+    def passed(self) -> bool:
+        """At least one scenario passed, and all the others passed or were skipped."""
+        return self.exit_code == 0
+
+    def __bool__(self) -> bool:
+        # Otherwise `assert cueline.run(...)` would always hold.
+        return self.passed

@@ -1,0 +1,22 @@
+"""Splits a suite among machines."""
+
+import re
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import TypeVar
+
+from cueline.model.results import Shard
+from cueline.support.errors import UsageError
+
+T = TypeVar("T")
+
+
+def take_shard(items: Sequence[T], ids: Sequence[str], written: str) -> tuple[list[T], Shard]:
+    """Scenarios are dealt out in the order of their ids, so the parts are even and the same on every machine."""
+    found = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", written)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise UsageError(f"a shard is I/N, with I from 1 to N, such as 1/4, not '{written}'.")
+    index, count = int(found[1]), int(found[2])
+    own = sorted(sorted(range(len(ids)), key=ids.__getitem__)[index - 1 :: count])
+    suite = sha256("\n".join(sorted(ids)).encode("utf-8", "replace")).hexdigest()[:16]
+    return [items[place] for place in own], Shard(index, count, suite)

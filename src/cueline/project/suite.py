@@ -1,0 +1,130 @@
+"""From paths and filters to the scenarios that will run."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from cueline.formats.files import load, load_real
+from cueline.formats.paths import name_in_project
+from cueline.model.results import ScenarioResult
+from cueline.model.scenario import Scenario
+from cueline.model.verdict import Outcome
+from cueline.project.config import Config, lost_always
+from cueline.project.discovery import discover
+from cueline.project.selectors import Selectors
+from cueline.support.disk import real_path
+from cueline.support.errors import Problem, ScenarioError, suggestion
+from cueline.support.limits import use_limits
+from cueline.support.secrets import protect_environment, redact
+
+Entry = Scenario | ScenarioResult
+"""A scenario to play, or the result that stands for an unreadable file."""
+
+
+@dataclass(slots=True)
+class Suite:
+    entries: list[Entry] = field(default_factory=list)
+    files: int = 0
+    passed_over: int = 0
+    deselected: int = 0
+    unknown_tags: list[str] = field(default_factory=list)
+
+    @property
+    def scenarios(self) -> list[Scenario]:
+        return [entry for entry in self.entries if isinstance(entry, Scenario)]
+
+    @property
+    def unreadable(self) -> list[ScenarioResult]:
+        return [entry for entry in self.entries if isinstance(entry, ScenarioResult)]
+
+
+def collect(
+    paths: Sequence[Path],
+    config: Config,
+    *,
+    keyword: str | None = None,
+    tags: Collection[str] = (),
+    exclude_tags: Collection[str] = (),
+    selectors: Selectors | None = None,
+) -> Suite:
+    protect_environment()
+    found = discover(paths)
+    suite = Suite(files=len(found.named), passed_over=found.passed_over)
+    root = real_path(config.root)
+    # By the folder's name, since a `Path` for each of many files would be slow.
+    lost_in = cache(lambda folder: lost_always(Path(folder), config))
+    known_tags: set[str] = set()
+    for real, path in found.named.items():
+        try:
+            scenarios = _configured(load_real(real, root), config, lost_in(real.rpartition(os.sep)[0] + os.sep))
+        except ScenarioError as error:
+            suite.entries.append(unreadable(error))
+            continue
+        known_tags.update(tag.casefold() for scenario in scenarios for tag in scenario.tags)
+        picked = selectors.among(scenarios, path) if selectors else scenarios
+        selected = [scenario for scenario in picked if is_selected(scenario, keyword, tags, exclude_tags)]
+        suite.entries += selected
+        suite.deselected += len(scenarios) - len(selected)
+    suite.unknown_tags = [tag for tag in (*tags, *exclude_tags) if tag.casefold() not in known_tags]
+    return suite
+
+
+def load_in(path: Path, config: Config) -> list[Scenario]:
+    # Under pytest, a test module may have read another config since this one.
+    use_limits(config.limits)
+    return _configured(load(path, root=config.root), config, lost_always(real_path(path).parent, config))
+
+
+def _configured(scenarios: list[Scenario], config: Config, lost: Path | None) -> list[Scenario]:
+    if lost and scenarios:
+        message = (
+            f"the checks under 'always' in {name_in_project(lost, config.root)} would not run, since that config is "
+            "not in force. Run its folder by itself, name a config with --config, or keep one config."
+        )
+        raise ScenarioError(Problem(scenarios[0].source.file, 1, message))
+    if problems := [problem for scenario in scenarios for problem in unconfigured_names(scenario, config)]:
+        raise ScenarioError(*problems)
+    return scenarios
+
+
+def is_selected(scenario: Scenario, keyword: str | None, tags: Collection[str], exclude_tags: Collection[str]) -> bool:
+    if keyword and keyword.casefold() not in scenario.id.casefold():
+        return False
+    if not tags and not exclude_tags:
+        return True
+    own = {tag.casefold() for tag in scenario.tags}
+    if any(tag.casefold() in own for tag in exclude_tags):
+        return False
+    return not tags or any(tag.casefold() in own for tag in tags)
+
+
+def unconfigured_names(scenario: Scenario, config: Config) -> Iterator[Problem]:
+    """A scenario file is data: it may choose among the config's targets, but not name a module or an endpoint."""
+    if not scenario.settings:
+        return
+    local = ("local", "local:small")
+    judges = (*local, *(f"{first}+{second}" for first in local for second in config.targets))
+    for setting, built_in in (("target", ()), ("judge", judges)):
+        known = (*config.targets, *built_in)
+        if (name := scenario.settings.get(setting)) is not None and name not in known:
+            message = (
+                f"in a scenario file, '{setting}' must name a [tool.cueline.targets.NAME] table of the config, "
+                f"and '{name}' is none. {suggestion(str(name), known)}"
+            )
+            yield Problem(scenario.source.file, 1, message)
+
+
+def unreadable(error: ScenarioError) -> ScenarioResult:
+    return ScenarioResult(
+        id=f"{error.file}::",
+        target="",
+        name=error.file,
+        file=error.file,
+        line=error.line,
+        outcome=Outcome.ERROR,
+        reason=redact(str(error)),
+        unreadable=True,
+        runs=[],
+    )

@@ -1,0 +1,78 @@
+"""The counts that end a report."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from cueline.model.results import Judging, Report
+from cueline.model.verdict import Outcome
+from cueline.reports.findings import distinct_warnings
+from cueline.reports.lines import OUTCOME_STYLES, Line, Span, line, plain_text
+from cueline.reports.text import counted
+from cueline.reports.usage import cost_lines, usage_lines
+
+_ORDER = (Outcome.PASSED, Outcome.FAILED, Outcome.ERROR, Outcome.UNSURE, Outcome.SKIPPED)
+
+
+def tally(counts: Counter[Outcome]) -> Line:
+    """Such as `3 passed, 1 failed`."""
+    spans: list[Span] = []
+    for outcome in _ORDER:
+        if count := counts[outcome]:
+            words = counted(count, "error") if outcome is Outcome.ERROR else f"{count:,} {outcome}"
+            spans += [Span(", "), Span(words, OUTCOME_STYLES[outcome])]
+    return line(*spans[1:])
+
+
+def totals_line(report: Report) -> Line:
+    counts = tally(Counter(result.outcome for result in report.scenarios)) or line("Nothing ran")
+    if warnings := distinct_warnings(report.scenarios):
+        counts = line(*counts, ", ", Span(counted(len(warnings), "warning"), "yellow"))
+    return line(*counts, f" in {report.duration:.2f} s")
+
+
+def replay_notice(count: int) -> str:
+    return f"Replies were replayed from recordings in {counted(count, 'scenario')}. That does not test today's agent."
+
+
+def replay_lines(report: Report) -> Iterator[Line]:
+    if count := sum(result.replayed for result in report.scenarios):
+        yield line(Span(replay_notice(count), "yellow"))
+
+
+def ending_lines(report: Report) -> Iterator[Line]:
+    """Such a reply is checked as the user would see it, so a pass would otherwise hide that it was not whole."""
+    turns = (turn for result in report.scenarios for run in result.runs for turn in run.turns)
+    endings = Counter(turn.reply.ending for turn in turns if turn.reply and turn.reply.ending)
+    words = {"cut_off": "cut off at the token limit", "refused": "refused", "filtered": "filtered"}
+    if endings:
+        yield line(
+            Span(f"Replies: {', '.join(f'{count:,} {words[each]}' for each, count in endings.items())}", "yellow")
+        )
+
+
+def judge_lines(report: Report) -> Iterator[Line]:
+    tallies = [run.judging for result in report.scenarios for run in result.runs if run.judging]
+    if any(each.verdicts for each in tallies):
+        yield line(Span(judge_text(tallies), "dim"))
+
+
+def judge_text(tallies: Sequence[Judging]) -> str:
+    facts = [counted(sum(each.verdicts for each in tallies), "verdict")]
+    if cached := sum(each.cached for each in tallies):
+        facts.append(f"{cached:,} from the cache")
+    if cascades := [each for each in tallies if each.escalated is not None]:
+        escalated, asked = sum(each.escalated or 0 for each in cascades), sum(each.verdicts for each in cascades)
+        facts.append(f"{escalated:,} ({escalated / asked:.0%}) needed the second judge")
+    if tokens := sum(each.input_tokens + each.output_tokens for each in tallies):
+        facts.append(counted(tokens, "token"))
+    return f"Judge: {', '.join(facts)}"
+
+
+def closing_lines(report: Report) -> Iterator[Line]:
+    for part in (replay_lines, ending_lines, usage_lines, judge_lines, cost_lines):
+        yield from part(report)
+    yield totals_line(report)
+
+
+def totals(report: Report) -> str:
+    return plain_text(closing_lines(report))

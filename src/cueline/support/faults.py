@@ -1,0 +1,34 @@
+"""Turns an exception in a user's code into the text of an `error` outcome."""
+
+import asyncio
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+
+from cueline.support.errors import TargetError, UsageError
+from cueline.support.plain import clean_text
+
+_PACKAGE = Path(__file__).parent.parent
+_PLUMBING = tuple(str(_PACKAGE / name) for name in ("support", "model", "engine", "targets", "checks"))
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    message: str
+    traceback: str | None = None
+
+
+def as_fault(error: BaseException) -> Fault:
+    """Describe `error`, `sys.exit` included, or raise it again if it is a request to stop."""
+    task = asyncio.current_task()
+    if isinstance(error, KeyboardInterrupt | GeneratorExit) or (task is not None and task.cancelling()):
+        raise error
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
+    if isinstance(error, TargetError | UsageError):
+        return Fault(clean_text(str(error)))
+    summary = traceback.TracebackException.from_exception(error)
+    theirs = [frame for frame in summary.stack if not frame.filename.startswith(_PLUMBING)]
+    summary.stack = traceback.StackSummary.from_list(theirs or summary.stack)
+    message = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return Fault(clean_text(message), clean_text("".join(summary.format())))

@@ -1,0 +1,1 @@
+"""Starts and stops the program behind a target."""

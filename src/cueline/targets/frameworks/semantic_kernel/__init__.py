@@ -1,0 +1,1 @@
+"""Semantic Kernel's agents, services and functions as targets."""

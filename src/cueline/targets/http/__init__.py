@@ -1,0 +1,1 @@
+"""The HTTP client that all targets share, and the target for any chat endpoint."""

@@ -1,0 +1,219 @@
+"""Posts JSON to one service, retries what is worth retrying, and says clearly what went wrong."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import aiohttp
+import msgspec
+
+from cueline.support.calls import uncounted
+from cueline.support.errors import TargetError, TargetUnusable, UsageError
+from cueline.support.secrets import clipped, protect_headers, protect_url
+from cueline.targets.http.circuit_breaker import CircuitBreaker
+from cueline.targets.http.network import proxy_for, trusted_authorities
+from cueline.targets.http.pacing import Pace, jittered, retry_pause
+from cueline.targets.http.responses import Answer, decoded, excerpt
+from cueline.targets.http.statuses import advice_for, is_lasting
+
+T = TypeVar("T")
+
+_LONGEST_PAUSE = 120.0
+
+
+class HttpError(TargetError):
+    """The server answered, but not with success. `body` is its JSON, if that is what it sent."""
+
+    def __init__(self, message: str, status: int, body: Any) -> None:
+        super().__init__(message)
+        self.status = status
+        self.body = body
+
+
+class _Dropped(TargetError):
+    """The connection closed before any answer, as an idle one does when it is reused just too late."""
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """What sets one run's request apart from the others'."""
+
+    url: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    client: aiohttp.ClientSession | None = None
+
+
+_PLAIN = Visit()
+
+
+class JsonEndpoint:
+    """Make it inside the event loop, and `close` it.
+
+    `repeatable` says that a request does no harm if it arrives twice. `one_account` says that all runs sign in alike,
+    so that a refusal of one holds for all. `sign_in` gives headers for each attempt.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        *,
+        requests_per_minute: float | None = None,
+        repeatable: bool = True,
+        one_account: bool = True,
+        sign_in: Callable[[], Awaitable[Mapping[str, str]]] | None = None,
+    ) -> None:
+        if requests_per_minute is not None and not requests_per_minute > 0:
+            raise UsageError(f"'requests_per_minute' must be above 0, not {requests_per_minute}.")
+        _vet(url, headers)
+        self._url = url
+        self.address = url.partition("?")[0]
+        # Not the client's default headers, which aiohttp also shows to a proxy when it asks for a tunnel.
+        self._headers = {name.lower(): value for name, value in {"content-type": "application/json", **headers}.items()}
+        self._proxy = proxy_for(url)
+        self._repeatable = repeatable
+        self._one_account = one_account
+        self._sign_in = sign_in
+        self._pace = Pace(self.address, requests_per_minute)
+        self._breaker = CircuitBreaker()
+        secure = any(urlsplit(each).scheme == "https" for each in (url, self._proxy or ""))
+        self._connector = aiohttp.TCPConnector(
+            limit=0,  # The setting `jobs` is the only limit.
+            ssl=trusted_authorities() if secure else True,
+            # A server may close an idle connection just as it is reused, and the request could not be sent again.
+            force_close=not repeatable,
+        )
+        self._client = self._new_client(aiohttp.DummyCookieJar())
+
+    def client_with_cookies(self) -> aiohttp.ClientSession:
+        """For one run's `Visit`s. The caller closes it."""
+        return self._new_client(aiohttp.CookieJar(unsafe=True, quote_cookie=False))  # "Unsafe" admits IP addresses.
+
+    def _new_client(self, jar: aiohttp.abc.AbstractCookieJar) -> aiohttp.ClientSession:
+        no_limit = aiohttp.ClientTimeout(total=None)
+        return aiohttp.ClientSession(connector=self._connector, connector_owner=False, timeout=no_limit, cookie_jar=jar)
+
+    async def close(self) -> None:
+        await self._client.close()
+        await self._connector.close()
+
+    async def post(
+        self, payload: Any, retries: int, read: Callable[[Answer], Awaitable[T]], visit: Visit = _PLAIN
+    ) -> T:
+        """Gives what `read` makes of a successful answer."""
+        data = msgspec.json.encode(payload)
+        attempt = 0
+        while True:
+            attempt += 1
+            await self._pace.turn(self._check_breaker)
+            try:
+                response, content = await self._attempt(data, read, visit)
+            except _Dropped:
+                if attempt > retries or not self._repeatable:
+                    raise
+                pause = retry_pause({}, attempt)
+            else:
+                if 200 <= response.status < 300:
+                    return content  # type: ignore[no-any-return]
+                pause = self._pause_or_raise(response, content, attempt, retries)
+            with uncounted():
+                await asyncio.sleep(jittered(pause))
+
+    def _check_breaker(self) -> None:
+        with self._breaker:
+            pass
+
+    def _pause_or_raise(self, response: aiohttp.ClientResponse, body: bytes, attempt: int, retries: int) -> float:
+        status = response.status
+        if is_lasting(status, _error_in(decoded(body))):
+            raise self._fatal(self._failure(response, body, ""))
+        circumstance = f" after {attempt} attempts" if attempt > 1 else ""
+        if status != 429 and status < 500:
+            raise self._failure(response, body, circumstance)
+        if status != 429 and not self._repeatable:
+            advice = "The request was not sent again, since the agent may have acted on it."
+            raise self._failure(response, body, circumstance, advice)
+        pause = retry_pause(response.headers, attempt)
+        if pause > _LONGEST_PAUSE:
+            failure = self._failure(response, body, f" and asked for a wait of {pause:.0f} s, which is too long")
+            raise self._fatal(failure) if status == 429 else failure
+        if status == 429:
+            self._pace.hold(pause)
+        if attempt > retries:
+            raise self._failure(response, body, circumstance)
+        return pause
+
+    def _fatal(self, failure: HttpError) -> TargetError:
+        if not self._one_account:
+            return failure
+        try:
+            # An open breaker raises its own message, so calls that were already under way all end with the first one.
+            with self._breaker:
+                raise TargetUnusable(str(failure))
+        except TargetUnusable as error:
+            return error
+
+    async def _post_once(self, data: bytes) -> tuple[aiohttp.ClientResponse, bytes]:
+        return await self._attempt(data, Answer.read, _PLAIN)
+
+    async def _attempt(
+        self, data: bytes, read: Callable[[Answer], Awaitable[Any]], visit: Visit
+    ) -> tuple[aiohttp.ClientResponse, Any]:
+        """The response, with what `read` gives if it is a success, and else with its body."""
+        headers = self._headers
+        if self._sign_in or visit is not _PLAIN:
+            own = {**visit.headers, **(await self._sign_in() if self._sign_in else {})}
+            _vet(visit.url or "", own)
+            headers = headers | {name.lower(): value for name, value in own.items()}
+        response = None
+        try:
+            # A redirect could carry the key and the conversation to a host that the user did not name.
+            async with (visit.client or self._client).post(
+                visit.url or self._url, data=data, headers=headers, proxy=self._proxy, allow_redirects=False
+            ) as response:
+                answer = Answer(response, self.address)
+                return response, await (read(answer) if 200 <= response.status < 300 else answer.read())
+        except aiohttp.ClientError as error:
+            raise self._broken(error, answered=response is not None) from None
+
+    def _broken(self, error: aiohttp.ClientError, *, answered: bool) -> TargetError:
+        if isinstance(error, aiohttp.ClientHttpProxyError):
+            return TargetError(f"the proxy refused to connect to {self.address}, with HTTP {error.status}.")
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            cause = clipped(str(error.certificate_error))
+            advice = "If you trust its authority, set SSL_CERT_FILE to that authority's PEM file."
+            return TargetError(f"the certificate of {self.address} was not accepted: {cause}. {advice}")
+        if isinstance(error, aiohttp.ClientConnectorError):
+            advice = "Check the URL, and that the server is running."
+            if self._proxy:
+                advice = "The request goes through a proxy: check the proxy variables, or add the host to NO_PROXY."
+            return TargetError(f"cannot connect to {self.address}: {clipped(str(error.os_error))}. {advice}")
+        kind = _Dropped if isinstance(error, aiohttp.ClientConnectionError) and not answered else TargetError
+        return kind(f"{self.address} gave no whole answer: {clipped(f'{type(error).__name__}: {error}')}")
+
+    def _failure(
+        self, response: aiohttp.ClientResponse, body: bytes, circumstance: str, advice: str | None = None
+    ) -> HttpError:
+        value = decoded(body)
+        advice = advice or advice_for(response.status, _error_in(value), response.headers.get("Location"))
+        match value:
+            case {"error": {"message": str(message)}} | {"error": str(message)}:
+                said = f"It said: {clipped(message, 400)}"
+            case _:
+                said = f"It sent {excerpt(body)}"
+        sentences = (f"{self.address} answered with HTTP {response.status}{circumstance}.", advice, said)
+        return HttpError(" ".join(filter(None, sentences)), response.status, value)
+
+
+def _error_in(body: Any) -> Any:
+    return body.get("error") if isinstance(body, dict) else None
+
+
+def _vet(url: str, headers: Mapping[str, str]) -> None:
+    protect_url(url)
+    protect_headers(headers)
+    for name, value in headers.items():
+        if not f"{name}{value}".isprintable():
+            raise UsageError(f"the header {name!r} holds a line break or another control character. Remove it.")

@@ -1,0 +1,169 @@
+"""Finds the reply in what an HTTP endpoint sent, with JMESPath expressions."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from cueline.model.messages import Reply, ToolCall, Usage
+from cueline.model.thinking import FirstTokenTimer
+from cueline.support.errors import TargetError, UsageError
+from cueline.support.plain import json_text
+from cueline.support.secrets import clipped
+from cueline.targets.http.events import DONE, Event
+from cueline.targets.http.extracted_calls import merged_by_id, without_fallback
+from cueline.targets.http.responses import Answer, decoded
+from cueline.targets.models.chat_stream import CallFragments
+from cueline.targets.models.openai_messages import from_message, read_usage
+
+_REMEDIES = {
+    "text": "If a reply may have no text, end the expression with: || ''",
+    "tool_calls": "If the key is left out when there is no call, end the expression with: || `[]`",
+}
+_SHOWN_EVENTS = 8
+
+
+@dataclass(slots=True)
+class _Findings:
+    hits: dict[str, list[Any]] = field(default_factory=dict)
+    shown: list[Any] = field(default_factory=list)
+    streamed: bool = False
+    timer: FirstTokenTimer = field(default_factory=FirstTokenTimer)
+    has_calls_key: bool = False
+
+
+class Extractor:
+    def __init__(self, expressions: Mapping[str, str | None], done: str | bool) -> None:
+        import jmespath
+
+        self._needs_end = done is not False
+        self._expressions = {}
+        for key, source in {**expressions, "done": done if isinstance(done, str) else None}.items():
+            try:
+                if source is not None:
+                    self._expressions[key] = jmespath.compile(source)
+            except ValueError as error:
+                raise UsageError(f"'{key}' must be a JMESPath expression, such as reply.text. {error}") from None
+        calls = self._expressions.get("tool_calls")
+        self._calls_without_fallback = None if calls is None else without_fallback(calls)
+
+    async def read(self, answer: Answer, known_id: Any) -> tuple[Reply, Any]:
+        """The reply, and the conversation id for the next request."""
+        found = _Findings(streamed=answer.is_stream)
+        if found.streamed:
+            await self._search_stream(answer, found)
+        else:
+            self._search(await answer.json(), found)
+        for key in self._expressions:
+            # A server may name the conversation only when it begins.
+            if key not in found.hits and key != "done" and not (key == "conversation_id" and known_id is not None):
+                raise self._error(key, "found nothing", found.shown, _REMEDIES.get(key, ""))
+        text, calls = self._text(found), self._calls(found)
+        is_assumed = self._calls_without_fallback is not None and not calls and not found.has_calls_key
+        reply = Reply(
+            text,
+            tool_calls=calls,
+            usage=self._usage(found),
+            first_token=found.timer.seconds(text),
+            calls_assumed=self._expressions["tool_calls"].expression if is_assumed else None,
+        )
+        return reply, found.hits.get("conversation_id", [known_id])[-1]
+
+    async def _search_stream(self, answer: Answer, found: _Findings) -> None:
+        async with answer.events() as events:
+            async for event in events:
+                if event.data == DONE and "done" not in self._expressions:
+                    return
+                pieces = len(found.hits.get("text", ()))
+                self._search(_document(event), found)
+                # Where the data is raw text, a piece of the reply may look like this too, but then `text` finds it.
+                if len(found.hits.get("text", ())) == pieces and _is_broken_object(event.data):
+                    raise TargetError(
+                        f"an event is not valid JSON, so the reply may lack a part: {clipped(event.data)}"
+                    )
+                for piece in _flat(found.hits.get("text", [])[pieces:]):
+                    if isinstance(piece, str):
+                        found.timer.add_text(piece)
+                if found.hits.get("tool_calls", [None])[-1]:
+                    found.timer.add_other()
+                if "done" in found.hits:
+                    return
+        if "done" in self._expressions:
+            raise answer.ended_early(f"no event matched 'done' ({self._expressions['done'].expression})")
+        if self._needs_end:
+            raise answer.ended_early(f"it had no 'data: {DONE}'. If it marks its end in another way, set 'done'")
+
+    def _search(self, document: Any, found: _Findings) -> None:
+        if len(found.shown) < _SHOWN_EVENTS:
+            found.shown.append(document)
+        for key, expression in self._expressions.items():
+            try:
+                value = expression.search(document)
+            except (ValueError, TypeError) as error:
+                raise self._error(key, f"failed ({clipped(str(error))})", [document]) from None
+            if not _is_nothing(key, value):
+                found.hits.setdefault(key, []).append(value)
+        if self._calls_without_fallback is not None and not found.has_calls_key:
+            # A function such as map() refuses the null that stands for a missing key.
+            with suppress(ValueError, TypeError):
+                found.has_calls_key = not _is_nothing("tool_calls", self._calls_without_fallback.search(document))
+
+    def _text(self, found: _Findings) -> str:
+        texts = _flat(found.hits["text"])
+        if wrong := [text for text in texts if not isinstance(text, str)]:
+            raise self._error("text", "found something that is not text", wrong, "For JSON, use to_string(...).")
+        return ("" if found.streamed else "\n").join(texts)
+
+    def _calls(self, found: _Findings) -> list[ToolCall] | None:
+        if "tool_calls" not in found.hits:
+            return None
+        whole, fragments = [], CallFragments()
+        for call in _flat(found.hits["tool_calls"]):
+            if found.streamed and isinstance(call, dict) and "index" in call:
+                fragments.add(call)
+            else:
+                whole.append(call)
+        if found.streamed:
+            whole = merged_by_id(whole, fragments.whole())
+        if any(isinstance(call, dict) and call.get("arguments", ...) is None for call in whole):
+            remedy = "If a call may have none, write: arguments: KEY || `{}`"
+            raise self._error("tool_calls", "found no arguments", found.shown, remedy)
+        return list(from_message({"tool_calls": whole}).tool_calls or ())
+
+    def _usage(self, found: _Findings) -> Usage | None:
+        if "usage" not in found.hits:
+            return None
+        # A stream may give the two counts in different events.
+        hits = [hit for hit in found.hits["usage"] if isinstance(hit, dict)]
+        counts = {key: count for hit in hits for key, count in hit.items() if count is not None}
+        usage = read_usage(counts)
+        if usage is None and not any(counts.get(key) == 0 for key in ("input_tokens", "prompt_tokens")):
+            remedy = "Write it as {input_tokens: KEY, output_tokens: KEY}."
+            raise self._error("usage", "found no token counts", found.shown, remedy)
+        return usage
+
+    def _error(self, key: str, problem: str, shown: list[Any], remedy: str = "") -> TargetError:
+        sent = clipped(" ".join(map(json_text, shown)), 600) or "an empty stream"
+        return TargetError(f"'{key}' ({self._expressions[key].expression}) {problem} in: {sent}\n{remedy}".strip())
+
+
+def _is_nothing(key: str, value: Any) -> bool:
+    # `condition && value` gives false where the condition does not hold.
+    if value is None or value is False:
+        return True
+    return (key != "tool_calls" and value == []) or (key in ("done", "conversation_id") and value in ("", {}))
+
+
+def _flat(hits: list[Any]) -> list[Any]:
+    return [item for hit in hits for item in (hit if isinstance(hit, list) else [hit])]
+
+
+def _is_broken_object(data: str) -> bool:
+    return data.startswith('{"') and not isinstance(decoded(data), dict)
+
+
+def _document(event: Event) -> dict[str, Any]:
+    value = decoded(event.data)
+    if isinstance(value, dict):
+        return {"event": event.name, **value}
+    return {"event": event.name, "data": event.data, "json": value}

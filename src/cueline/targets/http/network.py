@@ -1,0 +1,44 @@
+"""Reads the variables that say how this machine reaches the web.
+
+aiohttp's own `trust_env` would read them in a thread for each request, and would also send passwords from ~/.netrc.
+"""
+
+import os
+import ssl
+from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+from cueline.support.disk import is_folder
+from cueline.support.errors import UsageError
+from cueline.support.secrets import protect
+from cueline.targets.http.addressing import is_web_address
+
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def proxy_for(url: str) -> str | None:
+    parts, proxies = urlsplit(url), getproxies()
+    kind = parts.scheme if parts.scheme in proxies else "all"
+    if not (proxy := proxies.get(kind)) or proxy_bypass(parts.netloc) or proxy_bypass(parts.hostname or ""):
+        return None
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    if not is_web_address(proxy):
+        raise UsageError(
+            f"{kind.upper()}_PROXY must be an http:// or https:// URL. Change it, or add {parts.hostname} to NO_PROXY."
+        )
+    password = urlsplit(proxy).password or ""
+    protect(password)
+    protect(unquote(password))
+    return proxy
+
+
+def trusted_authorities() -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    for path, variable in {os.environ.get(name): name for name in _BUNDLE_VARIABLES}.items():
+        if not path:
+            continue
+        try:
+            context.load_verify_locations(**{"capath" if is_folder(path) else "cafile": path})
+        except OSError as error:
+            raise UsageError(f"{variable} must name a file of PEM certificates, but {path} gave: {error}") from None
+    return context

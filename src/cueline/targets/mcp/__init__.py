@@ -1,0 +1,1 @@
+"""MCP servers, as tools for a model or as targets."""

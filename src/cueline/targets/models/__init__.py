@@ -1,0 +1,1 @@
+"""Models as targets, through their providers' protocols or SDKs."""

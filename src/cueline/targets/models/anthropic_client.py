@@ -1,0 +1,213 @@
+"""Anthropic's Messages API, through the user's own client or the spec `anthropic:MODEL`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from typing import Any, Literal
+
+from cueline.model.messages import Message, Reply, ToolCall, Usage
+from cueline.model.target import Run, Target
+from cueline.model.tools import Tool
+from cueline.support.errors import TargetError, UsageError, missing_extra
+from cueline.targets.http.addressing import require, setting, web_address, without_reserved
+from cueline.targets.http.circuit_breaker import CircuitBreaker
+from cueline.targets.lifetime import Connected
+from cueline.targets.models import provider_sdks as sdks
+from cueline.targets.models.openai_messages import as_text, read_usage, to_dicts
+from cueline.targets.models.tool_loop import Exchange, ModelTarget
+from cueline.targets.tool_names import Names, names_in_options
+
+# The API requires a limit, and every model allows this one.
+_MAX_TOKENS = 4096
+_ENDINGS: dict[str | None, Literal["refused", "cut_off"] | None] = {
+    None: None,
+    "end_turn": None,
+    "stop_sequence": None,
+    "tool_use": None,
+    "refusal": "refused",
+}
+"""Any other reason to stop, such as a token limit or a paused turn, leaves the reply unfinished."""
+
+
+def adapt(obj: object) -> Target | None:
+    from anthropic.resources import AsyncMessages, Messages
+
+    client = obj._client if isinstance(obj, Messages | AsyncMessages) else obj
+    return _Client(client, {}) if sdks.is_client(client) else None
+
+
+class AnthropicTarget(Connected["_Client"], ModelTarget):
+    """What is not given comes from `ANTHROPIC_BASE_URL`, and `ANTHROPIC_API_KEY` or `ANTHROPIC_AUTH_TOKEN`."""
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.model = model
+        self._base_url = base_url
+        self._api_key = api_key
+        self._headers = dict(headers or {})
+        self._options = dict(options or {})
+
+    @property
+    def model_identity(self) -> object:
+        return ["anthropic", setting(self._base_url, "ANTHROPIC_BASE_URL"), self.model, self._options, self._headers]
+
+    async def _connect(self, stack: AsyncExitStack) -> "_Client":
+        client = self._sdk_client()
+        stack.push_async_callback(client.close)
+        return _Client(client, self._options | {"model": self.model})
+
+    def _sdk_client(self) -> Any:
+        try:
+            import anthropic
+        except ImportError:
+            raise missing_extra(f"the target 'anthropic:{self.model}'", "anthropic") from None
+        key = setting(self._api_key, "ANTHROPIC_API_KEY")
+        token = "" if key else setting(None, "ANTHROPIC_AUTH_TOKEN")
+        require(
+            f"anthropic:{self.model}",
+            {"a model (write anthropic:MODEL)": self.model.strip(), "a key (set ANTHROPIC_API_KEY)": key or token},
+        )
+        if not "".join([key, token, *self._headers, *self._headers.values()]).isprintable():
+            raise UsageError("the key or a header holds a line break or another control character. Remove it.")
+        base_url = setting(self._base_url, "ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+        return anthropic.AsyncAnthropic(
+            base_url=web_address(base_url, "'base_url' or ANTHROPIC_BASE_URL").geturl(),
+            api_key=key or None,
+            auth_token=token or None,
+            default_headers=self._headers,
+            # The setting `timeout` is the only limit. With its own, the SDK also turns down a large `max_tokens`.
+            timeout=None,
+            # A redirect could carry the key and the conversation to a host that the user did not name.
+            http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
+        )
+
+    def _own_tool_names(self) -> Names:
+        return names_in_options(self._options)
+
+    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
+        without_reserved(self._options | run.options, "model")
+        return self._connection().exchange(conversation, tools, run)
+
+
+class _Client(ModelTarget):
+    def __init__(self, client: Any, options: dict[str, Any]) -> None:
+        self._client = client
+        self._options = options
+        self._breaker = CircuitBreaker()
+        sdks.protect_keys(client)
+
+    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
+        request: dict[str, Any] = {"max_tokens": _MAX_TOKENS} | sdks.request_from(
+            self._options | run.options, "messages"
+        )
+        request["messages"] = _messages([message for message in conversation if message.role != "system"])
+        if instructions := [message.text for message in conversation if message.role == "system"]:
+            request["system"] = _system(request.get("system"), "\n\n".join(instructions))
+        if tools:
+            request["tools"] = [*request.get("tools", ()), *map(_tool, tools)]
+        return _Exchange(sdks.for_run(self._client, run.retries), self._breaker, request)
+
+
+class _Exchange:
+    def __init__(self, client: Any, breaker: CircuitBreaker, request: dict[str, Any]) -> None:
+        self._client = client
+        self._breaker = breaker
+        self._request = request
+        self._content: list[dict[str, Any]] = []
+
+    async def ask(self) -> Reply:
+        return await sdks.guarded(self._breaker, self._ask)
+
+    async def _ask(self) -> Reply:
+        response = await sdks.post(self._client, self._client.messages.create, self._request)
+        if not isinstance(response, dict) or not isinstance(content := response.get("content"), list):
+            raise sdks.unreadable("message", response)
+        self._content = content
+        texts = [block["text"] for block in content if block["type"] == "text"]
+        calls = [
+            ToolCall(block["name"], block["input"], id=block["id"])
+            for block in content
+            if block["type"].endswith("tool_use")
+        ]
+        return Reply(
+            "".join(texts) if texts else None,
+            tool_calls=calls,
+            usage=_usage(response.get("usage") or {}),
+            ending=_ENDINGS.get(response.get("stop_reason"), "cut_off"),
+        )
+
+    def answer(self, calls: Sequence[ToolCall]) -> None:
+        # The content goes back whole, since thinking blocks are signed.
+        self._request["messages"] += [
+            {"role": "assistant", "content": self._content},
+            {"role": "user", "content": [_result(call.id, as_text(call.result)) for call in calls]},
+        ]
+
+
+def _usage(counts: Mapping[str, Any]) -> Usage | None:
+    """`input_tokens` leaves out what was cached, so alone it would let a long prompt pass a budget."""
+    if not isinstance(fresh := counts.get("input_tokens"), int):
+        return None
+    cached = sum(counts.get(f"cache_{kind}_input_tokens") or 0 for kind in ("creation", "read"))
+    return read_usage({**counts, "input_tokens": fresh + cached})
+
+
+def _system(configured: Any, scripted: str) -> Any:
+    if isinstance(configured, list):
+        return [*configured, {"type": "text", "text": scripted}]
+    return f"{configured}\n\n{scripted}" if configured else scripted
+
+
+def _tool(tool: Tool) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, "input_schema": dict(tool.parameters)}
+
+
+def _messages(conversation: Sequence[Message]) -> list[dict[str, Any]]:
+    """Neighbours of one role are merged, since the results of parallel calls must share a message."""
+    messages: list[dict[str, Any]] = []
+    for message in to_dicts(conversation):
+        role = "assistant" if message["role"] == "assistant" else "user"
+        if not (blocks := _blocks(message)):
+            continue
+        if messages and messages[-1]["role"] == role:
+            messages[-1]["content"] += blocks
+        else:
+            messages.append({"role": role, "content": blocks})
+    return messages
+
+
+def _blocks(message: dict[str, Any]) -> list[dict[str, Any]]:
+    match message:
+        case {"tool_calls": calls}:
+            return [_tool_use(ToolCall(**call["function"], id=call["id"])) for call in calls]
+        case {"tool_call_id": call_id}:
+            return [_result(call_id, message["content"])]
+        case {"role": "tool"}:
+            raise TargetError("Anthropic takes a tool message only as the result of a call. Use a canned tool.")
+        case {"role": "assistant", "content": ""}:
+            return []  # The API rejects empty text, even if it is what the model said.
+        case {"content": str(text)}:
+            return [{"type": "text", "text": text}]
+    return [_image(part["image_url"]["url"]) if "image_url" in part else part for part in message["content"]]
+
+
+def _tool_use(call: ToolCall) -> dict[str, Any]:
+    arguments = call.arguments if isinstance(call.arguments, dict) else {}
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
+
+
+def _result(call_id: str | None, text: str) -> dict[str, Any]:
+    return {"type": "tool_result", "tool_use_id": call_id, "content": text}
+
+
+def _image(url: str) -> dict[str, Any]:
+    if not url.startswith("data:"):
+        return {"type": "image", "source": {"type": "url", "url": url}}
+    header, _, data = url.removeprefix("data:").partition(",")
+    return {"type": "image", "source": {"type": "base64", "media_type": header.partition(";")[0], "data": data}}

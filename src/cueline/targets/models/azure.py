@@ -1,0 +1,109 @@
+"""A deployment on Azure OpenAI."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from cueline.support.calls import call_limits, uncounted
+from cueline.support.errors import TargetError, UsageError
+from cueline.support.secrets import clipped
+from cueline.support.threads import call
+from cueline.targets.http.addressing import require, setting, web_address
+from cueline.targets.models.chat_completions import ChatCompletionsTarget, Route
+from cueline.targets.python.importing import import_object
+
+_API_VERSION = "2024-10-21"
+_DEPLOYMENT_VARIABLES = (
+    "AZURE_OPENAI_DEPLOYMENT",
+    "AZURE_OPENAI_CHAT_DEPLOYMENT_NAME",
+    "AZURE_OPENAI_DEPLOYMENT_NAME",
+    "AzureOpenAI__ChatDeploymentName",
+)
+
+
+class AzureTarget(ChatCompletionsTarget):
+    """A deployment. What is not given comes from the `AZURE_OPENAI_*` variables, or else the `AzureOpenAI__*` ones.
+
+    `token_provider` is a function that gives an Entra token, or the spec of one, which is imported from `cwd`.
+    """
+
+    def __init__(
+        self,
+        deployment: str | None = None,
+        *,
+        endpoint: str | None = None,
+        api_key: str | None = None,
+        token: str | None = None,
+        token_provider: Any = None,
+        cwd: Path | None = None,
+        api_version: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        options: Mapping[str, Any] | None = None,
+        stream: bool = False,
+        requests_per_minute: float | None = None,
+    ) -> None:
+        super().__init__(options, headers, stream, requests_per_minute)
+        self.deployment = deployment
+        self._resource_url = endpoint
+        self._api_key = api_key
+        self._token = token
+        self._token_provider = (
+            import_object(token_provider, cwd or Path.cwd()) if isinstance(token_provider, str) else token_provider
+        )
+        if token_provider is not None and not callable(self._token_provider):
+            raise UsageError("'token_provider' must be a function that returns a token. For a fixed one, use 'token'.")
+        if sum(map(bool, (api_key, token, token_provider))) > 1:
+            raise UsageError("give only one of 'api_key', 'token' and 'token_provider'.")
+        self._api_version = api_version
+
+    def _route(self) -> Route:
+        deployment = setting(self.deployment, *_DEPLOYMENT_VARIABLES)
+        endpoint = setting(self._resource_url, "AZURE_OPENAI_ENDPOINT", "AzureOpenAI__Endpoint")
+        key = setting(self._api_key, "AZURE_OPENAI_API_KEY", "AzureOpenAI__ApiKey")
+        token = "" if self._api_key else setting(self._token, "AZURE_OPENAI_AD_TOKEN")
+        require(
+            f"azure:{deployment}",
+            {
+                "an endpoint (set AZURE_OPENAI_ENDPOINT or AzureOpenAI__Endpoint)": endpoint,
+                "a key (set AZURE_OPENAI_API_KEY or AzureOpenAI__ApiKey) "
+                "or an Entra token (set AZURE_OPENAI_AD_TOKEN or 'token_provider')": key
+                or token
+                or self._token_provider,
+                "a deployment (write azure:DEPLOYMENT, or set AZURE_OPENAI_DEPLOYMENT "
+                "or AzureOpenAI__ChatDeploymentName)": deployment,
+            },
+        )
+        url = self._url(endpoint, deployment)
+        if self._token_provider:
+            return Route(url, deployment, {}, _Entra(self._token_provider).headers)
+        return Route(url, deployment, {"Authorization": f"Bearer {token}"} if token else {"api-key": key})
+
+    def _url(self, endpoint: str, deployment: str) -> str:
+        base = web_address(endpoint, "'endpoint' or AZURE_OPENAI_ENDPOINT")
+        if base.path.endswith("/openai/v1"):  # This API has no dated versions, and reads the deployment from `model`.
+            return base._replace(path=f"{base.path}/chat/completions").geturl()
+        version = setting(self._api_version, "AZURE_OPENAI_API_VERSION", "OPENAI_API_VERSION") or _API_VERSION
+        path = f"{base.path}/openai/deployments/{quote(deployment, safe='')}/chat/completions"
+        return base._replace(path=path, query=urlencode({"api-version": version})).geturl()
+
+
+class _Entra:
+    """Asks for a token before each request. Azure's providers cache it, and renew it when it is about to expire."""
+
+    def __init__(self, provider: Callable[[], Any]) -> None:
+        self._provider = provider
+        self._one_at_a_time = asyncio.Lock()
+        """Otherwise each of the first calls would sign in for itself."""
+
+    async def headers(self) -> dict[str, str]:
+        with uncounted():
+            try:
+                async with asyncio.timeout(call_limits.get().timeout), self._one_at_a_time:
+                    token = await call(self._provider)
+            except Exception as error:
+                raise TargetError(f"'token_provider' gave no token: {clipped(repr(error), 400)}") from None
+        if not (isinstance(token, str) and token.strip()):
+            raise TargetError(f"'token_provider' must return the token as text, but gave a {type(token).__name__}.")
+        return {"Authorization": f"Bearer {token.strip()}"}

@@ -1,0 +1,43 @@
+"""OpenAI, and the servers that speak its Chat Completions protocol."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cueline.targets.http.addressing import require, setting, web_address
+from cueline.targets.models.chat_completions import ChatCompletionsTarget, Route
+
+_OPENAI = "https://api.openai.com/v1"
+
+
+class OpenAITarget(ChatCompletionsTarget):
+    """A model at `base_url`. What is not given comes from `OPENAI_BASE_URL` and `OPENAI_API_KEY`."""
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        options: Mapping[str, Any] | None = None,
+        stream: bool = False,
+        requests_per_minute: float | None = None,
+    ) -> None:
+        super().__init__(options, headers, stream, requests_per_minute)
+        self.model = model
+        self._base_url = base_url
+        self._api_key = api_key
+
+    def _route(self) -> Route:
+        base_url = setting(self._base_url, "OPENAI_BASE_URL")
+        key = setting(self._api_key, "OPENAI_API_KEY")
+        require(
+            f"openai:{self.model}",
+            {
+                "a model (write openai:MODEL)": self.model.strip(),
+                "a key (set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that takes none)": key or base_url,
+            },
+        )
+        base = web_address(base_url or _OPENAI, "'base_url' or OPENAI_BASE_URL")
+        url = base._replace(path=f"{base.path}/chat/completions").geturl()
+        return Route(url, self.model, {"Authorization": f"Bearer {key}"} if key else {})

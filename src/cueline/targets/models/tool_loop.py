@@ -1,0 +1,147 @@
+"""Bare models, and the loop that runs their tool calls until they answer."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
+from dataclasses import replace
+from typing import Any, Protocol, Self
+
+from msgspec import Struct
+
+from cueline.model.messages import Input, Message, Reply, ToolCall, as_message
+from cueline.model.target import BuiltInTarget, Run, Session, canned_names
+from cueline.model.tools import Tool, Toolbox, ToolError
+from cueline.support.errors import TargetError, UsageError
+from cueline.support.plain import plain
+from cueline.targets.python.functions_as_tools import as_tool
+from cueline.targets.reply_parts import total_usage
+from cueline.targets.tool_names import Names, all_of, names_in_options
+
+_MAX_STEPS = 10
+
+
+class Exchange(Protocol):
+    """The requests of one turn. It keeps the model's own messages, which some providers want back unchanged."""
+
+    async def ask(self) -> Reply:
+        """Make one request. `tool_calls` lists the calls that the model asks for, and is never `None`."""
+
+    def answer(self, calls: Sequence[ToolCall]) -> None:
+        """Add the last reply's calls, now with their results, to what the next request sends."""
+
+
+class ModelTarget(BuiltInTarget, ABC):
+    """A model that runs no tools by itself. A subclass that holds connections is also an async context manager."""
+
+    @abstractmethod
+    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange: ...
+
+    def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        return _session(self, (), _MAX_STEPS, run)
+
+    def _own_tool_names(self) -> Names:
+        """Those that the model was made with."""
+        return frozenset()
+
+    def _tool_names(self, run: Run, given: Sequence[Tool] = ()) -> Names:
+        offered = [self._own_tool_names(), names_in_options(run.options), canned_names(run)]
+        # An address that is offered no tool may well be an agent's, which has its own.
+        return all_of([*offered, (tool.name for tool in given)]) or None
+
+
+class ToolLoop(BuiltInTarget):
+    """`model` with `tools`: functions and MCP servers. A scenario's canned tools replace those of the same name."""
+
+    def __init__(
+        self, model: object, tools: Sequence[Callable[..., Any] | Tool | Toolbox] = (), *, max_steps: int = _MAX_STEPS
+    ) -> None:
+        from cueline.targets.adapt import as_target  # It imports this module, through the adapters.
+
+        if not isinstance(target := as_target(model), ModelTarget):
+            raise UsageError("only a bare model can be given tools. An agent or a function runs its own.")
+        if max_steps < 1:
+            raise UsageError(f"'max_steps' must be 1 or more, not {max_steps}.")
+        self._model = target
+        self._max_steps = max_steps
+        self._boxes = [each for each in tools if isinstance(each, Toolbox)]
+        self._functions = [as_tool(each) for each in tools if not isinstance(each, Toolbox)]
+        self._tools: list[Tool] = []
+        self._stack = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            for each in (self._model, *self._boxes):
+                if isinstance(each, AbstractAsyncContextManager):
+                    await stack.enter_async_context(each)
+            self._tools = self._functions + [tool for box in self._boxes for tool in await box.tools()]
+            if twice := [name for name, count in Counter(tool.name for tool in self._tools).items() if count > 1]:
+                raise UsageError(f"two tools are named '{twice[0]}', so a call could mean either. Remove one.")
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *exception: Any) -> None:
+        await self._stack.aclose()
+
+    def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        return _session(self._model, self._tools, self._max_steps, run)
+
+    def _tool_names(self, run: Run) -> Names:
+        return self._model._tool_names(run, self._tools)
+
+
+def _session(
+    model: ModelTarget, tools: Sequence[Tool], max_steps: int, run: Run
+) -> AbstractAsyncContextManager[Session]:
+    by_name = {tool.name: tool for tool in (*tools, *map(as_tool, run.tools))}
+    return nullcontext(_LoopSession(model, by_name, max_steps, run))
+
+
+class _LoopSession(Struct, frozen=True):
+    model: ModelTarget
+    tools: Mapping[str, Tool]
+    max_steps: int
+    run: Run
+
+    async def send(self, input: Input, history: Sequence[Message]) -> Reply:
+        exchange = self.model.exchange([*history, as_message(input)], list(self.tools.values()), self.run)
+        steps: list[Reply] = []
+        while len(steps) < self.max_steps:
+            reply = await exchange.ask()
+            if reply.ending == "cut_off" and not (reply.text or "").strip():
+                # Reasoning can use up the limit. As "", that would meet every `Not Contains`.
+                reply = replace(reply, text=None)
+            # The arguments of a reply that was cut off may be incomplete.
+            if not reply.tool_calls or reply.ending:
+                return _whole([*steps, reply])
+            calls = [await self._done(call) for call in reply.tool_calls]
+            steps.append(replace(reply, tool_calls=calls))
+            if not all(call.has_result for call in calls):
+                return _whole(steps)
+            exchange.answer(calls)
+        names = ", ".join(call.name for step in steps for call in step.tool_calls or ())
+        raise TargetError(f"the model still called tools after {self.max_steps} steps: {names}. Raise 'max_steps'.")
+
+    async def _done(self, call: ToolCall) -> ToolCall:
+        if (tool := self.tools.get(call.name)) is None or tool.run is None:
+            return call
+        try:
+            if not isinstance(call.arguments, Mapping):
+                raise ToolError("the arguments are not a JSON object")
+            return replace(call, result=plain(await tool.run(plain(call.arguments))))
+        except ToolError as error:
+            return replace(call, result={"error": str(error)})
+
+
+def _whole(steps: Sequence[Reply]) -> Reply:
+    """What the model says before a call is shown to the user too, so it is part of the reply."""
+    if len(steps) == 1:
+        return steps[0]
+    texts = [step.text for step in steps if step.text]
+    return replace(
+        steps[-1],
+        text="\n".join(texts) if texts else steps[-1].text,
+        tool_calls=[call for step in steps for call in step.tool_calls or ()],
+        usage=total_usage(step.usage for step in steps),
+        first_token=next((step.first_token for step in steps if step.first_token is not None), None),
+    )
