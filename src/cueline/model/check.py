@@ -11,6 +11,8 @@ from cueline.model.verdict import Verdict
 
 @dataclass(frozen=True, slots=True)
 class Turn:
+    """One input and the target's reply to it."""
+
     input: Input
     reply: Reply
 
@@ -33,9 +35,12 @@ class Context:
     """How many negations enclose the check, such as `Not` and the quantifier `none`."""
     literal: bool = False
     """Whether the check, or one that encloses it, has the modifier `Literal`."""
+    _memo: dict[Any, Any] | None = None
+    """Lasts for the conversation, so that a check on all of it need not go through the earlier turns again."""
 
     @property
     def reply(self) -> Reply:
+        """The reply that is being checked."""
         return self.turns[-1].reply
 
     @property
@@ -53,15 +58,24 @@ class Context:
         return self._with(field, self.negations, self.literal)
 
     def negated(self) -> "Context":
+        """The context for a check inside one more negation."""
         return self._with(self.field, self.negations + 1, self.literal)
 
     def with_literal(self, literal: bool) -> "Context":
+        """The context for the parts of a check that may have `Literal`."""
         return self._with(self.field, self.negations, True) if literal else self
 
     def _with(self, field: str | None, negations: int, literal: bool) -> "Context":
         # `dataclasses.replace` takes three times as long, and this runs for every check.
         return Context(
-            self.turns, self.history, self.judge, field, tools=self.tools, negations=negations, literal=literal
+            self.turns,
+            self.history,
+            self.judge,
+            field,
+            tools=self.tools,
+            negations=negations,
+            literal=literal,
+            _memo=self._memo,
         )
 
 

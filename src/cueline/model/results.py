@@ -103,6 +103,21 @@ class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
         return sum(run.duration for run in self.runs)
 
 
+class RunKey(Struct, frozen=True):
+    """Names a run in results, recordings, journals and comparisons."""
+
+    scenario: str
+    """The scenario's id."""
+    target: str
+    repeat: int | None = None
+    """The run's number. `None` stands for all the runs of this scenario against this target."""
+
+    @classmethod
+    def of(cls, result: ScenarioResult) -> "RunKey":
+        """The key for all the runs of a result."""
+        return cls(result.id, result.target)
+
+
 class Summary(Struct, frozen=True):
     passed: int
     failed: int

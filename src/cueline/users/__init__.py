@@ -1,0 +1,1 @@
+"""What supplies the inputs of a conversation."""
