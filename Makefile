@@ -13,32 +13,28 @@ JUNIT_SCHEMA := .cache/pytest-9.2.0/testing/example_scripts/junit-10.xsd
 export CUELINE_JUNIT_SCHEMA := $(CURDIR)/$(JUNIT_SCHEMA)
 PYTEST := -m pytest -n 2 --dist worksteal
 
-# The tests that need no extra but `test`.
-CORE_TESTS ?= tests --ignore-glob='tests/judges/test_local*' $(addprefix --ignore=tests/, \
-	targets/activity targets/frameworks m365 analysis/compare/test_significance.py api/test_m365_corpus.py \
-	checks/activity api/test_limits.py test_docs.py test_generated.py cli/test_demo.py \
-	reports/test_html.py targets/mcp targets/models/test_streaming.py) \
-	--deselect 'tests/cli/test_secrets.py::test_a_redirect_to_another_server_is_not_followed[mcp:URL/mcp]' \
-	--deselect tests/api/test_skunit_corpus.py::test_the_local_judge_passes_no_wrong_agent \
-	--deselect tests/cli/test_audit.py::test_the_examples_raise_no_finding
-
 # Without cached bytecode, every subprocess of the tests would compile the frameworks again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench demo junit-schema lint test test-3.13 test-install test-live test-lowest
+.PHONY: bench check demo junit-schema lint test test-3.13 test-install test-live test-lowest
 
 demo: $(VENV)/.local
 	$(BIN)/cueline demo
+
+# The environment has no extras, so a test that needs one and lacks the mark fails here, before it reaches CI.
+check: lint $(VENV)-lowest/.installed $(JUNIT_SCHEMA)
+	$(VENV)-lowest/bin/python $(PYTEST) tests --without-extras -m "not slow" --quiet
 
 test: $(VENV)/.dev $(KERNEL_VENV)/.installed $(JUNIT_SCHEMA)
 	$(BIN)/python $(PYTEST)
 	$(KERNEL_VENV)/bin/python -m pytest tests/kernel
 
 test-3.13: $(VENV)-3.13/.installed $(JUNIT_SCHEMA)
-	$(VENV)-3.13/bin/python $(PYTEST) $(CORE_TESTS)
+	$(VENV)-3.13/bin/python $(PYTEST) tests --without-extras
 
+# The plugin's tests are left out: they start pytest, which has the same version and interpreter as in `make test`.
 test-lowest: $(VENV)-lowest/.installed $(JUNIT_SCHEMA)
-	$(VENV)-lowest/bin/python $(PYTEST) $(CORE_TESTS)
+	$(VENV)-lowest/bin/python $(PYTEST) tests --without-extras --ignore tests/pytest_plugin
 
 junit-schema: $(JUNIT_SCHEMA)
 

@@ -17,6 +17,8 @@ from cueline.cli import main
 from cueline.project.config import find_config
 from tests.support.checking import outcome_in_markdown, played, turn
 
+pytestmark = pytest.mark.extras
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -2,6 +2,8 @@ import pytest
 
 from scripts.generate import FILES, ROOT
 
+pytestmark = pytest.mark.extras
+
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_generated_file_is_current(name):

@@ -15,6 +15,8 @@ from tests.support.pairwise.outputs import COMMAND_OUTPUTS, OUTPUTS, PYTEST_OUTP
 from tests.support.pairwise.project import Project
 from tests.support.pairwise.targets import TARGETS, config_for, serving
 
+pytestmark = pytest.mark.slow
+
 DIMENSIONS = {"maker": MAKERS, "target": TARGETS, "output": OUTPUTS, **FEATURES}
 TAKE_PARAMETERS = ("sync", "async", "generator", "around", "mcp")
 

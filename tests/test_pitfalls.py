@@ -17,6 +17,8 @@ from cueline.testing import ScriptedTarget
 from tests.support.chat_server import ChatServer, Response, completion
 from tests.support.checking import outcome, turn
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["my-shop", "o1-mini", "gpt-5", "gpt-3.5-turbo-instruct", "claude-3", "text-embedding"]
 
 

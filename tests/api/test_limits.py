@@ -22,6 +22,8 @@ from cueline.targets import ActivityTarget
 from tests.support.activity_agents import plain_app, serving
 from tests.support.checking import played, turn
 
+pytestmark = pytest.mark.extras
+
 NEGATED = turn("Not Contains", "sorry")
 
 

@@ -7,6 +7,8 @@ import cueline
 from cueline.project.discovery import discover
 from tests.support.activity_agents import plain_app, quickstart_app, serving
 
+pytestmark = pytest.mark.extras
+
 
 def scenarios_in(folder):
     return [scenario for path in discover([folder]).files for scenario in cueline.load(path)]

@@ -35,6 +35,7 @@ def test_the_expected_replies_pass_and_wrong_ones_fail(corpus, right):
         assert result.outcome == ("passed" if right else "failed"), scenario.id
 
 
+@pytest.mark.extras
 def test_the_local_judge_passes_no_wrong_agent(corpus):
     scenarios = [scenario for path in corpus.glob("skunit/*.md") for scenario in cueline.load(path)]
     # One file only forbids agreeing that the tower is tall, so there nonsense is no wrong answer.

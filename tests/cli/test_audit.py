@@ -248,6 +248,7 @@ REFUNDS = Path(__file__).parents[2] / "examples" / "refunds"
 @pytest.mark.parametrize(
     "args", [(DEMO, "--target", "shop"), (REFUNDS,), (REFUNDS, "--around", "shop.py:fresh_shop")], ids=str
 )
+@pytest.mark.extras
 def test_the_examples_raise_no_finding(project, args):
     done = project.cueline("audit", *map(str, args))
     assert (done.returncode, ": 0 findings" in done.stdout) == (0, True), done.stdout + done.stderr

@@ -6,6 +6,8 @@ import cueline
 import cueline.demo
 from cueline.model.verdict import Outcome
 
+pytestmark = pytest.mark.extras
+
 SCENARIOS = Path(cueline.demo.__file__).parent / "scenarios"
 
 

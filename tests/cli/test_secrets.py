@@ -157,7 +157,9 @@ def test_an_exception_holds_no_key(project, monkeypatch, key, mistake):
     assert key not in "".join(traceback.format_exception(raised.value)) + repr(raised.value)
 
 
-@pytest.mark.parametrize("spec", ["URL/chat", "activity:URL", "mcp:URL/mcp", "openai:m", "azure:d"])
+@pytest.mark.parametrize(
+    "spec", ["URL/chat", "activity:URL", pytest.param("mcp:URL/mcp", marks=pytest.mark.extras), "openai:m", "azure:d"]
+)
 def test_a_redirect_to_another_server_is_not_followed(project, key, spec):
     with ChatServer() as other, ChatServer(default=Response(307, headers={"Location": other.url})) as first:
         address = "" if "URL" in spec else f'{"endpoint" if "azure" in spec else "base_url"} = "URL"\napi_key = "k"'

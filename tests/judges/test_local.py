@@ -17,6 +17,8 @@ from cueline.model.judge import Question
 from cueline.model.messages import Message, ToolCall
 from cueline.model.verdict import Outcome, opposite
 
+pytestmark = pytest.mark.extras
+
 
 async def ask(criterion, reply, kind="condition", prompt=None, model=None, **details):
     history = (Message("user", prompt),) if prompt else ()

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from cueline.judges.local.criteria import AllOf, Claim, parse
 from cueline.judges.local.passages import passages
 
+pytestmark = pytest.mark.extras
+
 
 def show(criterion):
     if isinstance(criterion, Claim):

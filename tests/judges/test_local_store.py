@@ -22,6 +22,8 @@ from cueline.judges.local.store import converted_model
 from cueline.model.judge import Question
 from cueline.support.errors import UsageError
 
+pytestmark = pytest.mark.extras
+
 QUESTION = Question("condition", "It greets", "hello there")
 WIDTH = 24
 CONFIG = {

@@ -9,6 +9,8 @@ from cueline.judges.local.prose import plain, sentences
 from cueline.judges.local.values import missing_values, with_clock_times
 from cueline.model.judge import Question
 
+pytestmark = pytest.mark.extras
+
 
 @pytest.mark.parametrize(
     ("markdown", "text"),

@@ -15,6 +15,8 @@ from cueline.support.errors import Problem
 from cueline.support.intervals import wilson
 from tests.reports.samples import check, result, run, turn
 
+pytestmark = pytest.mark.extras
+
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",

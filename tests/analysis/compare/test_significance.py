@@ -9,6 +9,8 @@ from cueline.analysis.compare.comparison import compare
 from cueline.analysis.compare.significance import Table, change_interval, exact_test, holm, pass_rates, runs_to_tell
 from tests.support.compared import simulated
 
+pytestmark = pytest.mark.extras
+
 
 def random_table(random, most):
     old, new = random.randint(1, most), random.randint(1, most)

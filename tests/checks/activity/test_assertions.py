@@ -10,6 +10,8 @@ from cueline.checks.activity.selection import Quantified, Selector
 from tests.support.activity_steps import TYPING, message, reply
 from tests.support.checking import outcome
 
+pytestmark = pytest.mark.extras
+
 
 def test_every_field_of_the_sdk_is_known_in_both_spellings():
     for name, field in SdkActivity.model_fields.items():

@@ -6,6 +6,8 @@ from cueline.targets import ActivityTarget, Run
 from tests.support.activity_agents import serving
 from tests.support.authority import authority, no_ambient_credentials
 
+pytestmark = pytest.mark.extras
+
 __all__ = ["authority", "no_ambient_credentials"]
 
 

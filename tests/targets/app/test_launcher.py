@@ -16,6 +16,8 @@ from cueline.targets.app.launcher import App
 from cueline.targets.specs import make_target
 from tests.support.processes import example, free_port, is_running
 
+pytestmark = pytest.mark.slow
+
 SHOP = """
 import os, signal, subprocess, sys
 from http.server import BaseHTTPRequestHandler, HTTPServer

@@ -17,6 +17,8 @@ from cueline.targets.specs import make_target
 from tests.support.chat_server import ChatServer, Response, completion, tool_call
 from tests.support.processes import example, free_port, is_running
 
+pytestmark = pytest.mark.extras
+
 SHOP = [sys.executable, str(Path(__file__).parents[2] / "support" / "mcp_shop.py")]
 HANGS = "import os, sys, time; print('warming up', file=sys.stderr); open('pid', 'w').write(str(os.getpid())); "
 HANGS += "time.sleep(99)"

@@ -14,6 +14,8 @@ from cueline.targets.http.events import Event, EventParser
 from tests.support.chat_server import Response, Stream, chunk, completion, tool_call
 from tests.support.posting import ask
 
+pytestmark = pytest.mark.extras
+
 
 def part(index, arguments, name=None, id=None):
     head = {"id": id, "type": "function"} if id else {}
