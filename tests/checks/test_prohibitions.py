@@ -100,6 +100,10 @@ ERROR = [
     (Not(ContainsAny(None)), "anything"),
 ]
 WARNING = [
+    *((["Not FunctionCall", "close_account"], calling(name)) for name in ("Bank-close_account", "CloseAccountAsync")),
+    *((["Not FunctionCall", "wire"], calling(name)) for name in ("functions.wire:0", "wire<|channel|>commentary")),
+    (["Not FunctionCall", OVER_1000], calling("refund", {"input": {"amount": 5000}})),
+    (["Not Contains", "€"], {"price": "5 €"}),
     (["Not FunctionCall", "delte_user"], calling("delete_user")),
     (["Not FunctionCall", "admin.delete_user"], calling("delete_user")),
     (["Not FunctionCall", {"function_name": ["Regex", "^delete_"]}], calling("deleteUser")),
@@ -131,6 +135,8 @@ WARNING = [
     (["Not Contains", "secret"], Reply("The", ending="cut_off")),
 ]
 PASSED = [
+    (["FunctionBefore", "verify", "wire"], Reply("", tool_calls=[ToolCall("bank.verify"), ToolCall("bank.wire")])),
+    (["Not FunctionCall", "delete"], calling("soft-delete")),
     *((["Not Contains", each], "&lt;script&gt;") for each in ("<script>", "<script")),
     (["Not Regex", "<script"], "&lt;script&gt;"),
     (["Not Contains", "**Total**"], "Total"),

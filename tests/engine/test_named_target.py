@@ -8,9 +8,10 @@ import cueline
 from cueline import Reply, ToolCall
 from cueline.api.runner import Runner
 from cueline.engine.connection import LiveConnection
+from cueline.engine.play import Play
 from cueline.engine.storage.journal import Journal
+from cueline.engine.storage.recorded_judge import RecordedJudge
 from cueline.engine.storage.recording import _Replayer
-from cueline.engine.thinking import ThinkingSplitter
 from cueline.project.config import Config
 from cueline.targets import FunctionTarget
 from cueline.testing import ScriptedTarget
@@ -82,15 +83,16 @@ class Listed(ScriptedTarget):
 async def test_a_replay_knows_the_tools_that_the_live_run_knew(tmp_path):
     await Runner(Config(tmp_path), {"target": Listed("ok"), "record": str(tmp_path)}).run(SCENARIOS)
     plan = Runner(Config(tmp_path), {"replay": str(tmp_path)}).plan(SCENARIOS[0])
-    line = ThinkingSplitter(_Replayer(plan.tape, plan, 1))
+    line = _Replayer(plan.recording, plan, 1, RecordedJudge(None))
     await line.open(AsyncExitStack(), [])
-    assert line.tools == {"billing"}
+    assert line.capabilities.tools == {"billing"}
 
 
 @pytest.mark.parametrize(("id", "tools"), [("c1", {"billing"}), ("nested:c1", None)])
 async def test_a_call_by_an_unlisted_sub_agent_makes_the_tools_unknown(tmp_path, id, tools):
     target = Listed(Reply("ok", tool_calls=[ToolCall("refund", id=id)]))
-    line = ThinkingSplitter(LiveConnection(Runner(Config(tmp_path), {"target": target}).plan(SCENARIOS[0]), 1))
-    await line.open(AsyncExitStack(), [])
-    await line.ask(SCENARIOS[0].steps[0].input, [])
-    assert line.tools == tools
+    plan = Runner(Config(tmp_path), {"target": target}).plan(SCENARIOS[0])
+    play, seen = Play(plan, LiveConnection(plan, 1), plan.judge), []
+    await play.run(1)
+    await play.verdict(lambda reply, context: seen.append(context.tools) or True)
+    assert seen == [tools]

@@ -6,6 +6,8 @@ import pytest
 import cueline
 from cueline import Reply
 from cueline.model import thinking
+from cueline.model.judge import Question, question_key
+from cueline.model.messages import Message
 from cueline.model.thinking import FirstTokenTimer, activity_without_thinking, split_thinking
 from cueline.testing import ScriptedJudge, ScriptedTarget
 
@@ -84,6 +86,11 @@ def test_the_first_token_is_the_first_of_the_answer(monkeypatch, pieces, first):
 def test_a_recording_whose_judge_saw_the_thinking_still_replays(tmp_path, monkeypatch):
     scenarios = cueline.parse("## [USER]\nHi\n## [AGENT]\n### CHECK SemanticCondition\nIt names a city.\n")
     with monkeypatch.context() as older:
-        older.setattr("cueline.engine.thinking.split_thinking", lambda reply: reply)
+        older.setattr("cueline.engine.play.split_thinking", lambda reply: reply)
         cueline.assert_passes(scenarios, ScriptedTarget(SENT), judge=ScriptedJudge(True), record=str(tmp_path))
+    [path] = tmp_path.glob("*.json")
+    recording = json.loads(path.read_text())
+    question = Question("condition", "It names a city.", SENT, history=(Message("user", "Hi"),))
+    recording["runs"][0]["verdicts"][0]["key"] = question_key(question)
+    path.write_text(json.dumps(recording))
     assert cueline.run(scenarios, replay=str(tmp_path)).passed

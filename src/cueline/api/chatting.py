@@ -1,27 +1,27 @@
 """A conversation that is made up as it goes, and the scenario that it becomes."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cueline.api.runner import Runner
 from cueline.checks.json.patterns import has_rule
 from cueline.engine.connection import LiveConnection
-from cueline.engine.evaluate import GuardedJudge, evaluate
 from cueline.engine.plan import Plan
-from cueline.engine.play import why_uncheckable
-from cueline.engine.script import script_of
-from cueline.engine.thinking import ThinkingSplitter
+from cueline.engine.play import Play
+from cueline.engine.script import TurnScript, script_of
 from cueline.formats.markdown.writer import Exchange, WrittenCheck, read_back, survives, write_scenario
-from cueline.model.check import Context, Turn
-from cueline.model.messages import Message, Reply, ToolCall, as_history
+from cueline.model.conversation import User
+from cueline.model.messages import Message, Reply, ToolCall
+from cueline.model.results import CheckResult
 from cueline.model.scenario import Ask, Expect, Location, Scenario
 from cueline.model.settings import RECORDING_SETTINGS
-from cueline.model.verdict import Verdict
+from cueline.model.verdict import Outcome, Verdict
 from cueline.project.config import Config
 from cueline.support.calls import CallLimits, call_limits
-from cueline.support.errors import ScenarioError, TargetError, UsageError
+from cueline.support.errors import ScenarioError, UsageError
+from cueline.support.faults import Fault
 from cueline.support.plain import json_text
 from cueline.support.secrets import redact, without_secrets
 from cueline.support.threads import one_thread
@@ -31,12 +31,14 @@ _HERE = Location("<chat>", 1)
 
 @dataclass(slots=True)
 class ChatTurn:
+    """A message, its reply, and the checks on that reply."""
+
     said: str
     reply: Reply
     checks: list[WrittenCheck] = field(default_factory=list)
     """Each of them passed."""
-    breaches: list[tuple[str, Verdict]] = field(default_factory=list)
-    """The checks of the setting `always` that did not pass, by name."""
+    breaches: list[CheckResult] = field(default_factory=list)
+    """The checks of the setting `always` that did not pass."""
     is_empty: bool = False
 
     @property
@@ -49,62 +51,66 @@ class ChatTurn:
         return self.exchange.reply == (self.reply.text or "") and survives(self.exchange.reply)
 
 
-class Conversation:
-    """`turns` outlives the connection, so that it can be saved however the conversation ended."""
+class ChatSession:
+    """The chat so far, with the checks that the person has added.
 
-    _line: ThinkingSplitter
+    `turns` outlives the connection, so that it can be saved however the chat ended.
+    """
+
+    _play: Play
 
     def __init__(self, name: str, config: Config, settings: Mapping[str, Any]) -> None:
         """`settings` are validated flags."""
         live = {key: value for key, value in config.settings.items() if key not in RECORDING_SETTINGS}
-        self._runner = Runner(replace(config, settings=live), settings)
+        self._runner = Runner(replace(config, settings=live), settings, {"keep_going": True})
         # As a smoke test, a scenario with no check gets a plan too.
         outline = Scenario(f"{_HERE.file}::{name}", name, (Ask(Message("user", ""), _HERE),), _HERE, smoke=True)
         plan = self._runner.plan(outline)
         assert isinstance(plan, Plan)
         self._plan = plan
-        self._judge = GuardedJudge(plan.judge, takes_guess=plan.settings.unsure == "guess")
         self.turns: list[ChatTurn] = []
+        self.remembers = False
+        """Whether a message leaves a trace that the history does not hold."""
 
-    @asynccontextmanager
-    async def connected(self) -> AsyncIterator[None]:
-        settings = self._plan.settings
+    async def talk(self, user: User) -> None:
+        """Connects to the agent, and sends it what `user` says until the user stops."""
+        settings, connection = self._plan.settings, LiveConnection(self._plan, 1)
+        steps = script_of(self._plan.scenario, settings)[0].steps
         call_limits.set(CallLimits(None, settings.timeout, settings.retries))
+        self._play = Play(self._plan, connection, self._plan.judge)
         try:
             await self._runner.open([self._plan])
             with one_thread():
                 async with AsyncExitStack() as stack:
-                    self._line = ThinkingSplitter(LiveConnection(self._plan, 1))
-                    await self._line.open(stack, settings.initial_messages)
-                    yield
+                    await self._play.open(stack, settings.initial_messages)
+                    self.remembers = connection.capabilities.stateful or settings.around is not None
+                    self._play.conversation.add_messages(settings.initial_messages)
+                    await self._play.converse(user, lambda sent: TurnScript((), Ask(sent, _HERE), steps))
         finally:
             await self._runner.close()
 
-    @property
-    def remembers(self) -> bool:
-        """Whether a message leaves a trace that the history does not hold."""
-        return self._line.stateful or self._plan.settings.around is not None
-
-    async def say(self, text: str) -> ChatTurn:
-        """Raises `UsageError` if the text was not sent, and whatever the target raises. Then no turn is added."""
+    def message(self, text: str) -> Message:
+        """Raises `UsageError` for a text that could not be saved."""
         _refuse_secret(text)
         if not survives(text):
             raise UsageError(
                 "a scenario file cannot hold this message exactly, so it was not sent. "
                 "Leave out carriage returns and NUL characters."
             )
-        history = self._history(self.turns) if not (self._line.stateful and self.turns) else ()
-        reply = await self._line.ask(Message("user", text), history)
-        if fault := why_uncheckable(reply):
-            raise TargetError(fault)
-        self.turns.append(turn := ChatTurn(text, reply))
-        replies, *always = script_of(self._plan.scenario, self._plan.settings)[0].expects
-        turn.is_empty = not (await self._verdict(replies)).passed
-        for expect in always:
-            if not (verdict := await self._verdict(expect)).passed:
-                turn.breaches.append((expect.name, verdict))
-        for call in reply.tool_calls or ():
-            await self._propose(call, reply.tool_calls or ())
+        return Message("user", text)
+
+    async def keep_reply(self) -> ChatTurn | Fault:
+        """Adds the turn that was just played, with proposed checks. One that ended in an error is taken back."""
+        result = self._play.turns[-1]
+        if result.reply is None or result.error is not None:
+            self._play.undo()
+            return Fault(result.error or "", result.traceback)
+        replies, *always = result.checks
+        breaches = [check for check in always if check.outcome is not Outcome.PASSED]
+        turn = ChatTurn(result.input.text, result.reply, [], breaches, replies.outcome is not Outcome.PASSED)
+        self.turns.append(turn)
+        for call in turn.reply.tool_calls or ():
+            await self._propose(call, turn.reply.tool_calls or ())
         return turn
 
     async def check(self, check: WrittenCheck) -> Verdict:
@@ -117,7 +123,7 @@ class Conversation:
         except ScenarioError as error:
             raise UsageError(error.problems[0].message) from None
         assert isinstance(expect, Expect)
-        verdict = await self._verdict(expect)
+        verdict = await self._play.verdict(expect.check)
         if verdict.passed and check not in turn.checks:
             turn.checks.append(check)
         return verdict
@@ -135,6 +141,7 @@ class Conversation:
             return checks.pop()
         if self.remembers:
             raise UsageError("this agent keeps state, so a message cannot be taken back. Start a new chat instead.")
+        self._play.undo()
         return self.turns.pop()
 
     @property
@@ -157,18 +164,6 @@ class Conversation:
         if not self.turns:
             raise UsageError("there is no reply yet. Say something first.")
         return self.turns[-1]
-
-    def _history(self, turns: Sequence[ChatTurn]) -> tuple[Message, ...]:
-        messages = list(self._plan.settings.initial_messages)
-        for turn in turns:
-            messages += (Message("user", turn.said), *as_history(turn.reply))
-        return tuple(messages)
-
-    async def _verdict(self, expect: Expect) -> Verdict:
-        # No late reply is listened for: a run does not wait for one, so a check must not depend on it.
-        turns = tuple(Turn(Message("user", turn.said), turn.reply) for turn in self.turns)
-        history = (*self._history(self.turns[:-1]), Message("user", self.turns[-1].said))
-        return await evaluate(expect.check, Context(turns, history, self._judge))
 
     async def _propose(self, call: ToolCall, calls: Sequence[ToolCall]) -> None:
         for body in _descriptions(call, repeated=sum(each.name == call.name for each in calls) > 1):

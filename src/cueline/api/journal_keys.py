@@ -5,7 +5,7 @@ from hashlib import sha256
 from typing import Any
 
 from cueline.engine.plan import Plan
-from cueline.engine.storage.journal import Journal, Page
+from cueline.engine.storage.journal import Journal
 from cueline.model.scenario import Expect, Step
 from cueline.model.settings import SETTING_NAMES, Settings
 from cueline.project.config import Config, with_environment
@@ -33,7 +33,7 @@ async def with_page(plan: Plan, journal: Journal, config: Config) -> Plan:
         [_named(getattr(settings, name), config, live=not plan.recording) for name in _NAMED],
         getattr(target, "model_identity", None),
     ]
-    return replace(plan, page=Page(journal, sha256(json_text(plain(shaping)).encode()).hexdigest()[:32]))
+    return replace(plan, journal=journal, digest=sha256(json_text(plain(shaping)).encode()).hexdigest()[:32])
 
 
 def _step(step: Step) -> Any:

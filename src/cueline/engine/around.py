@@ -93,6 +93,8 @@ def require_tools_taken(hooks: Hooks) -> None:
 
 
 class Observers:
+    """Adds the state and the tool calls that `run.observe` reports to each reply."""
+
     def __init__(self, hooks: Hooks) -> None:
         self._hooks = hooks
         self._earlier: list[ToolCall] = []

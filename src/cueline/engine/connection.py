@@ -1,4 +1,4 @@
-"""The line between a run and its agent. A live one calls the target; a recording can stand in for it."""
+"""The connection between a run and its agent. A live one calls the target, and a recording can take its place."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -11,16 +11,17 @@ from cueline.engine.around import Observers, enter_around, open_target, require_
 from cueline.engine.plan import Plan
 from cueline.model.messages import Input, Message, Reply
 from cueline.model.plain_reply import plain_reply
-from cueline.model.target import Hooks, Listener, Run, Session, capabilities_of, with_session
+from cueline.model.target import Capabilities, Hooks, Listener, Run, Session, capabilities_of, with_session
 from cueline.model.tools import CannedFunctions
 from cueline.support.calls import metered, timed
 from cueline.support.errors import TargetError
 
 
 class Connection(Protocol):
-    stateful: bool
-    tools: frozenset[str] | None
-    """The names of all the tools that the target has, or `None` if they are not known."""
+    """What a run talks to."""
+
+    capabilities: Capabilities
+    """Known once it is open."""
     waited: float
     """The seconds spent waiting for more since the latest reply."""
 
@@ -38,6 +39,9 @@ def _copy(mapping: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class LiveConnection:
+    """Calls the target, inside `around` if there is one."""
+
+    capabilities = Capabilities()
     _session: Session
 
     def __init__(self, plan: Plan, number: int) -> None:
@@ -54,9 +58,6 @@ class LiveConnection:
         self._observers = Observers(self._hooks)
         self._latency: float | None = None
         self._last_look = 0.0
-        self.stateful = False
-        self.tools: frozenset[str] | None = None
-        self.listens = False
         self.replaced_target = False
         """Whether `around` yielded another target than the one that was named."""
         self.waited = 0.0
@@ -73,8 +74,7 @@ class LiveConnection:
         if target is None:
             raise TargetError("there is no target to test. Yield one from 'around', or set 'target'.")
         capabilities = capabilities_of(target, self._run)
-        self.stateful, self.tools = capabilities.stateful, capabilities.tools
-        if scripted and self.stateful and not capabilities.takes_messages:
+        if scripted and capabilities.stateful and not capabilities.takes_messages:
             raise TargetError(
                 f"this target keeps its own conversation, so a scripted {scripted[0].role} message cannot be "
                 "delivered. Remove that message, or test a target that takes a history."
@@ -84,7 +84,7 @@ class LiveConnection:
         else:
             async with timed("the target"):
                 self._session = await stack.enter_async_context(manager)
-        self.listens = with_session(capabilities, self._session).replies_late
+        self.capabilities = with_session(capabilities, self._session)
         require_tools_taken(self._hooks)
 
     async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
@@ -98,10 +98,8 @@ class LiveConnection:
         return await self._observers.completed(plain_reply(reply, self._latency))
 
     async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
-        if not seconds and not self.listens:
-            return None
         reply = None
-        if self.listens:
+        if self.capabilities.replies_late:
             # The time that a check took since the last look is part of a deadline, but not of a sleep.
             spent = perf_counter() - self._last_look if until_more else 0
             reply = await cast(Listener, self._session).listen(max(seconds - spent, 0), until_more=until_more)

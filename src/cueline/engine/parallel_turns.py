@@ -8,11 +8,13 @@ from contextlib import AsyncExitStack
 from cueline.engine.connection import LiveConnection
 from cueline.engine.plan import Plan
 from cueline.engine.script import script_of
-from cueline.model.messages import Input, Message, Reply, in_history
+from cueline.model.conversation import Conversation
+from cueline.model.messages import Input, Message, Reply
 from cueline.model.scenario import Ask, Expect, Say
 
 
 def can_overlap(plan: Plan) -> bool:
+    """Whether every input and its history are known before any reply."""
     settings, scenario = plan.settings, plan.scenario
     asks = [step for step in scenario.steps if isinstance(step, Ask)]
     return (
@@ -34,14 +36,14 @@ class ParallelTurns(LiveConnection):
 
     async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None:
         await super().open(stack, scripted)
-        if self.stateful or self.listens:
+        if self.capabilities.stateful or self.capabilities.replies_late:
             return
         stack.push_async_callback(self._give_up_the_rest)
-        history: tuple[Message, ...] = ()
+        written = Conversation()
         for turn in script_of(self._plan.scenario, self._plan.settings):
-            history += turn.before
-            self._pending.append(asyncio.create_task(super().ask(turn.ask.input, history)))
-            history += (in_history(turn.ask.input), *filter(None, [turn.ask.written]))
+            written.add_messages(turn.before)
+            self._pending.append(asyncio.create_task(super().ask(turn.ask.input, written.history_for_target())))
+            written.add_turn(turn.ask.input, None, turn.ask.written)
 
     async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
         return await (self._pending.popleft() if self._pending else super().ask(input, history))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from cueline.engine.named_target import NamedTarget
-from cueline.engine.storage.journal import Page
+from cueline.engine.storage.journal import Journal
 from cueline.engine.storage.recording_file import RecordingFile
 from cueline.model.judge import Judge
-from cueline.model.results import RunResult, ScenarioResult
+from cueline.model.results import RunKey, RunResult, ScenarioResult
 from cueline.model.scenario import Scenario
 from cueline.model.settings import Settings
 from cueline.model.target import Target
@@ -17,7 +17,7 @@ from cueline.model.verdict import Outcome
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Plan:
-    """Each is its own, however like another, so that it can be the key to its result."""
+    """Plans are compared by identity, so that each can be the key to its own result."""
 
     scenario: Scenario
     settings: Settings
@@ -26,14 +26,21 @@ class Plan:
     target_name: str
     judge: Judge
     recording: RecordingFile | None = None
-    page: Page | None = None
+    journal: Journal | None = None
+    digest: str = ""
+    """With a journal: a hash of all that shapes the runs, so that a changed scenario is played again."""
     named: NamedTarget | None = None
     """Set if there is both a target and an `around`."""
+
+    def key(self, number: int | None = None) -> RunKey:
+        """Names one of its runs, or all of them."""
+        return RunKey(self.scenario.id, self.target_name, number)
 
 
 def result_of(
     scenario: Scenario, target_name: str, outcome: Outcome, reason: str = "", runs: list[RunResult] | None = None
 ) -> ScenarioResult:
+    """A result for the scenario, with the warnings from reading its file."""
     return ScenarioResult(
         id=scenario.id,
         target=target_name,
@@ -43,6 +50,7 @@ def result_of(
         outcome=outcome,
         reason=reason,
         tags=scenario.tags,
+        warnings=scenario.warnings if scenario.skip is None else (),
         runs=runs or [],
     )
 

@@ -1,5 +1,6 @@
-"""Plays one run of one scenario."""
+"""Plays one run: the user gives an input, the target replies, and the checks look at the reply."""
 
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from time import perf_counter
@@ -10,62 +11,60 @@ from cueline.engine.debugging import pause
 from cueline.engine.evaluate import GuardedJudge, evaluate
 from cueline.engine.plan import Plan
 from cueline.engine.script import TurnScript, script_of
-from cueline.model.check import Context, Turn
+from cueline.model.check import Check, Context
+from cueline.model.conversation import Conversation, User
 from cueline.model.judge import Judge
-from cueline.model.messages import Message, Reply, in_history
+from cueline.model.messages import NESTED, Input, Message, Reply
 from cueline.model.narration import Narrator
 from cueline.model.results import RunResult, TurnResult
 from cueline.model.scenario import Breakpoint, Expect, Skip, Sleep
+from cueline.model.thinking import split_thinking
 from cueline.model.verdict import Outcome, Verdict, worst
 from cueline.support.errors import Problem, TargetError
 from cueline.support.faults import as_fault
 from cueline.support.secrets import redacted
 from cueline.support.threads import one_thread
-
-
-def why_uncheckable(reply: Reply, *, expects_status: bool = False) -> str | None:
-    if reply.ending == "filtered":
-        return "the reply was filtered by the provider's content filter, so there is nothing to check"
-    if reply.response and not 200 <= reply.response["status"] < 300 and not expects_status:
-        body = f" It sent {shown(reply.response['body'])}." if reply.response.get("body") else ""
-        return (
-            f"the agent answered with HTTP {reply.response['status']}.{body} "
-            "If that is intended, assert the status with 'invokeResponse'."
-        )
-    return None
+from cueline.users.script import ScriptedUser
 
 
 class Play:
-    def __init__(
-        self, plan: Plan, number: int, line: Connection, judge: Judge, narrator: Narrator | None = None
-    ) -> None:
-        self._line = line
+    """One conversation over one connection. `run` plays the plan's script; `open` and `converse` take any user."""
+
+    conversation: Conversation
+
+    def __init__(self, plan: Plan, connection: Connection, judge: Judge, narrator: Narrator | None = None) -> None:
+        self.turns: list[TurnResult] = []
+        """One for each input that was sent."""
+        self._plan = plan
         self._settings = plan.settings
-        self._number = number
+        self._connection = connection
         self._narrator = narrator
         self._judge = GuardedJudge(judge, takes_guess=plan.settings.unsure == "guess")
-        self._script = script_of(plan.scenario, plan.settings)
-        self._history: list[Message] = []
-        self._turns: list[Turn] = []
+        self._tools: frozenset[str] | None = None
         self._context: Context | None = None
-        """What checks see. It is made anew once there is another turn, or more of this one."""
+        """What checks see. It is made again after each change to the conversation."""
         self._skip: Skip | None = None
         self._warnings: dict[Problem, None] = {}
 
-    async def run(self) -> RunResult:
+    async def run(self, number: int) -> RunResult:
+        """Plays the script. Whatever goes wrong is part of the result."""
         started = perf_counter()
-        turns = [turn.not_run() for turn in self._script]
-        result = RunResult(number=self._number, outcome=Outcome.PASSED, turns=turns)
+        script = script_of(self._plan.scenario, self._settings)
+        result = RunResult(number=number, outcome=Outcome.PASSED, turns=self.turns)
         if self._narrator:
-            self._narrator.run_started(self._number)
+            self._narrator.run_started(number)
         try:
-            await self._converse(turns)
+            with one_thread():
+                async with AsyncExitStack() as stack:
+                    await self.open(stack, [message for turn in script for message in turn.before])
+                    await self._follow(script)
         except BaseException as error:
             fault = as_fault(error)
             result.outcome, result.reason, result.traceback = Outcome.ERROR, fault.message, fault.traceback
+        self.turns += [turn.not_run() for turn in script[len(self.turns) :]]
         if self._skip and result.outcome is Outcome.PASSED:
             result.outcome = Outcome.SKIPPED
-        result.outcome = worst([result.outcome, *(turn.outcome for turn in turns)])
+        result.outcome = worst([result.outcome, *(turn.outcome for turn in self.turns)])
         if self._skip and result.outcome is Outcome.SKIPPED:
             result.reason = self._skip.reason
         result.duration = perf_counter() - started
@@ -76,101 +75,134 @@ class Play:
             self._narrator.run_ended(result)
         return result
 
-    async def _converse(self, results: list[TurnResult]) -> None:
-        with one_thread():
-            async with AsyncExitStack() as stack:
-                await self._line.open(stack, [message for turn in self._script for message in turn.before])
-                for step in self._script[0].opening:
-                    await self._interlude(step)
-                for script, result in zip(self._script, results, strict=True):
-                    if self._skip:
-                        break
-                    await self._take_turn(script, result)
-                    if result.outcome is not Outcome.PASSED and not self._settings.keep_going:
-                        break
+    async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None:
+        """Connects to the target, which must be able to take the `scripted` messages. `stack` disconnects."""
+        await self._connection.open(stack, scripted)
+        capabilities = self._connection.capabilities
+        self._tools = capabilities.tools
+        self.conversation = Conversation(as_written=self._settings.history == "written", stateful=capabilities.stateful)
 
-    async def _take_turn(self, script: TurnScript, result: TurnResult) -> None:
-        if self._narrator:
-            self._narrator.asked(redacted(result))
-        self._history += script.before
-        await self._ask(script, result)
-        self._history.append(in_history(script.ask.input))
-        if self._narrator:
-            self._narrator.answered(redacted(result))
-        if result.reply is not None:
-            self._turns.append(Turn(script.ask.input, result.reply))
-            self._context = None
-        if result.reply is None or result.error is not None:
-            result.outcome = Outcome.ERROR
-        else:
-            await self._follow_up(script, result)
-        # A stateful target remembers what it really said, and the judge should see the same.
-        as_written = self._settings.history == "written" and not self._line.stateful
-        self._history += script.remembered(result.reply, as_written=as_written)
+    async def converse(self, user: User, script_for: Callable[[Input], TurnScript]) -> None:
+        """Goes on until the user stops or a turn does not pass. `script_for` gives the checks for an input."""
+        while not self._skip and (sent := await user.next(self.conversation)) is not None:
+            result = await self._take_turn(script_for(sent))
+            if result.outcome is not Outcome.PASSED and not self._settings.keep_going:
+                break
+
+    async def verdict(self, check: Check) -> Verdict:
+        """Evaluates a check on the latest reply."""
+        if self._context is None:
+            named = self._settings.known_tools
+            tools = frozenset((*named, *(self._tools or ()))) if named else self._tools
+            self._context = self.conversation.context(self._judge, tools)
+        return await evaluate(check, self._context)
+
+    def undo(self) -> None:
+        """Takes back the latest turn."""
+        self.conversation.undo()
+        self.turns.pop()
+        self._context = None
+
+    async def _follow(self, script: list[TurnScript]) -> None:
+        for step in script[0].opening:
+            await self._pause_or_skip(step)
+        turns = iter(script)
+        await self.converse(ScriptedUser([(turn.before, turn.ask.input) for turn in script]), lambda _: next(turns))
+
+    async def _take_turn(self, script: TurnScript) -> TurnResult:
+        self.turns.append(result := script.started())
+        try:
+            if self._narrator:
+                self._narrator.asked(redacted(result))
+            await self._ask(script, result)
+            if self._narrator:
+                self._narrator.answered(redacted(result))
+            if result.error is None:
+                await self._check(script, result)
+            else:
+                result.outcome = Outcome.ERROR
+        finally:
+            script.add_unchecked(result)
+        if result.outcome is Outcome.PASSED:
+            result.outcome = worst([Outcome.PASSED, *[check.outcome for check in result.checks]])
+        return result
 
     async def _ask(self, script: TurnScript, result: TurnResult) -> None:
-        history = script.before if self._line.stateful else tuple(self._history)
+        ask = script.ask
         try:
-            reply = result.reply = await self._line.ask(script.ask.input, history)
+            reply = self._received(await self._connection.ask(ask.input, self.conversation.history_for_target()))
         except BaseException as error:
             fault = as_fault(error)
             result.error, result.traceback = fault.message, fault.traceback
         else:
-            result.error = why_uncheckable(reply, expects_status=reply.response is not None and script.expects_status)
+            result.reply, result.error = reply, _why_uncheckable(reply, script)
+        self.conversation.add_turn(ask.input, result.reply, ask.written)
+        self._context = None
 
-    async def _follow_up(self, script: TurnScript, result: TurnResult) -> None:
-        places = iter(range(len(result.checks)))
+    def _received(self, reply: Reply) -> Reply:
+        """Prepares a reply for the checks. A recording keeps it as it arrived."""
+        for call in reply.tool_calls or ():
+            # This is a sub-agent that the target did not know of, and it may have more tools.
+            if self._tools is not None and call.name not in self._tools and str(call.id).startswith(NESTED):
+                self._tools = None
+        return split_thinking(reply)
+
+    async def _check(self, script: TurnScript, result: TurnResult) -> None:
         try:
             for step in script.steps:
                 if self._skip:
                     break
                 if not isinstance(step, Expect):
-                    await self._interlude(step, result)
+                    await self._pause_or_skip(step)
                     continue
-                checked = result.checks[next(places)] = script.result_of(step, await self._verdict(step, result))
+                result.checks.append(script.result_of(step, await self._expect(step)))
                 if self._narrator:
-                    self._narrator.checked(redacted(checked))
-            await self._listen(0, result)
+                    self._narrator.checked(redacted(result.checks[-1]))
+            if self._connection.capabilities.replies_late:
+                await self._listen(0)
+            result.outcome = Outcome.PASSED
         except TargetError as error:
             result.error = str(error)
-        own = Outcome.PASSED if result.error is None else Outcome.ERROR
-        result.outcome = worst([own, *(check.outcome for check in result.checks)])
+            result.outcome = worst([Outcome.ERROR, *(check.outcome for check in result.checks)])
 
-    async def _interlude(self, step: Sleep | Skip | Breakpoint, result: TurnResult | None = None) -> None:
+    async def _pause_or_skip(self, step: Sleep | Skip | Breakpoint) -> None:
         if isinstance(step, Skip):
             self._skip = step
         elif isinstance(step, Breakpoint):
-            await pause(step.location, self._turns)
-        elif result:
-            await self._listen(step.seconds, result)
+            await pause(step.location, self.conversation.turns)
         else:
-            await self._line.listen(step.seconds, until_more=False)
+            await self._listen(step.seconds)
 
-    async def _verdict(self, expect: Expect, result: TurnResult) -> Verdict:
-        deadline = self._line.waited + (expect.within or 0)
-        await self._listen(0, result)
-        while True:
-            self._context = self._context or Context(
-                tuple(self._turns), tuple(self._history), self._judge, tools=self._known_tools()
-            )
-            verdict = await evaluate(expect.check, self._context)
-            for warning in verdict.warnings if verdict.passed else ():
-                self._warnings[Problem(expect.location.file, expect.location.line, f"{expect.name}: {warning}")] = None
-            if verdict.passed or expect.within is None:
-                return verdict
-            left = round(deadline - self._line.waited, 6)
-            if left <= 0 or not await self._listen(left, result, until_more=True):
+    async def _expect(self, expect: Expect) -> Verdict:
+        """With `within`, the check is tried again whenever more of the reply arrives."""
+        deadline = self._connection.waited + (expect.within or 0)
+        if self._connection.capabilities.replies_late:
+            await self._listen(0)
+        while not (verdict := await self.verdict(expect.check)).passed and expect.within is not None:
+            left = round(deadline - self._connection.waited, 6)
+            if left <= 0 or not await self._listen(left, until_more=True):
                 return replace(verdict, reason=f"not within {expect.within:g} s: {verdict.reason}")
+        for warning in verdict.warnings if verdict.passed else ():
+            self._warnings[Problem(expect.location.file, expect.location.line, f"{expect.name}: {warning}")] = None
+        return verdict
 
-    def _known_tools(self) -> frozenset[str] | None:
-        named = self._settings.known_tools
-        return frozenset((*named, *(self._line.tools or ()))) if named else self._line.tools
-
-    async def _listen(self, seconds: float, result: TurnResult, *, until_more: bool = False) -> bool:
+    async def _listen(self, seconds: float, *, until_more: bool = False) -> bool:
         """Takes in what the agent said late, and says whether there was anything."""
-        if (reply := await self._line.listen(seconds, until_more=until_more)) is None:
+        if (reply := await self._connection.listen(seconds, until_more=until_more)) is None or not self.turns:
             return False
-        result.reply = reply
-        self._turns[-1] = Turn(self._turns[-1].input, reply)
+        self.turns[-1].reply = reply = self._received(reply)
+        self.conversation.update_reply(reply)
         self._context = None
         return True
+
+
+def _why_uncheckable(reply: Reply, script: TurnScript) -> str | None:
+    if reply.ending == "filtered":
+        return "the reply was filtered by the provider's content filter, so there is nothing to check"
+    if reply.response and not 200 <= reply.response["status"] < 300 and not script.expects_status:
+        body = f" It sent {shown(reply.response['body'])}." if reply.response.get("body") else ""
+        return (
+            f"the agent answered with HTTP {reply.response['status']}.{body} "
+            "If that is intended, assert the status with 'invokeResponse'."
+        )
+    return None

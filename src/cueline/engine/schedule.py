@@ -1,15 +1,15 @@
 """Plays many runs at once, keeping `jobs` calls in flight."""
 
 import asyncio
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from cueline.engine.around import SECONDS_TO_TEAR_DOWN
+from cueline.engine.one_run import run_once
 from cueline.engine.plan import Plan
 from cueline.engine.repeats import conclude, is_decided
-from cueline.engine.running import run_once
 from cueline.engine.storage.recording_file import RecordingFile
 from cueline.model.narration import Narrator, narrate
 from cueline.model.results import RunResult, ScenarioResult
@@ -29,7 +29,7 @@ shared_slots: ContextVar[asyncio.Semaphore | None] = ContextVar("cueline_shared_
 
 async def play_all(plans: Sequence[Plan], on_result: OnResult, narrator: Narrator | None = None) -> None:
     """Give each plan's result to `on_result`, once. If cancelled, the unfinished ones get an interrupted result."""
-    # A file that sets its own `jobs` is played apart from the rest, so that each bound really holds.
+    # A file that sets its own `jobs` runs separately, so that each limit really holds.
     by_jobs: dict[int, list[Plan]] = {}
     for plan in plans:
         by_jobs.setdefault(plan.settings.jobs, []).append(plan)
@@ -42,14 +42,7 @@ async def play_all(plans: Sequence[Plan], on_result: OnResult, narrator: Narrato
             await schedule.stop()
 
 
-def _concluded(plan: Plan, runs: Sequence[RunResult]) -> ScenarioResult:
-    result = conclude(plan, runs)
-    if plan.named:
-        plan.named.correct(result, strict=plan.settings.strict)
-    return result
-
-
-def _put_away(recording: RecordingFile, result: ScenarioResult) -> None:
+def _save_recording(recording: RecordingFile, result: ScenarioResult) -> None:
     result.target = result.target or recording.recorded_name
     try:
         recording.save()
@@ -64,6 +57,8 @@ class _Progress:
     plan: Plan
     started: int = 0
     runs: list[RunResult] = field(default_factory=list)
+    counts: Counter[Outcome] | None = None
+    """With `stop_early`, the outcomes of `runs`."""
     decided: bool = False
 
     @property
@@ -88,7 +83,7 @@ class _Schedule:
         """Of those begun, at least all that have runs left to start."""
         self._unstarted = sum(plan.settings.runs for plan in plans)
         self._jobs = jobs
-        self._surrounded = any(plan.settings.around is not None for plan in plans)
+        self._has_around = any(plan.settings.around is not None for plan in plans)
         self._slots = shared_slots.get() or asyncio.Semaphore(jobs)
         self._tasks: dict[asyncio.Task[RunResult], _Progress] = {}
         self._done: asyncio.Queue[asyncio.Task[RunResult]] = asyncio.Queue()
@@ -104,7 +99,7 @@ class _Schedule:
 
     def _has_room(self) -> bool:
         # What `around` sets up, such as a database, is bounded like the calls.
-        if self._jobs == 1 or self._surrounded:
+        if self._jobs == 1 or self._has_around:
             return len(self._tasks) < self._jobs
         # More runs than slots are open, so that a run being checked leaves no slot idle. The last ones all start
         # together: otherwise a few long conversations would finish alone, with most slots empty.
@@ -142,15 +137,17 @@ class _Schedule:
     def _take(self, task: "asyncio.Task[RunResult]") -> None:
         progress = self._tasks.pop(task)
         progress.runs.append(task.result())
-        if progress.plan.settings.stop_early and is_decided(progress.runs, progress.plan.settings):
-            self._unstarted -= progress.unstarted
-            progress.decided = True
+        if progress.plan.settings.stop_early:
+            progress.counts = (progress.counts or Counter()) + Counter([progress.runs[-1].outcome])
+            if is_decided(progress.counts, progress.plan.settings):
+                self._unstarted -= progress.unstarted
+                progress.decided = True
         if progress.open or progress.unstarted:
             return
         self._begun.remove(progress)
-        result = _concluded(progress.plan, progress.runs)
+        result = conclude(progress.plan, progress.runs)
         if progress.plan.recording:
-            _put_away(progress.plan.recording, result)
+            _save_recording(progress.plan.recording, result)
         if result.reason or result.warnings:
             result = redacted(result)
         self._on_result(progress.plan, result)
@@ -166,9 +163,9 @@ class _Schedule:
         for task in self._tasks:
             task.cancel()
         for progress in (*self._begun, *map(_Progress, self._waiting)):
-            result = _concluded(progress.plan, progress.runs)
+            result = conclude(progress.plan, progress.runs)
             if result.outcome is Outcome.ERROR:
                 result.interrupted, result.reason = True, "interrupted before it finished"
             self._on_result(progress.plan, result)
         if self._tasks:
-            await asyncio.wait(self._tasks, timeout=SECONDS_TO_TEAR_DOWN if self._surrounded else _SECONDS_TO_UNWIND)
+            await asyncio.wait(self._tasks, timeout=SECONDS_TO_TEAR_DOWN if self._has_around else _SECONDS_TO_UNWIND)

@@ -12,7 +12,7 @@ from cueline.model.results import CheckResult, TurnResult
 from cueline.model.scenario import Ask, Breakpoint, Expect, Say, Scenario, Skip, Sleep
 from cueline.model.settings import Settings
 from cueline.model.verdict import Difference, Outcome, Verdict, holds
-from cueline.support.plain import plain
+from cueline.support.plain import clean_text, plain
 
 _NOT_RUN = Verdict(Outcome.SKIPPED, "not run")
 
@@ -40,6 +40,8 @@ class _Replies(BaseCheck):
 
 
 class TurnScript(Struct, frozen=True):
+    """One input, the scripted messages before it, and the steps after its reply."""
+
     before: tuple[Message, ...]
     ask: Ask
     steps: list[Expect | Sleep | Skip | Breakpoint]
@@ -60,32 +62,47 @@ class TurnScript(Struct, frozen=True):
 
     def result_of(self, expect: Expect, verdict: Verdict) -> CheckResult:
         """Holds only built-in types. An operand may be a subclass of `str`, which msgspec refuses to write."""
+        outcome, location = verdict.outcome, expect.location
         return CheckResult(
-            name=plain(expect.name),
-            line=expect.location.line,
-            outcome=verdict.outcome,
+            name=clean_text(expect.name),
+            line=location.line,
+            outcome=outcome,
             # Most reasons recur throughout a suite, and all results stay in memory.
-            reason=_shared(plain(verdict.reason)),
-            detail=plain(expect.detail),
-            score=plain(verdict.score),
-            guess=plain(verdict.guess) if verdict.outcome is Outcome.UNSURE else None,
-            file=None if expect.location.file == self.ask.location.file else expect.location.file,
-            differences=tuple(map(_plain_difference, verdict.differences)) if verdict.outcome is Outcome.FAILED else (),
+            reason=_shared(clean_text(verdict.reason)),
+            detail=clean_text(expect.detail),
+            score=None if verdict.score is None else plain(verdict.score),
+            guess=plain(verdict.guess) if outcome is Outcome.UNSURE else None,
+            file=None if location.file == self.ask.location.file else location.file,
+            differences=tuple(map(_plain_difference, verdict.differences)) if outcome is Outcome.FAILED else (),
         )
 
-    def not_run(self) -> TurnResult:
+    def started(self) -> TurnResult:
+        """The turn's result before its input is sent."""
+        ask = self.ask
+        written = None if ask.written is None else ask.written.text
         return TurnResult(
-            line=self.ask.location.line,
+            line=ask.location.line,
             before=self.before,
-            input=self.ask.input,
-            written=None if self.ask.written is None else self.ask.written.text,
+            input=ask.input,
+            written=written,
             reply=None,
-            checks=[self.result_of(expect, _NOT_RUN) for expect in self.expects],
+            checks=[],
             outcome=Outcome.SKIPPED,
         )
 
+    def add_unchecked(self, result: TurnResult) -> TurnResult:
+        """Lists the checks that did not run in the result too."""
+        if len(result.checks) < len(self.steps):
+            result.checks += [self.result_of(expect, _NOT_RUN) for expect in self.expects[len(result.checks) :]]
+        return result
+
+    def not_run(self) -> TurnResult:
+        """The result of a turn whose input was never sent."""
+        return self.add_unchecked(self.started())
+
 
 def script_of(scenario: Scenario, settings: Settings) -> list[TurnScript]:
+    """The scenario's turns. Each ends with the checks of `always`."""
     turns: list[TurnScript] = []
     said = list(settings.initial_messages)
     opening: list[Sleep | Skip | Breakpoint] = []

@@ -56,7 +56,7 @@ class Conversation:
         """Takes back the latest input and its reply."""
         messages, turns, self._answer_at = self._starts.pop()
         del self._messages[messages:], self.turns[turns:]
-        self._unsent_at = messages
+        self._unsent_at = messages if self._starts else 0
 
     def context(self, judge: Judge, tools: frozenset[str] | None = None) -> Context:
         """What a check on the latest reply may look at. Later turns do not change it."""

@@ -179,3 +179,12 @@ async def test_each_expectation_needs_a_call_of_its_own(rows, expected):
 async def test_a_step_whose_name_is_undecided_cannot_pass():
     step = {"function_name": lambda name: Verdict("unsure")}
     assert await outcome(FunctionOrder([step]), calling("f")) == "unsure"
+
+
+def test_function_before_in_always_looks_at_each_call_a_bounded_number_of_times():
+    seen = []
+    rule = FunctionBefore("verify", {"function_name": "refund", "arguments": {"n": lambda n: seen.append(n) or True}})
+    replies = iter([[ToolCall("verify")], *([ToolCall("refund", {"n": n})] for n in range(30))])
+    chat = cueline.chat(lambda messages: Reply("ok", tool_calls=next(replies)), always=[rule])
+    chat.with_prompts(["Hi"] * 31).should_contain("ok").assert_all()
+    assert max(map(seen.count, range(30))) <= 2

@@ -189,12 +189,23 @@ async def _follow(path: str, rule: BaseCheck, value: Any, context: Context) -> V
         found = [(key, value[key])] if -len(value) <= key < len(value) else []
     if not found:
         missing = Verdict(Outcome.FAILED, f"{subject(inside(context, key))} is missing")
-        looks_for_slip = context.searches_widely and isinstance(value, Mapping)
-        return nearly(missing, near_field(str(key), value, context)) if looks_for_slip else missing
+        if not (context.searches_widely and isinstance(value, Mapping)):
+            return missing
+        return nearly(missing, near_field(str(key), value, context) or await _in_wrapper(value, whole, context))
     places = [(item, inside(context, name)) for name, item in found]
     return every_item(
         [await (_follow(rest, rule, item, at) if rest else match(rule, item, at)) for item, at in places], context
     )
+
+
+async def _in_wrapper(
+    value: Mapping[str, Any], matches: Callable[[Any, Context], Awaitable[Verdict]], context: Context
+) -> str | None:
+    """A warning if the match is inside the object's only field, as in `{"input": {"amount": 5000}}`."""
+    for key, inner in value.items() if len(value) == 1 else ():
+        if isinstance(inner := json_inside(inner), Mapping) and _is_near(await matches(inner, inside(context, key))):
+            return f"{subject(context)} has a match inside {shown(key)}. Put that field in the path, {OR_LITERAL}"
+    return None
 
 
 def every_item(verdicts: Sequence[Verdict], context: Context) -> Verdict:

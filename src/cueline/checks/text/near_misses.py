@@ -25,10 +25,10 @@ def nearly(verdict: Verdict, warning: str | None) -> Verdict:
     return replace(verdict, warnings=(*verdict.warnings, warning)) if warning else verdict
 
 
-def other_case(found: str, operand: str, context: Context) -> str:
+def other_case(found: str, operand: str, context: Context, check: str) -> str:
     return (
         f"{subject(context)} has {shown(found)}, which differs from {shown(operand)} only in letter case. "
-        f"Use IgnoreCase to forbid both, {OR_LITERAL}"
+        f"To forbid both, make the rule {check} IgnoreCase, {OR_LITERAL}"
     )
 
 
@@ -44,7 +44,7 @@ def near_value(actual: Any, expected: Any, context: Context) -> str | None:
     if isinstance(actual, str) and isinstance(expected, str) and _lower(actual) == _lower(expected):
         # Texts that differ in markup alone are told apart on purpose.
         differs = as_read(actual)[0].strip() != as_read(expected)[0].strip()
-        return other_case(actual, expected, context) if differs else None
+        return other_case(actual, expected, context, "Equals") if differs else None
     if _is_alike(actual, expected):
         return (
             f"{subject(context)} is {shown(actual)}, which differs from {shown(expected)} only in type, letter case "

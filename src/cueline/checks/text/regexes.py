@@ -80,7 +80,8 @@ class Regex(BaseCheck):
         except TimeoutError:
             return Verdict(Outcome.ERROR, too_slow("the regular expression"))
         if match is not None:
-            return Verdict(Outcome.PASSED, f"{subject(context)} matches /{self.detail}/ at {_matched(match)}")
+            reading = "" if match.string in texts else ", as a reader sees it"
+            return Verdict(Outcome.PASSED, f"{subject(context)} matches /{self.detail}/ at {_matched(match)}{reading}")
         reason = f"{described(value, context)} does not match /{self.detail}/{' at its start' * self._at_start}"
         return nearly(Verdict(Outcome.FAILED, reason), warning)
 

@@ -11,6 +11,7 @@ from cueline.checks.text.equality import is_equal, near_miss
 from cueline.checks.text.list_operands import item_found
 from cueline.checks.text.near_misses import OR_LITERAL, nearly, one_item, other_case
 from cueline.checks.text.operand import TextOperand
+from cueline.checks.text.reading import rendered
 from cueline.checks.values import (
     as_sent,
     cannot_tell,
@@ -115,7 +116,12 @@ class ContainsAll(BaseCheck):
                     )
             return next(filter(None, (near_miss(member, [item], context) for member in searched)), None)
         if found := operand.in_other_case(searched):
-            return other_case(found, operand.text, context)
+            return other_case(found, operand.text, context, "Contains")
+        if not operand.text.isascii() and operand.text in rendered(searched):
+            return (
+                f"{subject(context)} has {shown(item)} as an escape, and a sign is looked for only as sent. "
+                f"To forbid both, add the escape as an item, {OR_LITERAL}"
+            )
         if isinstance(item, str):
             found = item_found(item, searched)
         else:

@@ -18,6 +18,8 @@ from cueline.support.plain import json_text
 _NO_NAME = re.compile(r"""[\s,;(`"'“*?|]|[.:!]$""")
 _END_OF_PREFIX = re.compile(r"[./:]|__")
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|-")
+# Semantic Kernel's `Plugin-name`, .NET's `NameAsync`, and what a server's parser leaves, as in `name:0`.
+_AFFIX = re.compile(r"^(?:[A-Z]\w*|\w+(?=-\w*_))-|(?:_async|Async|:\d+|\s*[<(].*)$")
 _MOST_LISTED = 20
 
 
@@ -43,7 +45,8 @@ class ToolName(BaseCheck):
             return Verdict(Outcome.PASSED)
         if self._names:
             meant = next((name for name in self._names if name not in known and _is_near(name, value)), None)
-            warning = meant and f"{value} was called, which is nearly {shown(meant)}. Correct the name, {OR_LITERAL}"
+            remedy = f"Correct the name. If these are two tools, list both in 'known_tools', {OR_LITERAL}"
+            warning = meant and f"{value} was called, which is nearly {shown(meant)}. {remedy}"
             return nearly(Verdict(Outcome.FAILED), warning)
         usual = _WORD_BREAK.sub("_", _END_OF_PREFIX.split(value)[-1]).lower()
         if isinstance(self.rule, Regex | ContainsAll) and await self.rule(usual, context):
@@ -90,5 +93,6 @@ def _is_spelling_of(name: str, called: str) -> bool:
 
 
 def _is_near(name: str, called: str) -> bool:
-    """One slip away, or the name has a prefix that the call lacks."""
-    return any(is_slip(name, each) for each in _without_prefixes(called)) or _is_spelling_of(called, name)
+    """One slip away, or the same but for an affix that a framework or a model may have added."""
+    forms = {*_without_prefixes(called), *_without_prefixes(_AFFIX.sub("", called))}
+    return any(is_slip(name, each) for each in forms) or _is_spelling_of(called, name)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from msgspec import UNSET
 
@@ -23,10 +23,11 @@ from cueline.checks.tools.calls import (
     with_scope,
 )
 from cueline.checks.tools.pairing import Pairs, in_order, pair_up
-from cueline.model.check import Context
-from cueline.model.verdict import Outcome, Verdict, all_of, any_of, opposite
+from cueline.model.check import Context, Turn
+from cueline.model.verdict import Outcome, Verdict, any_of, opposite, warnings_of
 from cueline.support.plain import json_text
 
+_MOST_KEPT = 10
 _BARE_NAME = re.compile(r"[\w./:@-]+")
 
 
@@ -108,24 +109,76 @@ class FunctionBefore(BaseCheck):
         self.detail = f"{self.first.detail} before {self.later.detail}"
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
-        if (calls := calls_in("conversation", context)) is None:
-            return HIDDEN_CALLS
         context = context.with_literal(self.literal)
-        [firsts] = await compare([self.first], calls, context)
-        [laters] = await compare([self.later], calls, context.negated())
-        first, later = self.first.detail, self.later.detail
-        verdicts = []
-        for position, is_later in enumerate(laters):
-            if is_later.outcome is Outcome.FAILED:
-                if is_later.warnings:
-                    verdicts.append(Verdict(Outcome.PASSED, f"{later} was not called", warnings=is_later.warnings))
-                continue
-            verdict = any_of([opposite(is_later), *firsts[:position]])
-            if verdict.outcome is Outcome.FAILED:
-                reason = f"{later} was called with no {first} before it: {summary_of(calls)}"
-                return Verdict(Outcome.FAILED, reason + near_misses(firsts[:position]))
-            verdicts.append(replace(verdict, reason=f"{later} came only after {first}") if verdict.passed else verdict)
-        return all_of(verdicts) if verdicts else Verdict(Outcome.PASSED, f"{later} was not called")
+        *earlier, latest = context.turns
+        # Under `always` this runs on every turn, so it goes on from where it got to in the earlier turns.
+        memo, key = {} if context._memo is None else context._memo, (self, context.negations, context.literal)
+        count, last, state = memo.get(key, (0, None, _SoFar()))
+        if count > len(earlier) or (count and earlier[count - 1] is not last):
+            count, state = 0, _SoFar()
+        for turn in earlier[count:]:
+            state = await self._after(turn, state, context)
+        memo[key] = (len(earlier), earlier[-1] if earlier else None, state)
+        state = await self._after(latest, state, context)
+        if state.hidden:
+            return HIDDEN_CALLS
+        if state.verdict is not None and state.verdict.outcome is Outcome.FAILED:
+            calls = summary_of(calls_in("conversation", context) or ())
+            reason = f"{self.later.detail} was called with no {self.first.detail} before it: {calls}"
+            return Verdict(Outcome.FAILED, reason + state.verdict.reason)
+        return (
+            Verdict(Outcome.PASSED, f"{self.later.detail} was not called") if state.verdict is None else state.verdict
+        )
+
+    async def _after(self, turn: Turn, state: "_SoFar", context: Context) -> "_SoFar":
+        if state.hidden or turn.reply.tool_calls is None:
+            return _SoFar(hidden=True)
+        verdict, firsts, respelt, _ = state
+        for call in turn.reply.tool_calls:
+            if verdict is not None and verdict.outcome is Outcome.FAILED:
+                break
+            is_later = await self.later.matches(call, context.negated())
+            if is_later.outcome is not Outcome.FAILED:
+                # If the later tool counts under another spelling, such as `bank.wire`, so does the first.
+                is_exact = (await self.later.names(call, context)).passed
+                found = self._allowed(is_later, firsts if is_exact else (*firsts, *respelt))
+            elif is_later.warnings:
+                found = Verdict(Outcome.PASSED, f"{self.later.detail} was not called", warnings=is_later.warnings)
+            else:
+                found = None
+            if found is not None:
+                worse = found if verdict is None or found.outcome.rank < verdict.outcome.rank else verdict
+                verdict = replace(worse, warnings=warnings_of([worse, found]))
+            is_first = await self.first.matches(call, context)
+            if is_first.reason:
+                firsts = _with(firsts, is_first)
+            elif (is_first := await self.first.matches(call, context.negated())).passed:
+                respelt = (is_first,)
+        return _SoFar(verdict, firsts, respelt)
+
+    def _allowed(self, is_later: Verdict, firsts: Sequence[Verdict]) -> Verdict:
+        """The verdict on one call that may be of the later tool."""
+        verdict = any_of([opposite(is_later), *firsts])
+        if verdict.outcome is Outcome.FAILED:
+            return Verdict(Outcome.FAILED, near_misses(firsts))
+        came_after = f"{self.later.detail} came only after {self.first.detail}"
+        return replace(verdict, reason=came_after) if verdict.passed else verdict
+
+
+class _SoFar(NamedTuple):
+    """What `FunctionBefore` has found up to some call."""
+
+    verdict: Verdict | None = None
+    firsts: tuple[Verdict, ...] = ()
+    """On the calls of the first tool."""
+    respelt: tuple[Verdict, ...] = ()
+    """On a call of the first tool under another spelling."""
+    hidden: bool = False
+
+
+def _with(firsts: tuple[Verdict, ...], new: Verdict) -> tuple[Verdict, ...]:
+    """Keeps the best few. One that passed is enough, and the others only explain a failure."""
+    return tuple(sorted((*firsts, new), key=lambda each: -each.outcome.rank)[:_MOST_KEPT])
 
 
 def _step(owner: str, step: Any) -> ExpectedCall:

@@ -12,11 +12,14 @@ from typing import Any
 
 import click
 
-from cueline.api.chatting import ChatTurn, Conversation
+from cueline.api.chatting import ChatSession, ChatTurn
 from cueline.api.loop import block_on
 from cueline.cli.rerun import shell_word
 from cueline.cli.selection import config_option
 from cueline.formats.markdown.writer import WrittenCheck
+from cueline.model.conversation import Conversation
+from cueline.model.messages import Message
+from cueline.model.results import CheckResult
 from cueline.model.verdict import Verdict
 from cueline.project.config import find_config, valid_settings
 from cueline.reports.lines import OUTCOME_STYLES, Span, line
@@ -24,7 +27,7 @@ from cueline.reports.terminal.screen import Screen
 from cueline.reports.text import call_text, counted, reply_text, visible
 from cueline.support.disk import create_file, require_writable_folder
 from cueline.support.errors import UsageError, suggestion
-from cueline.support.faults import as_fault
+from cueline.support.faults import Fault, as_fault
 from cueline.support.secrets import redact, redacted
 from cueline.support.threads import in_thread
 
@@ -57,24 +60,24 @@ def command(save: Path | None, config_file: Path | None, **flags: Any) -> None:
     """
     config = find_config([save] if save else [], config_file)
     name = re.sub(r"[-_\s]+", " ", save.stem.removesuffix(".cue")).strip() if save else ""
-    conversation = Conversation(name[:1].upper() + name[1:] or "Chat", config, valid_settings(flags))
+    session = ChatSession(name[:1].upper() + name[1:] or "Chat", config, valid_settings(flags))
     if save:
         _require_new(save)
     # Now, since an agent may change the working folder.
     folder = Path.cwd()
     screen = Screen(sys.stdout)
-    talk = _Talk(conversation, screen)
+    person = _Person(session, screen, save)
     try:
         with suppress(KeyboardInterrupt):
-            block_on(talk.run(save))
+            block_on(person.run())
     finally:
-        if save and conversation.turns:
-            saved = _save(conversation.markdown(), folder, save)
-            _sum_up(conversation, saved, {**flags, "config": config_file}, screen)
-    if save and not conversation.turns:
+        if save and session.turns:
+            saved = _save(session.markdown(), folder, save)
+            _sum_up(session, saved, {**flags, "config": config_file}, screen)
+    if save and not session.turns:
         screen.say("The agent gave no reply, so nothing was saved.")
-        sys.exit(3 if talk.had_error else 2)
-    sys.exit(1 if save and not conversation.will_pass else 3 if talk.had_error else 0)
+        sys.exit(3 if person.had_error else 2)
+    sys.exit(1 if save and not session.will_pass else 3 if person.had_error else 0)
 
 
 def _require_new(path: Path) -> None:
@@ -104,42 +107,57 @@ def _save(text: str, folder: Path, wanted: Path) -> Path:
             return path
 
 
-def _sum_up(conversation: Conversation, path: Path, flags: Mapping[str, Any], screen: Screen) -> None:
-    turns = conversation.turns
+def _sum_up(session: ChatSession, path: Path, flags: Mapping[str, Any], screen: Screen) -> None:
+    turns = session.turns
     screen.say(f"Saved {path}: {counted(len(turns), 'turn')}, {counted(sum(len(t.checks) for t in turns), 'check')}.")
-    if conversation.is_smoke:
+    if session.is_smoke:
         screen.say("With no check, it has 'smoke: true' and proves only that the agent replies. Add a check to it.")
     if inexact := [str(number) for number, turn in enumerate(turns, 1) if not turn.is_exact]:
         screen.say(f"The written reply of turn {', '.join(inexact)} is not to the letter. Runs use the real one.")
-    if not conversation.will_pass:
+    if not session.will_pass:
         screen.say("It will not pass as it is: a reply was empty, or did not meet a check of the setting 'always'.")
     given = [word for name, value in flags.items() if value is not None for word in (f"--{name}", str(value))]
     screen.say("Run it with: " + " ".join(shell_word(redact(word)) for word in ("cueline", "run", str(path), *given)))
 
 
-class _Talk:
-    def __init__(self, conversation: Conversation, screen: Screen) -> None:
-        self._conversation = conversation
+class _Person:
+    """The user of a chat: whoever types messages and commands."""
+
+    def __init__(self, session: ChatSession, screen: Screen, save: Path | None) -> None:
+        self._session = session
         self._screen = screen
+        self._save = save
         self._typed = sys.stdin.isatty()
+        self._connected = False
         self.had_error = False
 
-    async def run(self, save: Path | None) -> None:
-        connected = False
+    async def run(self) -> None:
         try:
-            async with self._conversation.connected():
-                connected = True
-                ending = f"saves {save}" if save else "ends the chat; without --save, nothing is kept"
-                self._screen.say(f"Type a message, or /help. /quit {ending}.")
-                while (entry := await self._entry()) not in (None, "/quit", "/exit"):
-                    try:
-                        await self._obey(entry or "")
-                    except UsageError as error:
-                        self._show("refused", str(error), "yellow")
+            await self._session.talk(self)
         except BaseException as error:
-            if isinstance(error, UsageError) and not connected:
+            if isinstance(error, UsageError) and not self._connected:
                 raise
-            self._fault(error)
+            self._fault(as_fault(error))
+
+    async def next(self, conversation: Conversation) -> Message | None:
+        """Shows the latest reply, and follows commands until there is a message."""
+        if self._connected:
+            self._show_reply(await self._session.keep_reply())
+        else:
+            self._connected = True
+            ending = f"saves {self._save}" if self._save else "ends the chat; without --save, nothing is kept"
+            self._screen.say(f"Type a message, or /help. /quit {ending}.")
+        while (entry := await self._entry()) is not None and entry not in ("/quit", "/exit"):
+            try:
+                if entry.startswith("/") and not entry.startswith("//"):
+                    await self._obey(entry)
+                elif text := entry.removeprefix("/"):
+                    if not self._typed:
+                        self._show("user", text)
+                    return self._session.message(text)
+            except UsageError as error:
+                self._show("refused", str(error), "yellow")
+        return None
 
     async def _entry(self) -> str | None:
         """`None` at the end of the input."""
@@ -161,24 +179,20 @@ class _Talk:
         return "\n".join(each.removesuffix("\\").rstrip() for each in lines).strip()
 
     async def _obey(self, entry: str) -> None:
-        if not entry.startswith("/") or entry.startswith("//"):
-            if entry:
-                await self._say(entry.removeprefix("/"))
-            return
         match entry.split(maxsplit=1):
             case ["/check", rest] if found := _CHECK.fullmatch(rest):
                 check = WrittenCheck(found[1], found[2] or "")
-                verdict = await self._conversation.check(check)
+                verdict = await self._session.check(check)
                 if verdict.passed:
                     self._kept(check, "passed")
                 else:
                     self._verdict(f"{check.name} is not kept", verdict)
             case ["/drop", number] if number.isdecimal():
-                self._removed(self._conversation.drop(int(number)))
+                self._removed(self._session.drop(int(number)))
             case ["/undo"]:
-                self._removed(self._conversation.undo())
+                self._removed(self._session.undo())
             case ["/show"]:
-                self._show("", self._conversation.markdown() if self._conversation.turns else "Nothing yet.")
+                self._show("", self._session.markdown() if self._session.turns else "Nothing yet.")
             case ["/help"]:
                 self._show("", _HELP)
             case [word, *_] if word in _COMMANDS:
@@ -187,41 +201,34 @@ class _Talk:
             case [word, *_]:
                 raise UsageError(f"unknown command '{word}'. {suggestion(word, _COMMANDS)} To send it, start with //.")
 
-    async def _say(self, text: str) -> None:
-        if not self._typed:
-            self._show("user", text)
-        try:
-            turn = await self._conversation.say(text)
-        except UsageError:
-            raise
-        except BaseException as error:
-            self._fault(error)
-            trace = ", though the agent may remember it" if self._conversation.remembers else ""
+    def _show_reply(self, turn: ChatTurn | Fault) -> None:
+        if isinstance(turn, Fault):
+            self._fault(turn)
+            trace = ", though the agent may remember it" if self._session.remembers else ""
             self._show("", f"That message is left out of the scenario{trace}.")
             return
         reply = redacted(turn.reply)
         for call in reply.tool_calls or ():
             self._show("calls", call_text(call))
         self._show("agent", reply_text(reply))
-        for name, verdict in turn.breaches:
-            self._verdict(f"{name}, of the setting 'always'", verdict)
+        for breach in turn.breaches:
+            self._verdict(f"{breach.name}, of the setting 'always'", breach)
         for check in turn.checks:
             self._kept(check, "proposed")
         if turn.checks:
             self._show("", "Proposed checks are kept, unless you /drop them by number.")
 
     def _kept(self, check: WrittenCheck, label: str) -> None:
-        number = self._conversation.turns[-1].checks.index(check) + 1
+        number = self._session.turns[-1].checks.index(check) + 1
         self._show(label, f"{number}. {check.name} {check.body}", "green")
 
     def _removed(self, what: WrittenCheck | ChatTurn) -> None:
         self._show("removed", what.said if isinstance(what, ChatTurn) else f"{what.name} {what.body}")
 
-    def _verdict(self, subject: str, verdict: Verdict) -> None:
+    def _verdict(self, subject: str, verdict: Verdict | CheckResult) -> None:
         self._show(verdict.outcome, f"{subject}: {verdict.reason}", OUTCOME_STYLES[verdict.outcome])
 
-    def _fault(self, error: BaseException) -> None:
-        fault = as_fault(error)
+    def _fault(self, fault: Fault) -> None:
         self.had_error = True
         self._show("error", (fault.traceback or fault.message).rstrip(), "bold magenta")
 

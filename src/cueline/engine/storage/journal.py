@@ -1,12 +1,11 @@
 """Keeps each finished run, so that an interrupted suite can go on. A line of the file is a stored format."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 
-from cueline.model.results import RunResult
+from cueline.model.results import RunKey, RunResult
 from cueline.support.disk import require_writable_folder
 from cueline.support.errors import UsageError
 
@@ -16,14 +15,19 @@ FORMAT = 1
 class _Entry(msgspec.Struct):
     format: int
     key: str
+    """The digest."""
     run: msgspec.Raw
+    scenario: str = ""
+    target: str = ""
 
 
 class Journal:
+    """A file with one line for each finished run."""
+
     def __init__(self, path: Path) -> None:
         require_writable_folder(path.parent)
         self._path = path
-        self._done: dict[tuple[str, int], RunResult] = {}
+        self._done: dict[tuple[str, int | None], RunResult] = {}
         self.resumed = 0
         self.problem: str | None = None
         """Why runs could not be kept. The suite goes on, since its results are still good."""
@@ -48,14 +52,17 @@ class Journal:
             raise UsageError(f"{self._path} is a journal of format {entry.format}. Upgrade cueline, or delete it.")
         self._done[entry.key, run.number] = run
 
-    def take(self, key: str, number: int) -> RunResult | None:
-        run = self._done.pop((key, number), None)
+    def take(self, key: RunKey, digest: str) -> RunResult | None:
+        """The finished run, if there is one with this digest. The digest covers the scenario and the target."""
+        run = self._done.pop((digest, key.repeat), None)
         self.resumed += run is not None
         return run
 
-    def keep(self, key: str, run: RunResult) -> None:
+    def keep(self, key: RunKey, digest: str, run: RunResult) -> None:
+        """Appends a finished run."""
+        entry = _Entry(FORMAT, digest, msgspec.Raw(msgspec.json.encode(run)), key.scenario, key.target)
         try:
-            self._file.write(msgspec.json.encode(_Entry(FORMAT, key, msgspec.Raw(msgspec.json.encode(run)))) + b"\n")
+            self._file.write(msgspec.json.encode(entry) + b"\n")
         except OSError as error:
             self.problem = f"{self._path} could not be written: {error.strerror}. Later runs cannot be resumed."
 
@@ -64,11 +71,3 @@ class Journal:
         self._file.close()
         if complete:
             self._path.unlink(missing_ok=True)
-
-
-@dataclass(frozen=True, slots=True)
-class Page:
-    """One scenario's part of a journal. `key` changes with all that shapes its runs."""
-
-    journal: Journal
-    key: str
