@@ -104,11 +104,13 @@ def test_the_readme_shows_what_its_example_prints(tmp_path):
     assert done.stdout.startswith(output)
 
 
-def test_the_builder_page(tmp_path):
+def test_the_python_page(tmp_path):
     (tmp_path / "judge.py").write_text("def judge(question): return 'cannot' not in question.criterion")
     (tmp_path / "cueline.toml").write_text('judge = "judge.py:judge"')
     reply = Reply("Your money back.", tool_calls=[ToolCall("refund", {"order_id": "A-42"})])
-    executed("builder.md", agent=lambda messages: reply, answer="Sorry.")["test_refund"]()
+    page = executed("python.md", agent=lambda messages: reply, answer="Sorry.")
+    page["test_refund"]()
+    page["test_greeting"]()
 
 
 def test_the_extending_page():
@@ -122,10 +124,6 @@ def test_the_judges_and_targets_pages():
         played(turn("SemanticCondition", "It echoes."), executed("targets.md")["agent"], judge=judge).outcome
         == "passed"
     )
-
-
-def test_the_pytest_page():
-    executed("pytest.md")["test_greeting"]()
 
 
 def test_the_state_page():

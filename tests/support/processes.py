@@ -24,6 +24,6 @@ def is_running(pid_file):
     return subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True).stdout[:1] not in (b"", b"Z")
 
 
-def example(page, language):
+def example(page, language, index=0):
     text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
-    return re.search(rf"```{language}\n(.*?)```", text, re.S)[1].replace('"python"', f"'{sys.executable}'")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.S)[index].replace('"python"', f"'{sys.executable}'")

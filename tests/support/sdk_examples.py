@@ -1,4 +1,4 @@
-"""Runs the examples of docs/sdk-targets.md against a loopback model."""
+"""Runs the examples of docs/frameworks.md that call cueline themselves, against a loopback model."""
 
 import re
 from pathlib import Path
@@ -7,12 +7,12 @@ from tests.support.chat_server import ChatServer
 from tests.targets.frameworks.contract import Say
 from tests.targets.frameworks.sdk_rigs import AnthropicWire, ResponsesWire
 
-PAGE = Path(__file__).parents[2] / "docs" / "sdk-targets.md"
+PAGE = Path(__file__).parents[2] / "docs" / "frameworks.md"
 
 
 def examples(*, kernel):
     blocks = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.S)
-    found = [code for code in blocks if ("semantic_kernel" in code) == kernel]
+    found = [code for code in blocks if "import cueline" in code and ("semantic_kernel" in code) == kernel]
     assert found
     return found
 

@@ -62,7 +62,7 @@ async def say(app, text):
 
 
 def test_the_documented_example(port):
-    Path("pyproject.toml").write_text(example("app.md", "toml").replace("8000", str(port)))
+    Path("pyproject.toml").write_text(example("state.md", "toml").replace("8000", str(port)))
     Path("client.py").write_text(
         f"import http.client\ndef ask(messages):\n  c = http.client.HTTPConnection('127.0.0.1', {port})\n"
         "  c.request('GET', '/')\n  return c.getresponse().read().decode()"

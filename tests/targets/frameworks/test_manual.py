@@ -1,4 +1,4 @@
-"""Runs the examples of docs/frameworks.md against a loopback server."""
+"""Runs the examples of docs/frameworks.md that only define a target, against a loopback server."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,7 @@ import cueline
 from tests.support.chat_server import ChatServer, Response
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "frameworks.md").read_text(encoding="utf-8")
-EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+EXAMPLES = [code for code in re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL) if "import cueline" not in code]
 
 
 def hello(request):

@@ -87,8 +87,8 @@ async def test_a_death_shows_stderr_without_secrets_on_every_later_call(shop):
 
 def test_the_documented_example_passes_and_an_error_result_passes_only_where_expected():
     shutil.copy(SHOP[1], "shop.py")
-    Path("pyproject.toml").write_text(example("mcp.md", "toml"))
-    good = example("mcp.md", "md")
+    Path("pyproject.toml").write_text(example("tools.md", "toml", -1))
+    good = example("tools.md", "md", -1)
     bad = good.replace("A-42", "B-7").partition("## ANSWER")[0] + "## ANSWER "
     expected = '{"function_name": "refund", "result": {"error": ["Contains", "no such order"]}}'
     texts = [good, f"{bad}FunctionCall\n{expected}", f"{bad}Contains\nB-7", f"{bad}Not Contains\nvoucher"]
