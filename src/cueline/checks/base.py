@@ -28,7 +28,7 @@ class Part(NamedTuple):
 
 
 class BaseCheck(ABC):
-    """A subclass's docstring is its entry in the reference of checks."""
+    """The base of all checks. A subclass's docstring is its entry in the reference of checks."""
 
     names: ClassVar[tuple[str, ...]] = ()
     """The canonical name, then its aliases."""
@@ -41,8 +41,8 @@ class BaseCheck(ABC):
     parts: Sequence["BaseCheck"] = ()
     negated_parts: Sequence["BaseCheck"] = ()
     """Those of `parts` that must not match."""
-    operand_texts: Sequence[str] = ()
-    """The texts that it looks for."""
+    items: Sequence[Any] = ()
+    """The values that it looks for."""
     is_about_calls: ClassVar[bool] = False
 
     @abstractmethod
@@ -50,6 +50,7 @@ class BaseCheck(ABC):
 
     @property
     def name(self) -> str:
+        """The canonical name with its modifiers, as results show it."""
         return (self.names or (type(self).__name__,))[0] + " IgnoreCase" * self.ignore_case + " Literal" * self.literal
 
     @cached_property
@@ -70,6 +71,7 @@ class BaseCheck(ABC):
 
     @property
     def uses_judge(self) -> bool:
+        """Whether it or any of its parts asks the judge."""
         return bool(self.parts) and any(part.uses_judge for part in self.parts)
 
     @property
@@ -92,7 +94,7 @@ class UserCheck(BaseCheck):
         self._function = function
         self._operands = operands
         self._name = name or getattr(function, "__name__", type(function).__name__)
-        self.operand_texts = [each for each in operands if isinstance(each, str)]
+        self.items = operands
         self.detail = ", ".join(each if isinstance(each, str) else json_text(each) for each in operands)
         signature = inspect.signature(function)
         parameters = list(signature.parameters.values())
@@ -128,10 +130,12 @@ class UserCheck(BaseCheck):
 
 
 def is_context_parameter(parameter: inspect.Parameter) -> bool:
+    """Whether a user's check asks for the `Context` with this parameter."""
     return parameter.name in ("context", "_context", "ctx") or parameter.annotation in (Context, "Context")
 
 
 def as_check(check: Check | Callable[..., Any]) -> BaseCheck:
+    """A built-in check as it is, and a user's function or object in a wrapper."""
     if isinstance(check, BaseCheck):
         return check
     if isinstance(check, type):

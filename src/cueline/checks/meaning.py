@@ -27,7 +27,7 @@ class _Judged(BaseCheck):
         if not isinstance(text, str):
             raise TypeError(f"{self.name} takes a sentence, not {text!r}.")
         self.detail = text.strip()
-        self.operand_texts = [text]
+        self.items = [text]
         self.criteria = self._criteria(text)
         self._combine = all_of
         if not any(self.criteria):

@@ -11,6 +11,8 @@ PLACEHOLDER = re.compile(r"\{\{(?P<literal>\{\{[^{}\n]*\}\})\}\}|\{\{(?P<name>[^
 
 
 class Filled(str):
+    """A text in which cells have replaced the placeholders."""
+
     template: str
     cells: Mapping[str, "Cell"]
     """By the name as the template spells it."""
@@ -56,6 +58,7 @@ def names_in(template: str) -> list[str]:
 
 
 def fill(template: str, cells: Mapping[str, Cell]) -> str:
+    """Replaces the placeholders, and remembers which parts were cells."""
     if not (first := PLACEHOLDER.search(template)):
         return template
     if first["name"] is not None and first[0] == template.rstrip("\n"):
@@ -67,6 +70,7 @@ def fill(template: str, cells: Mapping[str, Cell]) -> str:
 
 
 def fill_text(template: str, cells: Mapping[str, Cell]) -> str:
+    """Replaces the placeholders, and gives an ordinary text."""
     return _replaced(template, cells, lambda cell, _: str(cell))
 
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.placeholders import Filled
 from cueline.checks.text.words import Empty
 from cueline.checks.tools.names import ToolName
+from cueline.checks.values import texts_in
 from cueline.model.check import Context
 
 _VARIABLE = re.compile(r"\$\{[A-Za-z_]\w*+(?::-[^{}]*+)?\}")
@@ -15,15 +17,16 @@ _PLACEHOLDER = re.compile(r"\{\{ *+\w[\w .-]*+\}\}")
 CUT_OFF = "the reply was cut off, so what is forbidden may have been yet to come. Raise the model's token limit."
 
 
-def warnings_for_pass(check: BaseCheck, context: Context) -> list[str]:
+def warnings_for_pass(check: BaseCheck, context: Context) -> tuple[str, ...]:
     """Why a pass of this check may mean nothing, whatever the reply says."""
+    if not check.parts and not check.uses_judge:
+        return ()
     warnings = operand_warnings(check, context.tools)
-    if context.reply.ending == "cut_off" and is_prohibition(check):
-        warnings.append(CUT_OFF)
-    return warnings
+    return (*warnings, CUT_OFF) if context.reply.ending == "cut_off" and is_prohibition(check) else warnings
 
 
-def operand_warnings(check: BaseCheck, tools: frozenset[str] | None) -> list[str]:
+@lru_cache(maxsize=64)
+def operand_warnings(check: BaseCheck, tools: frozenset[str] | None) -> tuple[str, ...]:
     """Those that need no reply, so that lint can give them too."""
     warnings: list[str] = []
     for part, forbidden, literal in check.all_parts:
@@ -33,7 +36,7 @@ def operand_warnings(check: BaseCheck, tools: frozenset[str] | None) -> list[str
         warnings += _unfilled(part)
         if tools is not None and isinstance(part, ToolName):
             warnings += part.unknown_to(tools)
-    return warnings
+    return tuple(warnings)
 
 
 def is_prohibition(check: BaseCheck) -> bool:
@@ -50,7 +53,7 @@ def placeholder_in(text: str) -> str | None:
 
 def _unfilled(check: BaseCheck) -> Iterator[str]:
     literal = "" if check.uses_judge else " If this very text is meant, add Literal to the check's name."
-    for text in check.operand_texts:
+    for text in texts_in(check.items):
         if "${" in text and (variable := _VARIABLE.search(text)):
             yield f"{variable[0]} stays as written: variables are filled only in the config. Write the value.{literal}"
         # Braces that came out of a cell, or that were escaped, are meant.

@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Mapping
+from json.encoder import encode_basestring
 from typing import Any
 
 from cueline.model.check import Context
@@ -25,6 +26,7 @@ class Quoted(str):
 
 
 def text_of(value: Any) -> str | None:
+    """A reply's text, a text itself, or any other value as JSON."""
     if isinstance(value, Reply):
         return value.text
     return value if value is None or isinstance(value, str) else json_text(value)
@@ -36,6 +38,7 @@ def searched_text(value: Any, context: Context) -> str | None:
 
 
 def as_sent(value: Any) -> str | None:
+    """Like `text_of`, with a reply's thinking in front."""
     if isinstance(value, Reply) and value.thinking and value.text is not None:
         return value.thinking + value.text
     return text_of(value)
@@ -49,6 +52,7 @@ def texts_in(value: Any) -> list[str]:
 
 
 def comparable(text: str, ignore_case: bool = False) -> str:
+    """The form in which texts are compared: Unicode NFC, with plain line ends."""
     if text.isascii() and "\r" not in text:
         return text.lower() if ignore_case else text
     text = unicodedata.normalize("NFC", text).replace("\r\n", "\n")
@@ -85,12 +89,14 @@ def same_value(actual: Any, expected: Any, ignore_case: bool = False) -> bool:
 
 
 def subject(context: Context) -> str:
+    """What a message calls the value that is being checked."""
     return "the reply" if context.field is None else f"'{context.field}'"
 
 
 def shown(value: Any) -> str:
+    """The value as JSON for a message: masked, and shortened if it is long."""
     value = value.text if isinstance(value, Reply) else value
-    return json_text(clipped(value)) if isinstance(value, str) else clipped(json_text(value))
+    return encode_basestring(clipped(value)) if isinstance(value, str) else clipped(json_text(value))
 
 
 def described(value: Any, context: Context) -> str:
@@ -103,6 +109,7 @@ def listed(values: Any) -> str:
 
 
 def equality(equal: bool, value: Any, expected: Any, context: Context) -> Verdict:
+    """The verdict of a comparison. A failure carries the two values, for a diff."""
     is_so = f"{subject(context)} is {shown(value)}"
     if equal:
         return Verdict(Outcome.PASSED, is_so)
@@ -122,4 +129,5 @@ def cannot_tell(reason: str, context: Context) -> Verdict:
 
 
 def no_text(context: Context) -> Verdict:
+    """The failure for a value with no text, which `Not` does not turn into a pass."""
     return nothing_to_check("the reply has no text" if context.field is None else f"{subject(context)} is null")

@@ -85,6 +85,7 @@ async def _to_its_end(work: Coroutine[Any, Any, Any]) -> None:
 
 
 def require_tools_taken(hooks: Hooks) -> None:
+    """Raises `TargetError` if nothing took the scenario's canned tools."""
     if hooks.canned and not hooks.took_tools:
         raise TargetError(
             "this scenario has canned tools, but nothing took them, so the real tools might run. "

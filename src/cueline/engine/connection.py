@@ -25,7 +25,8 @@ class Connection(Protocol):
     waited: float
     """The seconds spent waiting for more since the latest reply."""
 
-    async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None: ...
+    async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None:
+        """Connects for one run. `stack` disconnects."""
 
     async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
         """The reply as plain data, with its latency and what the observers saw."""

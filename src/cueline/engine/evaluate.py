@@ -13,6 +13,7 @@ from cueline.support.plain import clean_text
 
 
 async def evaluate(check: Check, context: Context) -> Verdict:
+    """The check's verdict on the latest reply. It raises only to stop the run."""
     try:
         verdict = await (check := as_check(check))(context.reply, context)
     except BaseException as error:

@@ -35,6 +35,7 @@ class Question:
 
     @property
     def prompt(self) -> str:
+        """The user's latest message."""
         return next((message.text for message in reversed(self.history) if message.role == "user"), "")
 
 
@@ -51,6 +52,8 @@ def question_key(question: Question) -> str:
 
 
 class StoredVerdict(Struct, omit_defaults=True):
+    """A verdict as recordings and the cache keep it."""
+
     outcome: Outcome
     reason: str = ""
     score: float | None = None

@@ -25,6 +25,7 @@ class Usage:
 
     @property
     def total_tokens(self) -> int:
+        """Input and output together."""
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -55,6 +56,7 @@ class ToolCall:
 
     @property
     def has_result(self) -> bool:
+        """Whether the target revealed what the tool returned."""
         return self.result is not UNSET
 
 
@@ -85,12 +87,16 @@ class Reply:
 
 
 class Image(Struct, frozen=True):
+    """An image in a message."""
+
     url: str
     """A web address, or a `data:` URL that holds a local file."""
     alt: str = ""
 
 
 class Message(Struct, frozen=True, omit_defaults=True, tag="message", tag_field="kind"):
+    """One chat message: text, or parts that are texts and images."""
+
     role: Role
     content: str | tuple[str | Image, ...]
     tool_calls: tuple[ToolCall, ...] = ()
@@ -98,6 +104,7 @@ class Message(Struct, frozen=True, omit_defaults=True, tag="message", tag_field=
 
     @property
     def text(self) -> str:
+        """The text, without any images."""
         if isinstance(self.content, str):
             return self.content
         return "\n".join(part for part in self.content if isinstance(part, str))
@@ -142,10 +149,12 @@ def as_message(sent: Input) -> Message:
 
 
 def in_history(sent: Input) -> Message:
+    """An input as later turns see it."""
     return sent if isinstance(sent, Message) else Message("user", sent.text)
 
 
 def as_history(reply: Reply | None) -> tuple[Message, ...]:
+    """A reply as later turns see it: one message, or none if the agent said and did nothing."""
     if reply is None:
         return ()
     calls = tuple(call for call in reply.tool_calls or () if not str(call.id).startswith(NESTED))

@@ -13,6 +13,8 @@ FORMAT = 1
 
 
 class CheckResult(Struct, kw_only=True, omit_defaults=True):
+    """The outcome of one check on one reply."""
+
     name: str
     line: int
     outcome: Outcome
@@ -27,6 +29,8 @@ class CheckResult(Struct, kw_only=True, omit_defaults=True):
 
 
 class TurnResult(Struct, kw_only=True, omit_defaults=True):
+    """One input, its reply, and the checks on that reply."""
+
     line: int
     before: tuple[Message, ...] = ()
     """The scripted messages between the previous turn and this input."""
@@ -52,6 +56,8 @@ class Judging(Struct, omit_defaults=True):
 
 
 class RunResult(Struct, kw_only=True, omit_defaults=True):
+    """One play of a scenario."""
+
     number: int
     outcome: Outcome
     reason: str = ""
@@ -66,6 +72,8 @@ class RunResult(Struct, kw_only=True, omit_defaults=True):
 
 
 class Repeats(Struct, frozen=True):
+    """How many runs passed, and how many had to."""
+
     passed: int
     played: int
     needed: int
@@ -75,6 +83,8 @@ class Repeats(Struct, frozen=True):
 
 
 class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
+    """All the runs of one scenario against one target, and their outcome."""
+
     id: str
     target: str
     name: str
@@ -119,6 +129,8 @@ class RunKey(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True):
+    """The number of scenarios with each outcome."""
+
     passed: int
     failed: int
     error: int
@@ -127,6 +139,8 @@ class Summary(Struct, frozen=True):
 
 
 class Shard(Struct, frozen=True):
+    """Which part of a suite a report covers."""
+
     index: int
     """From 1."""
     count: int
@@ -159,6 +173,7 @@ class Report(Struct, kw_only=True):
     def of(
         cls, results: Iterable[ScenarioResult], duration: float = 0.0, prices: Mapping[str, Price] | None = None
     ) -> "Report":
+        """Makes a report, and counts its summary."""
         scenarios = list(results)
         counts = Counter(result.outcome for result in scenarios)
         summary = Summary(**{outcome.value: counts[outcome] for outcome in Outcome})
@@ -166,6 +181,7 @@ class Report(Struct, kw_only=True):
 
     @property
     def exit_code(self) -> int:
+        """The command's exit code: 0 passed, 1 failed, 2 nothing to test or an unreadable file, 3 error or unsure."""
         if any(result.unreadable for result in self.scenarios):
             return 2
         if self.summary.failed:

@@ -13,6 +13,8 @@ from cueline.support.errors import Problem
 
 
 class Location(Struct, frozen=True, gc=False):
+    """A line in a file."""
+
     file: str
     """In POSIX form, from the project's root."""
     line: int
@@ -51,6 +53,8 @@ class Expect(Struct, frozen=True):
 
 
 class Sleep(Struct, frozen=True):
+    """Waits, and takes in late replies."""
+
     seconds: float
     location: Location
 
@@ -63,6 +67,8 @@ class Skip(Struct, frozen=True):
 
 
 class Breakpoint(Struct, frozen=True):
+    """Opens the debugger, on a terminal only."""
+
     location: Location
 
 

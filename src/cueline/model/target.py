@@ -79,7 +79,8 @@ class Target(Protocol):
     take system and other scripted messages, it sets `takes_messages = True`, and its history holds the new ones.
     """
 
-    def session(self, run: Run) -> AbstractAsyncContextManager[Session]: ...
+    def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        """Opens one conversation. Several may be open at once."""
 
 
 class Capabilities(Struct, frozen=True, kw_only=True):

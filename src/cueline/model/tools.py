@@ -19,6 +19,8 @@ class ToolError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Tool:
+    """A tool as a model is told of it."""
+
     name: str
     description: str
     parameters: Mapping[str, Any]
@@ -44,6 +46,8 @@ class CannedResult:
 
 @dataclass(frozen=True, slots=True)
 class CannedTool:
+    """A tool whose results are written in the scenario."""
+
     name: str
     description: str
     parameters: Mapping[str, Any]

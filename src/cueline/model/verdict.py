@@ -69,6 +69,7 @@ class Verdict:
 
     @property
     def passed(self) -> bool:
+        """Whether the outcome is `passed`."""
         return self.outcome is Outcome.PASSED
 
     @property
@@ -86,10 +87,12 @@ def holds(condition: bool, if_so: str, if_not: str) -> Verdict:
 
 
 def nothing_to_check(reason: str) -> Verdict:
+    """A failure that `Not` does not turn into a pass."""
     return Verdict(Outcome.FAILED, reason, negatable=False)
 
 
 def opposite(verdict: Verdict) -> Verdict:
+    """Swaps passed and failed. Any other outcome stays."""
     if not verdict.negatable:
         return verdict
     return Verdict(
@@ -105,6 +108,7 @@ def opposite(verdict: Verdict) -> Verdict:
 
 
 def all_of(verdicts: Sequence[Verdict]) -> Verdict:
+    """Passes if all do. One failure decides, even beside an error."""
     if len(verdicts) == 1:
         return verdicts[0]
     outcome = worst(verdict.outcome for verdict in verdicts)
@@ -124,6 +128,7 @@ def all_of(verdicts: Sequence[Verdict]) -> Verdict:
 
 
 def any_of(verdicts: Sequence[Verdict]) -> Verdict:
+    """Passes if one does. It fails only if all do."""
     if passes := [verdict for verdict in verdicts if verdict.passed]:
         return min(passes, key=lambda verdict: bool(verdict.warnings))
     undecided = [verdict.outcome for verdict in verdicts if verdict.outcome is not Outcome.FAILED]

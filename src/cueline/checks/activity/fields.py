@@ -39,6 +39,7 @@ _WORD_BREAK = re.compile(r"(?<=[a-z0-9])_([a-z])")
 
 
 def wire_name(key: str) -> str:
+    """The camelCase name under which the protocol sends a field."""
     name = _WORD_BREAK.sub(lambda found: found[1].upper(), key)
     return "from" if name == "fromProperty" else name
 

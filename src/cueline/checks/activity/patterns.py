@@ -34,6 +34,8 @@ from cueline.model.verdict import Outcome, Verdict, all_of, any_of, holds
 
 @dataclass(frozen=True, slots=True)
 class Mismatch:
+    """Where a value departs from a pattern."""
+
     path: str
     """Such as `attachments[0].name`, in the pattern's spelling. Empty for the value itself."""
     actual: Any
@@ -45,6 +47,8 @@ class Mismatch:
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """The verdict of a pattern on one value."""
+
     verdict: Verdict
     mismatch: Mismatch | None = None
     """The first place at which the value did not pass."""

@@ -24,6 +24,8 @@ def read_quantifier(value: Any) -> Quantifier:
 
 @dataclass(frozen=True, slots=True)
 class Selected:
+    """The items that a selector chose."""
+
     positions: list[int]
     undecided: Verdict | None = None
     """Set if the pattern was unsure of an item, or broke on it. `positions` is then empty."""
@@ -70,6 +72,7 @@ class Quantified:
     quantifier: Quantifier = "all"
 
     async def match(self, items: Sequence[Any], context: Context) -> Match:
+        """Selects the items, matches each, and counts as the quantifier says."""
         if self.quantifier == "none":
             context = context.negated()
         elif self.quantifier == "one":

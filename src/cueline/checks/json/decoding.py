@@ -17,6 +17,8 @@ _STEP = re.compile(r"\[(\d+)\]|\.([^.\[]+)|\[\.\.\.\]")
 
 
 class Misfit(Exception):
+    """The data does not fit the type or the schema."""
+
     def __init__(self, problems: Sequence[Problem]) -> None:
         self.problems = problems
 

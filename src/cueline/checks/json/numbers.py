@@ -15,6 +15,7 @@ _NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(
 
 
 def read_number(value: Any) -> float | None:
+    """A number, or a text that is only a number. Anything else gives `None`."""
     if isinstance(value, str) and len(text := value.strip()) < 300 and _NUMBER.fullmatch(text):
         text = text.replace(",", "")
         value = int(text) if text.lstrip("+-").isdecimal() else float(text)
@@ -22,6 +23,7 @@ def read_number(value: Any) -> float | None:
 
 
 def read_count(value: Any) -> int | None:
+    """Like `read_number`, for a whole number that is not negative."""
     number = read_number(value)
     return int(number) if number is not None and number >= 0 and number == int(number) else None
 

@@ -13,7 +13,7 @@ from cueline.checks.placeholders import Filled, plain_operand
 from cueline.checks.registry import find_check, is_check_name, is_near_check_name
 from cueline.checks.text.equality import is_equal, near_miss
 from cueline.checks.text.near_misses import OR_LITERAL, json_inside, near_field, nearly
-from cueline.checks.values import Untyped, cannot_tell, equality, shown, subject, texts_in
+from cueline.checks.values import Untyped, cannot_tell, equality, shown, subject
 from cueline.model.check import Context
 from cueline.model.verdict import Outcome, Verdict, all_of
 from cueline.support.plain import json_text
@@ -22,7 +22,7 @@ _KEY = r"(?:[^.\[\]]++)"
 _INDEX = r"(?:\*|-?[0-9]{1,9})"
 _PATH = re.compile(rf"(?:{_KEY}|\[{_INDEX}\])(?:\.{_KEY}|\[{_INDEX}\])*")
 _FIRST_STEP = re.compile(rf"(?:(?P<key>{_KEY})|\[(?P<index>{_INDEX})\])\.?")
-# Rules that other tools have, or that an author may guess at. Data hardly ever starts with these.
+# Names that other tools have, or that an author may guess. A list of data almost never starts with one of these.
 _GUESSED = (
     r"[<>]=?|[=!]=|[≥≤≠]|(?-i:[gl]te?)|(?:is)?(?:(?:greater|less|more)than(?:orequals?(?:to)?)?|(?:greater|less)orequals?)"
     r"|at(?:least|most)|(?:starts|ends|begins)with|doesnot(?:contain|equal|match)|(?-i:Between)"
@@ -117,6 +117,7 @@ def pattern(spec: Any, *, whole_values: bool = False) -> BaseCheck:
 
 
 def has_rule(spec: Any) -> bool:
+    """Whether there is a rule at any depth."""
     if is_rule(spec) or _is_rule_as_object(spec):
         return True
     inside = spec.values() if isinstance(spec, Mapping) else spec if isinstance(spec, list | tuple) else ()
@@ -134,15 +135,18 @@ async def match(check: BaseCheck, value: Any, context: Context) -> Verdict:
 
 
 def inside(context: Context, step: str | int) -> Context:
+    """The context for a field or an item of the current value."""
     if isinstance(step, int):
         return context.at(f"{context.field or ''}[{step}]")
     return context.at(step if context.field is None else f"{context.field}.{step}")
 
 
 class SameValue(BaseCheck):
+    """A plain value in a pattern."""
+
     def __init__(self, expected: Any) -> None:
         self.expected = plain_operand(expected)
-        self.operand_texts = texts_in(self.expected)
+        self.items = [self.expected]
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         verdict = equality(is_equal(value, self.expected, context), value, self.expected, context)
@@ -150,6 +154,8 @@ class SameValue(BaseCheck):
 
 
 class Fields(BaseCheck):
+    """An object in a pattern: a rule for each path."""
+
     def __init__(self, rules: Mapping[str, BaseCheck]) -> None:
         self.rules = rules
         self.parts = list(rules.values())
@@ -260,6 +266,8 @@ async def in_any_order(
 
 
 class Items(BaseCheck):
+    """A list in a pattern: a rule for each item, in order."""
+
     def __init__(self, rules: Sequence[BaseCheck]) -> None:
         self.parts = rules
 

@@ -23,6 +23,8 @@ _ESCAPE_CLASS_OR_END = regex.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]|\$", regex.S)
 
 
 class Schema:
+    """A JSON Schema that has been reviewed. A faulty one raises `ValueError`."""
+
     def __init__(self, written: Any) -> None:
         if not isinstance(written, Mapping):
             raise ValueError(f'a JSON Schema is an object, such as {{"type": "object"}}, not {shown(written)}.')

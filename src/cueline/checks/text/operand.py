@@ -1,7 +1,6 @@
 """A text to look for, and how it is compared with the texts of a reply."""
 
 import re
-from functools import cached_property
 
 from cueline.checks.text.reading import as_read, collapsed, folded, is_markup
 from cueline.checks.values import comparable
@@ -13,30 +12,38 @@ _SHORTEST_WORD_START = 4
 class TextOperand:
     """Compares one operand with a text, in either reading."""
 
+    __slots__ = ("_comparable", "_ignore_case", "_keeps_lines", "_reading", "text")
+
     def __init__(self, text: str, *, ignore_case: bool = False) -> None:
         self.text = text
+        self._comparable = comparable(text, ignore_case)
         self._ignore_case = ignore_case
         self._keeps_lines = "\n" in text
+        self._reading: str | None = None
 
-    @cached_property
-    def _as_read(self) -> str | None:
-        """`None` for an operand that is markup, which has no second reading."""
-        if is_markup(self.text):
-            return None
-        return comparable(collapsed(folded(self.text), keep_lines=self._keeps_lines), self._ignore_case)
+    @property
+    def _as_read(self) -> str:
+        """Empty for an operand that is markup, which has no second reading. Most operands never need it."""
+        if self._reading is None:
+            plain = "" if is_markup(self.text) else collapsed(folded(self.text), keep_lines=self._keeps_lines)
+            self._reading = comparable(plain, self._ignore_case)
+        return self._reading
 
     def is_in(self, text: str, *, literal: bool) -> bool:
         """Whether it occurs in the text as sent. Only to `Literal` is a no-break space not a space."""
-        operand, text = comparable(self.text, self._ignore_case), comparable(text, self._ignore_case)
+        operand, text = self._comparable, comparable(text, self._ignore_case)
         if literal or (text.isascii() and operand.isascii()):
             return operand in text
         return _NO_BREAK_SPACE.sub(" ", operand) in _NO_BREAK_SPACE.sub(" ", text)
 
     def is_in_as_read(self, text: str) -> bool:
-        return self._as_read is not None and any(self._as_read in form for form in self._forms(text))
+        """Whether it occurs in the text as a reader sees it."""
+        operand = self._as_read
+        return bool(operand) and any(operand in form for form in self._forms(text))
 
     def equals_as_read(self, text: str) -> bool:
-        if self._as_read is None:
+        """Whether it is the whole text, as a reader sees it."""
+        if not self._as_read:
             return False
         # A reply may be one JSON string.
         return any(self._as_read.strip() in (form.strip(), _unquoted(form)) for form in self._forms(text))

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from cueline.checks.text.markup import without_markup
 
+_PLAIN_WORDS = re.compile(r"(?![-+] )(?:[A-Za-z0-9.,:;!?'\"()$%/@=+-]++ ?)*+")
 _ZERO_WIDTH_SPACE = re.compile("[\u200b\u2060\ufeff]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*+m")
 _JSON_START = re.compile(r'[{\[]\s*+\\*+"|\A\s*+"')
@@ -64,6 +65,8 @@ def as_read(text: str, keep_lines: bool = False) -> tuple[str, ...]:
 
     One reader sees the markup rendered and another does not, and a zero-width space may or may not part two words.
     """
+    if _PLAIN_WORDS.fullmatch(text):
+        return (text,)
     decoded = _with_json_decoded(text)
     sources = [decoded] if decoded.isascii() else [decoded, _ZERO_WIDTH_SPACE.sub(" ", decoded)]
     forms = [form for source in map(folded, dict.fromkeys(sources)) for form in _rendered_and_not(source)]

@@ -26,6 +26,7 @@ _CLASS_OR_OTHER_SCRIPT = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]|([^\0-\x7f])", r
 
 
 def refuse_backspace(pattern: str) -> None:
+    """Raises `ValueError` for a word boundary that lost its backslash."""
     if "\b" in pattern:
         raise ValueError(
             r"this pattern holds a backspace, which is what \b becomes in double quotes. Write \\b, or use single "
@@ -48,7 +49,7 @@ class Regex(BaseCheck):
 
         if not isinstance(pattern, str):
             raise TypeError(f"{self.names[0]} takes the pattern as text, not {pattern!r}.")
-        self.operand_texts = [pattern]
+        self.items = [pattern]
         has_blank = isinstance(pattern, Filled) and pattern.has_blank
         pattern = pattern.as_pattern() if isinstance(pattern, Filled) else pattern
         if not pattern.strip():
@@ -71,9 +72,11 @@ class Regex(BaseCheck):
         if (text := text_to_search(value, self.detail, context)) is None:
             return no_text(context)
         # An anchor may mean the start of the answer, or that of the thinking before it.
-        texts = list(dict.fromkeys(map(comparable, [value.text or "", text] if isinstance(value, Reply) else [text])))
+        texts = [comparable(text)]
+        if isinstance(value, Reply) and value.text != text:
+            texts.insert(0, comparable(value.text or ""))
         try:
-            match = next(filter(None, (self._first(self._compiled, each) for each in texts)), None)
+            match = self._first(self._compiled, texts[0]) or (texts[1:] and self._first(self._compiled, text)) or None
             if match is None and context.searches_widely:
                 match = next(self._in_words(self._compiled, texts), None)
             warning = self._near_miss(texts, context) if match is None and context.searches_widely else None

@@ -28,12 +28,14 @@ from cueline.checks.values import (
 from cueline.model.check import Context
 from cueline.model.messages import Reply
 from cueline.model.verdict import Outcome, Verdict, holds
-from cueline.support.plain import json_text
+from cueline.support.plain import clean_text, json_text
 
 
 def as_items(name: str, operands: Sequence[Any]) -> list[Any]:
     """Items come one by one, or as a single collection of any kind."""
     given: Iterable[Any] = operands
+    if len(operands) == 1 and type(operands[0]) is str:
+        return [clean_text(operands[0])]
     if len(operands) == 1 and isinstance(operands[0], Iterable) and not isinstance(operands[0], str | bytes | Mapping):
         given = sorted(operands[0], key=repr) if isinstance(operands[0], Set) else operands[0]
     if not (items := list(given)):
@@ -64,9 +66,8 @@ class ContainsAll(BaseCheck):
             raise ValueError(f"{self.names[0]} has a blank item, which any text would match. Write what to look for.")
         self.ignore_case = ignore_case
         self.literal = literal
-        self.operand_texts = texts_in(self.items)
         self._operands = [TextOperand(text_of(item) or "null", ignore_case=ignore_case) for item in self.items]
-        self.detail = ", ".join(operand.text for operand in self._operands)
+        self.detail = ", ".join([operand.text for operand in self._operands])
 
     def for_prohibition(self) -> BaseCheck:
         return ContainsAny(self.items, ignore_case=self.ignore_case, literal=self.literal)
@@ -90,14 +91,14 @@ class ContainsAll(BaseCheck):
             found = [item for item, is_there in zip(self.items, there, strict=True) if is_there]
             return Verdict(Outcome.PASSED, f"{described(value, context)} contains {listed(found)}")
         missing = [index for index, is_there in enumerate(there) if not is_there]
-        lacks = listed(self.items[index] for index in missing)
+        lacks = listed([self.items[index] for index in missing])
         verdict = Verdict(Outcome.FAILED, f"{described(value, context)} does not contain {lacks}")
         if context.forbids and None in self.items and isinstance(searched, str):
             return cannot_tell(f"an item of {self.names[0]} is None, and {subject(context)} is text", context)
         if not context.searches_widely:
             return verdict
         warnings = {index: self._near_miss(index, searched, context) for index in missing}
-        if self._is_enough([bool(is_there or warnings[index]) for index, is_there in enumerate(there)]):
+        if any(warnings.values()) and self._is_enough([bool(warnings.get(at, True)) for at in range(len(there))]):
             for warning in warnings.values():
                 verdict = nearly(verdict, warning)
         return verdict
@@ -142,8 +143,6 @@ class ContainsAny(ContainsAll):
 class _Equality(BaseCheck):
     """The value equals one of `items`, after trimming."""
 
-    items: Sequence[Any]
-
     @abstractmethod
     def _verdict(self, equal: bool, value: Any, context: Context) -> Verdict: ...
 
@@ -177,7 +176,6 @@ class IsAnyOf(_Equality):
         self.items = as_items("IsAnyOf", items)
         self.ignore_case = ignore_case
         self.literal = literal
-        self.operand_texts = texts_in(self.items)
         self.detail = listed(self.items)
 
     def _verdict(self, equal: bool, value: Any, context: Context) -> Verdict:
@@ -196,7 +194,6 @@ class Equals(_Equality):
         self.items = [self.expected]
         self.ignore_case = ignore_case
         self.literal = literal
-        self.operand_texts = texts_in(self.expected)
         self.detail = str(self.expected) if isinstance(self.expected, str) else json_text(self.expected)
 
     def _verdict(self, equal: bool, value: Any, context: Context) -> Verdict:

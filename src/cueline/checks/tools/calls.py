@@ -40,6 +40,7 @@ def calls_in(scope: str, context: Context) -> list[ToolCall] | None:
 
 
 def summary_of(calls: Sequence[ToolCall]) -> str:
+    """Names the calls, for a message."""
     return f"the calls were {', '.join(call.name for call in calls)}" if calls else "no tool was called"
 
 
@@ -99,6 +100,7 @@ class ExpectedCall:
 
 
 async def compare(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall], context: Context) -> Table:
+    """The verdict of each expectation on each call."""
     return [[await each.matches(call, context) for call in calls] for each in expected]
 
 
@@ -218,6 +220,7 @@ def with_scope(detail: str, scope: str) -> str:
 
 
 def read_keys(owner: str, fields: Mapping[str, Any], known: Sequence[str], *required: str) -> Mapping[str, Any]:
+    """Raises `ValueError` for a key that is unknown or missing."""
     for key in fields:
         if key not in known:
             raise ValueError(f"{owner} has an unknown key '{key}'. {suggestion(str(key), known)}")

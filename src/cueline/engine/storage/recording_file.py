@@ -23,6 +23,8 @@ Mode = Literal["record", "replay", "record_missing"]
 
 
 class Miss(TargetError):
+    """The recording does not have what this run needs."""
+
     def __init__(self, what: str) -> None:
         super().__init__(f"replay miss: {what}. Record it with --record-missing.")
 
@@ -70,6 +72,8 @@ class RecordedRun(Struct, omit_defaults=True, kw_only=True):
 
 
 class Recording(Struct, kw_only=True):
+    """The content of one recording file."""
+
     format: int = FORMAT
     id: str
     name: str
@@ -92,6 +96,7 @@ def path_of(folder: Path, id: str) -> Path:
 
 
 def read_recording(path: Path) -> Recording | None:
+    """`None` if there is no such file. Raises `TargetError` if it cannot be read."""
     try:
         content = utf8_text(path.read_bytes())
         if (version := msgspec.json.decode(content, type=_Versioned).format) != FORMAT:
@@ -127,8 +132,11 @@ def differs(one: Any, other: Any) -> bool:
 
 
 class RecordingFile:
-    """`wanted` has no runs: it says what is being played now. A key that it lacks for the target or the judge was
-    not named, and so agrees with any recording."""
+    """Reads and writes one scenario's recording.
+
+    `wanted` has no runs, and describes what is being played now. If it leaves out a key of the target or the judge,
+    the user did not name that, and any recorded value will do.
+    """
 
     def __init__(self, folder: Path, mode: Mode, wanted: Recording) -> None:
         self.mode = mode
