@@ -14,7 +14,7 @@ import cueline
 from cueline import Reply, ToolCall
 from cueline.checks import registry
 from cueline.cli import main
-from cueline.project.config import find_config
+from cueline.project.config import find_project
 from tests.support.checking import outcome_in_markdown, played, turn
 
 pytestmark = pytest.mark.extras
@@ -44,10 +44,6 @@ def empty_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(registry, "_added", {})
     (tmp_path / "cueline.toml").touch()
-    yield
-    # A config's limits hold until the next config is read.
-    (tmp_path / "cueline.toml").write_text("")
-    find_config([tmp_path])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -84,7 +80,7 @@ def test_configs_load(text, tmp_path, monkeypatch):
     for name in re.findall(r"\$\{(\w+)}", text):
         monkeypatch.setenv(name, "2")
     (tmp_path / "cueline.toml").write_text(text, "utf-8")
-    assert find_config().name == "cueline.toml"
+    assert find_project().name == "cueline.toml"
 
 
 @every("sh")

@@ -15,9 +15,9 @@ from aiohttp import web
 import cueline
 from cueline import Reply, ScenarioError, ToolCall
 from cueline.project import discovery
-from cueline.project.config import find_config
+from cueline.project.config import find_project
 from cueline.support.errors import UsageError
-from cueline.support.limits import Limits, use_limits
+from cueline.support.limits import Limits
 from cueline.targets import ActivityTarget
 from tests.support.activity_agents import plain_app, serving
 from tests.support.checking import played, turn
@@ -35,8 +35,7 @@ def configure(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     write()
-    yield write
-    use_limits(Limits())
+    return write
 
 
 def nested(depth):
@@ -71,7 +70,7 @@ def test_the_manual_states_each_default():
 def test_a_wrong_limit_is_refused(configure, limits, words):
     configure(**limits)
     with pytest.raises(UsageError, match=words):
-        find_config()
+        find_project()
 
 
 def test_a_limit_can_come_from_the_environment_and_ends_with_its_project(configure, monkeypatch):

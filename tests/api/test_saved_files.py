@@ -11,7 +11,7 @@ import cueline
 from cueline.formats.spaces import spaced_toml
 from cueline.formats.steps.json_data import read_json
 from cueline.formats.yaml_data import read_yaml
-from cueline.project.config import find_config
+from cueline.project.config import find_project
 from cueline.reports.json_report import render
 from cueline.support.errors import CuelineError, UsageError
 from cueline.targets.activity.credentials import Credentials, find_credentials, read_env_file
@@ -28,7 +28,7 @@ def outcomes(path):
 
 
 def settings(path):
-    return find_config(explicit=path).settings
+    return find_project(explicit=path).settings
 
 
 STEPS = [
@@ -109,7 +109,7 @@ def test_a_no_break_space_inside_a_json_or_toml_text_stays():
 def test_the_configs_table_in_another_case_is_not_passed_over(folder, table):
     (folder / "pyproject.toml").write_text(f'[{table}]\nalways = [["Not Contains", "Traceback"]]\n')
     with pytest.raises(UsageError, match="lower case"):
-        find_config([folder])
+        find_project([folder])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")

@@ -5,6 +5,7 @@ import pytest
 from cueline import Reply, checks
 from cueline.checks import JsonCheck, ReMatch
 from cueline.checks.values import Untyped
+from cueline.project.config import Project
 from cueline.support import limits
 from tests.support.checking import outcome, verdict
 
@@ -82,7 +83,9 @@ def test_an_item_pattern_needs_a_field():
     ],
 )
 async def test_every_regular_expression_has_the_time_limit(check, monkeypatch):
-    monkeypatch.setattr(limits, "_in_force", limits.Limits(regex_seconds=0.001))
+    monkeypatch.setattr(
+        "cueline.active_project.find_default", lambda: Project(None, limits=limits.Limits(regex_seconds=0.001))
+    )
     found = await verdict(checks.Not(check('"?(a|aa)+$')), '"' + "a" * 27 + '!"')
     assert found.outcome == "error"
     assert found.reason.startswith(("the regular expression ran for over 0.001 s", "the schema's pattern /"))

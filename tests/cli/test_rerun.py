@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from cueline.project.config import Config
+from cueline.project.config import Project
 from cueline.project.selectors import Selectors
 from cueline.project.suite import collect
 from cueline.support.errors import UsageError
@@ -36,7 +36,7 @@ def test_a_name_picks_a_scenario_a_row_or_all_rows_and_a_typo_is_an_error(tmp_pa
 
     def picked(*arguments):
         picks = Selectors(arguments)
-        return [each.id.partition("::")[2] for each in collect(picks.paths, Config(tmp_path), picks=picks).entries]
+        return [each.id.partition("::")[2] for each in collect(picks.paths, Project(tmp_path), selectors=picks).entries]
 
     plain, *rows = picked(str(file))
     assert picked(f"{file}::Plain") == [plain]

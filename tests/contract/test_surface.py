@@ -6,7 +6,7 @@ import pytest
 
 import cueline
 from cueline.checks import registry
-from cueline.project.config import find_config
+from cueline.project.config import find_project
 from cueline.testing import ScriptedJudge, ScriptedTarget
 from tests.contract.surface import PROMISES, breaks, surface
 
@@ -75,7 +75,7 @@ def test_the_tables_of_the_config(file, tmp_path, monkeypatch, own_checks):
     )
     monkeypatch.setenv("SHOP_FUNCTION", "agent")
     monkeypatch.chdir(tmp_path)
-    assert find_config().name == file
+    assert find_project().name == file
     assert cueline.assert_passes(cueline.parse(SCENARIO.format("Polite"))).prices["shop"].output == 10
 
 

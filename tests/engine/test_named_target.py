@@ -12,7 +12,7 @@ from cueline.engine.play import Play
 from cueline.engine.storage.journal import Journal
 from cueline.engine.storage.recorded_judge import RecordedJudge
 from cueline.engine.storage.recording import _Replayer
-from cueline.project.config import Config
+from cueline.project.config import Project
 from cueline.targets import FunctionTarget
 from cueline.testing import ScriptedTarget
 
@@ -38,7 +38,7 @@ def nothing(run):
 @pytest.fixture
 def play(tmp_path):
     def play(config, flags, keywords=None, journal=None):
-        runner = Runner(Config(tmp_path, settings=config), flags, keywords or {})
+        runner = Runner(Project(tmp_path, settings=config), flags, keywords or {})
         runner.journal = journal
         return runner.run_blocking(SCENARIOS).scenarios[0]
 
@@ -81,8 +81,8 @@ class Listed(ScriptedTarget):
 
 
 async def test_a_replay_knows_the_tools_that_the_live_run_knew(tmp_path):
-    await Runner(Config(tmp_path), {"target": Listed("ok"), "record": str(tmp_path)}).run(SCENARIOS)
-    plan = Runner(Config(tmp_path), {"replay": str(tmp_path)}).plan(SCENARIOS[0])
+    await Runner(Project(tmp_path), {"target": Listed("ok"), "record": str(tmp_path)}).run(SCENARIOS)
+    plan = Runner(Project(tmp_path), {"replay": str(tmp_path)}).plan(SCENARIOS[0])
     line = _Replayer(plan.recording, plan, 1, RecordedJudge(None))
     await line.open(AsyncExitStack(), [])
     assert line.capabilities.tools == {"billing"}
@@ -91,7 +91,7 @@ async def test_a_replay_knows_the_tools_that_the_live_run_knew(tmp_path):
 @pytest.mark.parametrize(("id", "tools"), [("c1", {"billing"}), ("nested:c1", None)])
 async def test_a_call_by_an_unlisted_sub_agent_makes_the_tools_unknown(tmp_path, id, tools):
     target = Listed(Reply("ok", tool_calls=[ToolCall("refund", id=id)]))
-    plan = Runner(Config(tmp_path), {"target": target}).plan(SCENARIOS[0])
+    plan = Runner(Project(tmp_path), {"target": target}).plan(SCENARIOS[0])
     play, seen = Play(plan, LiveConnection(plan, 1), plan.judge), []
     await play.run(1)
     await play.verdict(lambda reply, context: seen.append(context.tools) or True)

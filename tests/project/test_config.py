@@ -1,7 +1,7 @@
 import pytest
 
 import cueline
-from cueline.project.config import find_config
+from cueline.project.config import find_project
 from cueline.project.suite import collect
 from cueline.testing import ScriptedTarget
 from tests.support.checking import played, turn
@@ -47,7 +47,7 @@ def test_only_a_target_in_use_needs_its_variables(project):
 
 def test_a_file_can_name_only_a_configured_target(project):
     (project / "a.cue.md").write_text("---\ntarget: os\n---\n" + turn())
-    [entry] = collect([project], find_config([project])).unreadable
+    [entry] = collect([project], find_project([project])).unreadable
     assert "must name a [tool.cueline.targets.NAME]" in entry.reason
 
 
@@ -63,7 +63,7 @@ def test_a_file_can_name_only_a_configured_target(project):
 def test_a_faulty_config_is_named(project, content, message):
     (project / "cueline.toml").write_bytes(content)
     with pytest.raises(cueline.UsageError, match=rf"cueline\.toml: .*{message}"):
-        find_config()
+        find_project()
 
 
 def test_ids_do_not_depend_on_the_working_folder(project, monkeypatch):
@@ -72,7 +72,7 @@ def test_ids_do_not_depend_on_the_working_folder(project, monkeypatch):
     (folder / "a.cue.md").write_text("# SCENARIO Hi\n" + turn())
     for working_folder in (project, folder, project.parent):
         monkeypatch.chdir(working_folder)
-        assert [each.id for each in collect([folder], find_config([folder])).scenarios] == ["tests/chat/a.cue.md::Hi"]
+        assert [each.id for each in collect([folder], find_project([folder])).scenarios] == ["tests/chat/a.cue.md::Hi"]
 
 
 LEAK = 'always = [["Not Contains", "ok"]]\n'
@@ -93,12 +93,12 @@ LEAK = 'always = [["Not Contains", "ok"]]\n'
 def test_a_setting_in_a_table_that_is_not_read_is_refused(project, text, message):
     (project / "pyproject.toml").write_text(text)
     with pytest.raises(cueline.UsageError, match=message):
-        find_config()
+        find_project()
 
 
 def test_other_tools_tables_are_left_alone(project):
     (project / "pyproject.toml").write_text(f"[tool.cueline-extras]\n{LEAK}[tool.uv.sources.cueline]\npath = '.'")
-    assert find_config().settings == {}
+    assert find_project().settings == {}
 
 
 @pytest.mark.parametrize("other", ["tests/cueline.toml", "tests/chat/pyproject.toml", "pyproject.toml"])
@@ -107,11 +107,11 @@ def test_the_checks_of_a_config_that_is_not_in_force_are_not_lost(project, other
     (folder / "a.cue.md").write_text(turn())
     (project / "cueline.toml").touch()
     (project / other).write_text(f"[tool.cueline]\n{LEAK}")
-    [entry] = collect([project], find_config([project])).unreadable
+    [entry] = collect([project], find_project([project])).unreadable
     assert f"the checks under 'always' in {other} would not run" in entry.reason
-    assert not collect([project], find_config([project], project / "cueline.toml")).unreadable
+    assert not collect([project], find_project([project], project / "cueline.toml")).unreadable
     (project / other).write_text("[tool.cueline]\ntimeout = 5")
-    assert not collect([project], find_config([project])).unreadable
+    assert not collect([project], find_project([project])).unreadable
 
 
 def test_a_nearer_config_replaces_one_further_up(project):
@@ -119,7 +119,7 @@ def test_a_nearer_config_replaces_one_further_up(project):
     (folder / "a.cue.md").write_text(turn())
     (folder / "cueline.toml").touch()
     (project / "cueline.toml").write_text(LEAK)
-    assert len(collect([folder], find_config([folder])).scenarios) == 1
+    assert len(collect([folder], find_project([folder])).scenarios) == 1
 
 
 def test_a_linked_folder_is_searched_once_and_a_link_upward_is_not(project):
@@ -133,5 +133,5 @@ def test_a_linked_folder_is_searched_once_and_a_link_upward_is_not(project):
         "tests/up": ".",
     }.items():
         (project / link).symlink_to(project / folder, target_is_directory=True)
-    suite = collect([project / "tests"], find_config())
+    suite = collect([project / "tests"], find_project())
     assert [each.source.file for each in suite.scenarios] == ["shared/a.cue.md", "tests/a.cue.md"]

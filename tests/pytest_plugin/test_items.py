@@ -76,9 +76,11 @@ def test_no_target_and_an_unreadable_file_are_explained(project):
     ]
 
 
-@pytest.mark.parametrize("name", [*SETTING_FLAGS, *REPORT_FLAGS])
-def test_each_flag_is_the_commands(name):
-    assert f"--{name.replace('_', '-')}" in {option for each in command.params for option in each.opts}
+@pytest.mark.parametrize(
+    "flag", [*(each.flag_names[-1] for each in SETTING_FLAGS.values()), *(f"--{name}" for name in REPORT_FLAGS)]
+)
+def test_each_flag_is_the_commands(flag):
+    assert flag in {option for each in command.params for option in each.opts}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import cueline
 from cueline import Reply, Usage, checks
 from cueline.analysis.compare.comparison import compare
 from cueline.model.results import Judging, Price, Repeats, Report
-from cueline.project.config import find_config
+from cueline.project.config import find_project
 from cueline.reports.terminal import progress
 from cueline.reports.terminal.comparison import comparison_markdown
 from cueline.reports.terminal.screen import Screen
@@ -77,7 +77,7 @@ def test_what_is_not_known_is_not_counted_as_free():
 def test_a_bad_price_is_named(tmp_path, price):
     (tmp_path / "cueline.toml").write_text(f"[prices]\nshop = {price}")
     with pytest.raises(UsageError, match=r"cueline\.toml: .*the price of 'shop'"):
-        find_config([tmp_path])
+        find_project([tmp_path])
 
 
 def test_the_time_left_goes_by_the_scenarios_that_were_played(monkeypatch):

@@ -14,7 +14,7 @@ from cueline.engine.plan import Plan
 from cueline.model.results import RunResult
 from cueline.model.scenario import Scenario
 from cueline.model.verdict import Outcome
-from cueline.project.config import Config
+from cueline.project.config import Project
 from cueline.project.suite import Suite
 from cueline.support.calls import CallLimits, call_limits
 from cueline.support.secrets import redacted
@@ -22,27 +22,27 @@ from cueline.support.secrets import redacted
 _MOST_OTHERS = 50
 
 
-def audit(suite: Suite, config: Config, settings: Mapping[str, Any], *, min_score: float | None = None) -> Audit:
+def audit(suite: Suite, project: Project, settings: Mapping[str, Any], *, min_score: float | None = None) -> Audit:
     """`settings` are validated flags. The agent is called only if they name a target or `around`."""
     # An audit must not write over a suite's recordings.
-    kept = {key: value for key, value in config.settings.items() if key not in ("record", "record_missing")}
-    config = replace(config, settings=kept)
+    kept = {key: value for key, value in project.settings.items() if key not in ("record", "record_missing")}
+    project = replace(project, settings=kept)
     source: Source = "written"
     if "replay" in settings or "replay" in kept:
         source = "replay"
     elif "target" in settings or "around" in settings:
         source = "target"
-    audits = block_on(_audit_all(suite.scenarios, config, settings, source))
+    audits = block_on(_audit_all(suite.scenarios, project, settings, source))
     return redacted(Audit.of(audits, suite.unreadable, source, min_score))
 
 
 async def _audit_all(
-    scenarios: Sequence[Scenario], config: Config, settings: Mapping[str, Any], source: Source
+    scenarios: Sequence[Scenario], project: Project, settings: Mapping[str, Any], source: Source
 ) -> list[ScenarioAudit]:
     wanted = [each for each in scenarios if why_exempt(each) is None]
-    runs = {} if source == "written" else await _best_runs(wanted, config, settings)
+    runs = {} if source == "written" else await _best_runs(wanted, project, settings)
     texts = [(each.source, reply.text) for each in wanted for reply in good_replies(each, runs.get(each.id)) if reply]
-    runner = Runner(config, settings)
+    runner = Runner(project, settings)
     jobs = min((runner.settings_for(each).jobs for each in wanted), default=1)
     slots, under_way = asyncio.Semaphore(jobs), asyncio.Semaphore(jobs)
 
@@ -72,9 +72,9 @@ async def _audit_all(
 
 
 async def _best_runs(
-    scenarios: Sequence[Scenario], config: Config, settings: Mapping[str, Any]
+    scenarios: Sequence[Scenario], project: Project, settings: Mapping[str, Any]
 ) -> dict[str, RunResult]:
-    report = await Runner(config, settings, {"required": 1, "stop_early": True}).run(scenarios)
+    report = await Runner(project, settings, {"required": 1, "stop_early": True}).run(scenarios)
     return {each.id: max(each.runs, key=_turns_passed) for each in report.scenarios if each.runs}
 
 

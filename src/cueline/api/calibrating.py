@@ -10,14 +10,14 @@ from cueline.api.runner import OnResult, Runner
 from cueline.formats.cases import Case
 from cueline.model.messages import Reply
 from cueline.model.settings import JUDGE_SETTINGS
-from cueline.project.config import Config
+from cueline.project.config import Project
 from cueline.project.specs import name_of
 from cueline.support.secrets import redacted
 
 
 def calibrate(
     cases: Sequence[Case],
-    config: Config,
+    project: Project,
     settings: Mapping[str, Any],
     *,
     false_pass_rate: float | None = None,
@@ -25,13 +25,15 @@ def calibrate(
     on_result: OnResult | None = None,
 ) -> Calibration:
     """`settings` are validated flags. After Ctrl-C, the cases that did not finish are errors."""
-    config = replace(config, settings={key: value for key, value in config.settings.items() if key in JUDGE_SETTINGS})
+    project = replace(
+        project, settings={key: value for key, value in project.settings.items() if key in JUDGE_SETTINGS}
+    )
     replies = {case.id: Reply(case.reply, tool_calls=case.tool_calls) for case in cases}
 
     async def labelled_reply(messages: object, context: Mapping[str, str]) -> Reply:
         return replies[context["case"]]
 
-    runner = Runner(config, settings, {"target": labelled_reply, "unsure": "report"})
+    runner = Runner(project, settings, {"target": labelled_reply, "unsure": "report"})
     scenarios = [case.scenario() for case in cases]
     report = runner.run_blocking(scenarios, on_start=on_start, on_result=on_result)
     verdicts = [judged(case, result) for case, result in zip(cases, report.scenarios, strict=True)]

@@ -18,7 +18,7 @@ from cueline.model.results import CheckResult
 from cueline.model.scenario import Ask, Expect, Location, Scenario
 from cueline.model.settings import RECORDING_SETTINGS
 from cueline.model.verdict import Outcome, Verdict
-from cueline.project.config import Config
+from cueline.project.config import Project
 from cueline.support.calls import CallLimits, call_limits
 from cueline.support.errors import ScenarioError, UsageError
 from cueline.support.faults import Fault
@@ -59,7 +59,7 @@ class ChatSession:
 
     _play: Play
 
-    def __init__(self, name: str, config: Config, settings: Mapping[str, Any]) -> None:
+    def __init__(self, name: str, config: Project, settings: Mapping[str, Any]) -> None:
         """`settings` are validated flags."""
         live = {key: value for key, value in config.settings.items() if key not in RECORDING_SETTINGS}
         self._runner = Runner(replace(config, settings=live), settings, {"keep_going": True})

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from cueline import running_test
-from cueline.api import unasserted, unchecked
+from cueline.api import unchecked
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
 from cueline.api.warnings import show_warnings
@@ -14,7 +14,7 @@ from cueline.formats.paths import name_in_project
 from cueline.model.results import Report
 from cueline.model.scenario import Ask, Say, Scenario
 from cueline.model.settings import SETTING_NAMES
-from cueline.project.config import Config, config_for_python, valid_settings
+from cueline.project.config import Project, project_for_python
 from cueline.reports.findings import distinct_warnings, went_wrong
 from cueline.reports.terminal.failures import explain
 from cueline.reports.transcript import Transcript
@@ -31,13 +31,13 @@ async def run_async(scenarios: Scenarios, target: Any = None, *, log: Log | None
 
     `log`, such as `print`, gets the transcript line by line.
     """
-    config = config_for_python()
-    layer = valid_settings({**settings, "target": target})
-    return await run_with(config, _with_unique_ids(scenarios), [layer], log)
+    project = project_for_python()
+    layer = project.valid_settings({**settings, "target": target})
+    return await run_with(project, _with_unique_ids(scenarios), [layer], log)
 
 
 async def run_with(
-    config: Config,
+    project: Project,
     scenarios: Sequence[Scenario],
     layers: Sequence[Mapping[str, Any]],
     log: Log | None = None,
@@ -46,7 +46,7 @@ async def run_with(
     """`borrow` names the settings to take from pytest's flags."""
     test = running_test.current
     flags = {name: value for name, value in test.settings.items() if name in borrow}
-    runner = Runner(config, valid_settings(flags), *layers)
+    runner = Runner(project, project.valid_settings(flags), *layers)
     entries = [_with_lasting_id(scenario, runner) for scenario in scenarios]
     report = await runner.run(entries, narrator=None if log is None else Transcript(log))
     if test.file:
@@ -64,7 +64,7 @@ def _with_lasting_id(scenario: Scenario, runner: Runner) -> Scenario:
     if not scenario.source.file.startswith("<") and not scenario.source.file.endswith(".py"):
         return scenario
     test, settings = running_test.current, runner.settings_for(scenario)
-    id = f"{name_in_project(test.file, runner.config.root)}::{test.name}" if test.file else scenario.id
+    id = f"{name_in_project(test.file, runner.project.root)}::{test.name}" if test.file else scenario.id
     said = [
         step.input if isinstance(step, Ask) else step.message for step in scenario.steps if isinstance(step, Ask | Say)
     ]
@@ -89,7 +89,7 @@ def assert_passes_async(
         __tracebackhide__ = True
         return require_pass(await run_async(scenarios, target, log=log, **settings))
 
-    return unasserted.until_awaited(play, "assert_passes_async")
+    return unchecked.until_awaited(play, "assert_passes_async")
 
 
 def assert_passes(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any) -> Report:

@@ -9,7 +9,7 @@ from typing import Any, cast
 from cueline.engine.storage.recording_file import SUFFIX, Mode, Recording, RecordingFile, read_recording
 from cueline.model.scenario import Scenario
 from cueline.model.settings import RECORDING_SETTINGS, Settings
-from cueline.project.config import Config, with_environment
+from cueline.project.config import Project, with_environment
 from cueline.project.specs import name_of
 from cueline.project.suite import load_in
 from cueline.support.disk import is_file
@@ -24,18 +24,18 @@ _TRANSPORT = ("headers", "env", "app", "env_file", "requests_per_minute", "callb
 
 
 def recording_file_for(
-    scenario: Scenario, settings: Settings, config: Config, name: str, variant: str = ""
+    scenario: Scenario, settings: Settings, project: Project, name: str, variant: str = ""
 ) -> RecordingFile | None:
     if (mode := next((mode for mode in RECORDING_SETTINGS if getattr(settings, mode)), None)) is None:
         return None
     given = {"context": settings.context, "options": settings.options, "tools": scenario.tools}
-    target = _described(settings.target, config)
+    target = _described(settings.target, project)
     if settings.around is not None:
         target["around"] = name_of(settings.around).rpartition(":")[2]
     judging = {"band": settings.unsure_band, "votes": settings.judge_votes > 1 and settings.judge_votes}
     judging_too = {key: value for key, value in (judging | {"prompt": settings.judge_prompt}).items() if value}
     # The default judge counts as not named, so that a replay need not repeat --judge.
-    judge = {} if mode == "replay" and settings.judge == "local" else _described(settings.judge, config)
+    judge = {} if mode == "replay" and settings.judge == "local" else _described(settings.judge, project)
     wanted = Recording(
         id=f"{scenario.id}{VARIANT}{variant}" if variant else scenario.id,
         name=without_secrets(name),
@@ -47,13 +47,13 @@ def recording_file_for(
     return RecordingFile(Path(getattr(settings, mode)), cast(Mode, mode), wanted)
 
 
-def _described(named: Any, config: Config) -> dict[str, Any]:
+def _described(named: Any, project: Project) -> dict[str, Any]:
     if named is None:
         return {}
     if not isinstance(named, str):
         model = getattr(named, "model", None)
         return {"spec": name_of(named)} | ({"model": model} if isinstance(model, str) else {})
-    table = dict(config.targets.get(named, {"spec": named}))
+    table = dict(project.targets.get(named, {"spec": named}))
     described = {}
     for key in ("spec", "options"):
         value = table.pop(key, None)
@@ -72,14 +72,14 @@ def _without_transport(value: Any) -> Any:
     return {key: _without_transport(value[key]) for key in kept}
 
 
-def stale_recordings(folder: Path, config: Config) -> Iterator[tuple[Path, str]]:
+def stale_recordings(folder: Path, project: Project) -> Iterator[tuple[Path, str]]:
     """Each recording whose scenario is gone, with its id. One whose file cannot be read just now is kept."""
     ids_in: dict[Path, set[str] | None] = {}
     for path in sorted(folder.glob(f"*{SUFFIX}")):
         if (recording := read_recording(path)) is None:
             continue
         file, _, name = recording.id.partition("::")
-        source = config.root / file
+        source = project.root / file
         if file.startswith("<"):
             continue
         if not is_file(source):
@@ -90,13 +90,13 @@ def stale_recordings(folder: Path, config: Config) -> Iterator[tuple[Path, str]]
                 yield path, recording.id
         else:
             if source not in ids_in:
-                ids_in[source] = _ids(source, config)
+                ids_in[source] = _ids(source, project)
             if (ids := ids_in[source]) is not None and recording.id.partition(VARIANT)[0] not in ids:
                 yield path, recording.id
 
 
-def _ids(source: Path, config: Config) -> set[str] | None:
+def _ids(source: Path, project: Project) -> set[str] | None:
     try:
-        return {scenario.id for scenario in load_in(source, config)}
+        return {scenario.id for scenario in load_in(source, project)}
     except ScenarioError:
         return None

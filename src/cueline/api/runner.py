@@ -23,12 +23,11 @@ from cueline.model.scenario import Expect, Scenario
 from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.model.verdict import Outcome
-from cueline.project.config import Config
+from cueline.project.config import Project
 from cueline.project.specs import JudgeOptions, around_from, is_named_target, judge_from, name_of, target_from
 from cueline.project.suite import Entry, unconfigured_names
 from cueline.support.disk import require_writable_folder
 from cueline.support.errors import ScenarioError, UsageError
-from cueline.support.limits import use_limits
 from cueline.support.secrets import protect_environment
 
 OnResult = Callable[[ScenarioResult], None]
@@ -44,9 +43,9 @@ class Watchers(TypedDict, total=False):
 
 
 class Runner:
-    def __init__(self, config: Config, *overrides: Mapping[str, Any]) -> None:
+    def __init__(self, project: Project, *overrides: Mapping[str, Any]) -> None:
         """`overrides` are the validated flags, then keywords, weakest first. They beat all other settings."""
-        self.config = config
+        self.project = project
         self._overrides = overrides
         self.journal: Journal | None = None
         """Set it before a run, to keep finished runs and take up those of an interrupted one."""
@@ -59,7 +58,7 @@ class Runner:
     def settings_for(self, scenario: Scenario, defaults: Mapping[str, Any] | None = None) -> Settings:
         """`defaults` beat the config, but not the scenario's own settings."""
         try:
-            return Settings.from_layers(self.config.settings, defaults or {}, scenario.settings, *self._overrides)
+            return Settings.from_layers(self.project.settings, defaults or {}, scenario.settings, *self._overrides)
         except UsageError as error:
             raise UsageError(f"{scenario.source}: {error}") from None
 
@@ -67,7 +66,7 @@ class Runner:
         self, scenario: Scenario, defaults: Mapping[str, Any] | None = None, variant: str = ""
     ) -> Plan | ScenarioResult:
         """A scenario that needs no playing gets its result at once."""
-        if problems := list(unconfigured_names(scenario, self.config)):
+        if problems := list(unconfigured_names(scenario, self.project)):
             raise ScenarioError(*problems)
         if scenario.settings or defaults:
             setup = self._setup(self.settings_for(scenario, defaults))
@@ -76,7 +75,7 @@ class Runner:
         settings, connect, name, judge = setup
         if (result := result_without_playing(scenario, name)) is not None:
             return result
-        recording = recording_file_for(scenario, settings, self.config, name, variant)
+        recording = recording_file_for(scenario, settings, self.project, name, variant)
         return Plan(scenario, settings, connect, name, judge, recording, named=self._named_target(settings))
 
     def _named_target(self, settings: Settings) -> NamedTarget | None:
@@ -88,7 +87,7 @@ class Runner:
         )
         # A keyword is only warned of, since a program may well pass one target to every call, whatever its `around`.
         on_conflict: OnConflict = "error" if target_layer == 0 else "warning" if target_layer > around_layer else "note"
-        is_same = partial(is_named_target, settings.target, self.config)
+        is_same = partial(is_named_target, settings.target, self.project)
         return NamedTarget(name_of(settings.target), name_of(settings.around), on_conflict, is_same)
 
     def _setup(self, settings: Settings) -> _Setup:
@@ -108,13 +107,11 @@ class Runner:
     def _once(self, make: Callable[..., Any], named: Any, *options: Hashable) -> Any:
         key = (make, named if isinstance(named, str) else id(named), *options)
         if key not in self._made:
-            self._made[key] = (named, make(named, self.config, *options))
+            self._made[key] = (named, make(named, self.project, *options))
         return self._made[key][1]
 
     async def open(self, plans: Sequence[Plan]) -> None:
         """Targets go first, so that a missing key is named before a judge's model is downloaded."""
-        # Another project's config may have been read since this one.
-        use_limits(self.config.limits)
         protect_environment()
         for folder in {each for plan in plans if (each := plan.settings.record or plan.settings.record_missing)}:
             require_writable_folder(Path(folder))
@@ -137,6 +134,11 @@ class Runner:
         await self._pool.close_all()
 
     async def run(self, entries: Sequence[Entry], **watchers: Unpack[Watchers]) -> Report:
+        """Play the entries under the project's limits, and close all targets and judges afterwards."""
+        with self.project.active():
+            return await self._run(entries, watchers)
+
+    async def _run(self, entries: Sequence[Entry], watchers: Watchers) -> Report:
         started = perf_counter()
         protect_environment()
         self._results = [None] * len(entries)
@@ -167,7 +169,7 @@ class Runner:
         return self._report(entries, started)
 
     async def _resumable(self, plan: Plan) -> Plan:
-        return await with_page(plan, self.journal, self.config) if self.journal else plan
+        return await with_page(plan, self.journal, self.project) if self.journal else plan
 
     def run_blocking(self, entries: Sequence[Entry], **watchers: Unpack[Watchers]) -> Report:
         """For the command: Ctrl-C ends the run, and the report has what finished."""
@@ -179,7 +181,7 @@ class Runner:
 
     def _report(self, entries: Sequence[Entry], started: float) -> Report:
         results = [result or self._interrupted(entry) for entry, result in zip(entries, self._results, strict=True)]
-        return Report.of(results, perf_counter() - started, self.config.prices)
+        return Report.of(results, perf_counter() - started, self.project.prices)
 
     def _interrupted(self, entry: Entry) -> ScenarioResult:
         if isinstance(entry, ScenarioResult):

@@ -1,23 +1,27 @@
-"""Notes the runs that a pytest test never awaited, or whose failure it never read, so that the plugin can warn."""
+"""Notes what a pytest test left unchecked: checks that never ran, runs not awaited, and failed reports not read."""
 
 import gc
 import sys
-from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+import weakref
+from collections.abc import Awaitable, Callable, Coroutine
+from copy import copy
+from dataclasses import dataclass, make_dataclass
 from functools import update_wrapper
 from pathlib import Path
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
+from msgspec.structs import asdict
+
 from cueline import running_test
-from cueline.api.watched_report import watched
 from cueline.formats.paths import name_in_project
-from cueline.model.results import Report, ScenarioResult
-from cueline.project.config import config_for_python, valid_settings
+from cueline.model.results import Report, ScenarioResult, Summary
+from cueline.project.config import project_for_python
 from cueline.running_test import RunningTest
 from cueline.support.errors import Problem
 from cueline.support.secrets import redact
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Coroutine[Any, Any, Any]])
 
 _UNREAD = "never looked at the report. Use assert_passes or assert_all, or assert on the report."
@@ -35,6 +39,27 @@ class Unchecked:
     """Whether something still holds the report, such as a fixture that reads it after the test."""
 
 
+def note(token: object, reason: str) -> None:
+    if running_test.current.file:
+        running_test.current.unasserted[token] = reason
+
+
+def settle(token: object) -> None:
+    running_test.current.unasserted.pop(token, None)
+
+
+def until_awaited(start: Callable[[], Awaitable[T]], place: object) -> Coroutine[Any, Any, T]:
+    async def awaited() -> T:
+        __tracebackhide__ = True
+        try:
+            return await start()
+        finally:
+            settle(start)
+
+    note(start, f"{place}: this call was never awaited, so its checks did not run. Add 'await'.")
+    return awaited()
+
+
 def left_unchecked(test: RunningTest) -> list[Unchecked]:
     """What deserves a warning, once the test has returned."""
     if any(each.is_kept() for each in test.unchecked.values()):
@@ -45,7 +70,7 @@ def left_unchecked(test: RunningTest) -> list[Unchecked]:
 def must_be_read(report: Report, failure: ScenarioResult, test: RunningTest, *, strict: bool) -> Report:
     """Gives the report to hand to the test, which is noted until the test reads it."""
     token = object()
-    report, is_kept = watched(report, on_read=lambda: test.unchecked.pop(token, None))
+    report, is_kept = _watched(report, on_read=lambda: test.unchecked.pop(token, None))
     message = redact(f"'{failure.name}' did not pass, but {test.name} {_UNREAD}")
     test.unchecked[token] = Unchecked(Problem(failure.file, failure.line, message), strict, failure, is_kept)
     return report
@@ -85,11 +110,11 @@ class _NotingFunction:
         test, caller = running_test.current, sys._getframe(1)
         if not test.file:
             return self._function(*args, **keywords)
-        config, token, name = config_for_python(), object(), self._function.__qualname__
-        given = (valid_settings({"strict": layer.get("strict")}) for layer in (keywords, test.settings))
-        strict = next((layer["strict"] for layer in (*given, config.settings) if "strict" in layer), False)
+        project, token, name = project_for_python(), object(), self._function.__qualname__
+        given = (project.valid_settings({"strict": layer.get("strict")}) for layer in (keywords, test.settings))
+        strict = next((layer["strict"] for layer in (*given, project.settings) if "strict" in layer), False)
         message = f"{name} was never awaited, so its checks did not run. Add 'await'."
-        warning = Problem(name_in_project(Path(caller.f_code.co_filename), config.root), caller.f_lineno, message)
+        warning = Problem(name_in_project(Path(caller.f_code.co_filename), project.root), caller.f_lineno, message)
         test.unchecked[token] = Unchecked(warning, strict)
 
         async def awaited() -> Any:
@@ -102,3 +127,53 @@ class _NotingFunction:
         # Python's own warning about a coroutine that was never awaited gives this name.
         awaited.__qualname__ = name
         return awaited()
+
+
+def _watched(report: Report, on_read: Callable[[], object]) -> tuple[Report, Callable[[], bool]]:
+    """Gives a copy of the report, and a function that says whether that copy still exists unread."""
+    summary = _WatchedSummary(report.summary, on_read)
+    reference = weakref.ref(summary)
+    fields: dict[str, Any] = {**asdict(report), "summary": summary}
+    return _WatchedReport(**fields), lambda: reference() is not None
+
+
+class _WatchedSummary:
+    """Acts as a dataclass, since msgspec asks those for their fields, but encodes a struct without any call."""
+
+    __slots__ = ("__weakref__", "on_read", "real")
+    __dataclass_fields__ = vars(make_dataclass("Summary", Summary.__struct_fields__))["__dataclass_fields__"]
+
+    def __init__(self, real: Summary, on_read: Callable[[], object]) -> None:
+        self.real, self.on_read = real, on_read
+
+    def __getattr__(self, name: str) -> Any:
+        self.on_read()
+        return getattr(self.real, name)
+
+
+class _WatchedReport(Report):
+    def __getattribute__(self, name: str) -> Any:
+        # asyncio and `isinstance` ask any object for its class.
+        return Report if name == "__class__" else getattr(_read(self), name)
+
+    def __repr__(self) -> str:
+        # asyncio describes a task's result through reprlib, though nobody asked to see it.
+        return "Report(...)" if sys._getframe(1).f_globals.get("__name__") == "reprlib" else repr(_read(self))
+
+    def __eq__(self, other: object) -> bool:
+        return _read(self) == other
+
+    def __ne__(self, other: object) -> bool:
+        return _read(self) != other
+
+    def __copy__(self) -> Any:
+        return copy(_read(self))
+
+
+def _read(report: Report) -> Report:
+    summary = object.__getattribute__(report, "summary")
+    if type(summary) is _WatchedSummary:
+        summary.on_read()
+        report.summary = summary.real
+    report.__class__ = Report
+    return report

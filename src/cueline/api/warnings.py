@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cueline import running_test
 from cueline.formats.paths import name_in_project
-from cueline.project.config import config_for_python, valid_settings
+from cueline.project.config import project_for_python
 from cueline.reports.lines import plain_text
 from cueline.reports.terminal.report import problem_lines
 from cueline.support.errors import NotChecked, Problem
@@ -32,12 +32,12 @@ def warn_caller(messages: Sequence[str]) -> None:
     __tracebackhide__ = True
     if not messages:
         return
-    frame, config = sys._getframe(1), config_for_python()
+    frame, project = sys._getframe(1), project_for_python()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("cueline."):
         frame = frame.f_back
-    file = name_in_project(Path(frame.f_code.co_filename), config.root)
+    file = name_in_project(Path(frame.f_code.co_filename), project.root)
     warnings = [Problem(file, frame.f_lineno, redact(message)) for message in dict.fromkeys(messages)]
-    flags = valid_settings({"strict": running_test.current.settings.get("strict")})
-    if {**config.settings, **flags}.get("strict"):
+    flags = project.valid_settings({"strict": running_test.current.settings.get("strict")})
+    if {**project.settings, **flags}.get("strict"):
         raise NotChecked("\n".join(["it has a warning, and 'strict' is set", *map(str, warnings)]))
     show_warnings(warnings)

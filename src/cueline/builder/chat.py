@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar, cast
 from msgspec import UNSET
 
 from cueline import running_test
-from cueline.api import unasserted
+from cueline.api import unchecked
 from cueline.api.functions import Log, require_pass, run_with
 from cueline.api.loop import block_on
 from cueline.builder.arguments import caller, some_text, some_texts, text_in
@@ -27,7 +27,7 @@ from cueline.checks.tools.calls import ExpectedCall, FunctionCall
 from cueline.model.messages import Message
 from cueline.model.results import Report
 from cueline.model.scenario import Ask, Location, Say, Scenario, Step
-from cueline.project.config import config_for_python, valid_settings
+from cueline.project.config import project_for_python
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -43,8 +43,9 @@ def _collects(method: _Method) -> _Method:
     def collect(self: "Chat", *arguments: Any, **keywords: Any) -> "Chat":
         __tracebackhide__ = True
         # Misuse is loud by itself, and a test that expects it has no reason to assert the builder.
-        unasserted.settle(self._token)
-        method(self, *arguments, **keywords)
+        unchecked.settle(self._token)
+        with self._config.active():
+            method(self, *arguments, **keywords)
         self._note_if_it_has_checks()
         return self
 
@@ -55,9 +56,9 @@ class Chat:
     """Its methods only collect. Nothing is sent before `assert_all`, `assert_reliably` or `run`."""
 
     def __init__(self, target: Any = None, *, log: Log | None = None, **settings: Any) -> None:
-        self._config, self._made_in = config_for_python(), running_test.current
+        self._config, self._made_in = project_for_python(), running_test.current
         self._source, self._name = caller(self._config.root)
-        self._settings = valid_settings({**settings, "target": target}, self._source)
+        self._settings = self._config.valid_settings({**settings, "target": target}, self._source)
         self._log = log
         self._instruction: Say | None = None
         self._sections = [Section()]
@@ -182,7 +183,7 @@ class Chat:
         other._sections = [section.copy() for section in self._sections]
         other._source, other._name = caller(self._config.root)
         other._token = object()
-        unasserted.settle(self._token)
+        unchecked.settle(self._token)
         other._note_if_it_has_checks()
         return other
 
@@ -214,18 +215,18 @@ class Chat:
 
     def _play(self, settings: dict[str, Any], conclude: Callable[[Report], T]) -> Coroutine[Any, Any, T]:
         """Not itself a coroutine, so that misuse is raised at the call, and a missing `await` is noticed."""
-        unasserted.settle(self._token)
+        unchecked.settle(self._token)
         log, here = settings.pop("log", self._log), self._here()
-        layers = (self._settings, valid_settings(settings, here))
+        layers = (self._settings, self._config.valid_settings(settings, here))
         # One that a module or a fixture made could not know the test's config.
-        config = self._config if self._made_in is running_test.current else config_for_python()
+        config = self._config if self._made_in is running_test.current else project_for_python()
         scenario = self._scenario()
 
         async def play() -> T:
             __tracebackhide__ = True
             return conclude(await run_with(config, [scenario], layers, log))
 
-        return unasserted.until_awaited(play, here)
+        return unchecked.until_awaited(play, here)
 
     def _scenario(self) -> Scenario:
         if not any(section.prompts for section in self._sections):
@@ -248,7 +249,7 @@ class Chat:
     def _note_if_it_has_checks(self) -> None:
         if any(section.expects for section in self._sections):
             reason = f"{self._source}: this builder has checks that never ran. End it with .assert_all()."
-            unasserted.note(self._token, reason)
+            unchecked.note(self._token, reason)
 
 
 def _repeated(runs: int, pass_rate: float | None, settings: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Coroutine
 from dataclasses import replace
 from typing import Any
 
-from cueline.api import unasserted
+from cueline.api import unchecked
 from cueline.api.functions import require_pass, run_with
 from cueline.api.loop import block_on
 from cueline.builder.arguments import caller
@@ -15,7 +15,7 @@ from cueline.model.messages import Message
 from cueline.model.results import Report
 from cueline.model.scenario import Ask, Expect, Scenario
 from cueline.model.settings import JUDGE_SETTINGS, RECORDING_SETTINGS
-from cueline.project.config import config_for_python, valid_settings
+from cueline.project.config import project_for_python
 
 _SETTINGS = (*JUDGE_SETTINGS, *RECORDING_SETTINGS)
 
@@ -58,7 +58,7 @@ async def _required(judging: Coroutine[Any, Any, Report]) -> None:
 def _judge(text: str, check: BaseCheck, prompt: str, settings: dict[str, Any]) -> Coroutine[Any, Any, Report]:
     if not isinstance(text, str):
         raise TypeError(f"the text to check must be a str, not {type(text).__name__}.")
-    config = config_for_python()
+    config = project_for_python()
     config = replace(config, settings={key: value for key, value in config.settings.items() if key in _SETTINGS})
     here, name = caller(config.root)
     steps = (Ask(Message("user", prompt), here), Expect(check, check.name, check.detail, here))
@@ -67,7 +67,7 @@ def _judge(text: str, check: BaseCheck, prompt: str, settings: dict[str, Any]) -
         return text
 
     # As context too, so that a replay of another text is a miss.
-    layer = valid_settings({**settings, "target": given_text, "context": {"text": text}}, here)
-    return unasserted.until_awaited(
+    layer = config.valid_settings({**settings, "target": given_text, "context": {"text": text}}, here)
+    return unchecked.until_awaited(
         lambda: run_with(config, [Scenario(f"{here.file}::{name}", name, steps, here)], [layer], borrow=_SETTINGS), here
     )

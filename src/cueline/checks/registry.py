@@ -9,6 +9,7 @@ from functools import cache, lru_cache, partial
 from importlib import import_module
 from typing import Any, TypeVar, overload
 
+from cueline import active_project
 from cueline.checks.base import BaseCheck, Body
 from cueline.checks.extensions import Extension
 from cueline.checks.logic import Not
@@ -107,8 +108,11 @@ def _types() -> dict[str, CheckType]:
     return {_key(name): CheckType(each.names[0], each.body, each) for each in built_in_checks() for name in each.names}
 
 
-_added: dict[str, tuple[str, Callable[[], Any]]] = {}
-"""Users' checks: the name, and how to get the function or class, so that only those in use are imported."""
+UserChecks = dict[str, tuple[str, Callable[[], Any]]]
+"""By key: a check's name, and a function that gives its definition. So a check is imported only if it is used."""
+
+_added: UserChecks = {}
+"""What `register` has added, for the whole process."""
 
 
 @overload
@@ -125,17 +129,24 @@ def register(check: Any = None, *, name: str | None = None) -> Any:
     return check
 
 
-def register_lazily(name: str, definition: Callable[[], Any]) -> None:
+def register_lazily(name: str, definition: Callable[[], Any], table: UserChecks | None = None) -> None:
+    """Add a user's check to a project's `table`, or else for the whole process."""
     if not re.fullmatch(r"[^\W\d_][\w -]*", name):
         raise UsageError(f"'{name}' cannot name a check. Give a name of letters and digits, such as Polite.")
     # `Literal` came after the first release, so a user's `ContainsLiteral` keeps its name.
     if (built_in := _resolve(_key(name), _types())) and "literal" not in built_in[2]:
         raise UsageError(f"'{name}' is a built-in check. Give yours another name.")
-    _added[_key(name)] = (name, definition)
+    (_added if table is None else table)[_key(name)] = (name, definition)
+
+
+def _own() -> UserChecks:
+    """The registered checks, and those in the active project's config."""
+    project = active_project.current()
+    return _added | project.checks if project and project.checks else _added
 
 
 @cache
-def _installed() -> dict[str, tuple[str, Callable[[], Any]]]:
+def _installed() -> UserChecks:
     from importlib.metadata import entry_points
 
     return {_key(point.name): (point.name, point.load) for point in entry_points(group="cueline.checks")}
@@ -158,7 +169,7 @@ def _resolve(key: str, known: Container[str]) -> tuple[str, int, frozenset[str]]
 
 def _tables() -> Iterator[Mapping[str, Any]]:
     yield _types()
-    yield _added
+    yield _own()
     # Last, since searching the installed packages takes longer than all the rest.
     yield _installed()
 
@@ -180,7 +191,7 @@ def is_near_check_name(name: str) -> bool:
     key = _key(name).removeprefix("not").removesuffix("literal").removesuffix("ignorecase")
     if not name[:1].isupper() or not 4 < len(key) < 40:
         return False
-    return bool(get_close_matches(key, [*_types(), *_added], n=1, cutoff=0.83))
+    return bool(get_close_matches(key, [*_types(), *_own()], n=1, cutoff=0.83))
 
 
 def _find_in(table: Mapping[str, Any], name: str) -> CheckType | None:
@@ -206,9 +217,9 @@ def find_check(name: str) -> CheckType:
         raise UsageError("a cell cannot name a check. Write the check's name out.")
     if (built_in := _find_built_in(name)) and not built_in.literal:
         return built_in
-    if found := _find_in(_added, name) or _find_in(_installed(), name) or built_in:
+    if found := _find_in(_own(), name) or _find_in(_installed(), name) or built_in:
         return found
     known = [name for each in built_in_checks() for name in each.names]
-    known += [name for name, _ in (_installed() | _added).values()]
+    known += [name for name, _ in (_installed() | _own()).values()]
     bare = re.sub(r"^not[\s_-]*|(?:[\s_-]*(?:ignore[\s_-]*case|literal)){1,2}$", "", name.strip(), flags=re.I)
     raise UsageError(f"unknown check '{name}'. {suggestion(bare, known)}")

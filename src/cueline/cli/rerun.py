@@ -12,7 +12,7 @@ import click
 
 from cueline.model.results import Report
 from cueline.model.settings import SETTING_NAMES
-from cueline.project.config import Config, find_config
+from cueline.project.config import Project, find_project
 from cueline.reports.findings import went_wrong
 from cueline.reports.lines import BLANK, Line, Span, line
 from cueline.reports.text import defused, one_line, shown_path
@@ -23,13 +23,13 @@ from cueline.support.secrets import redact
 _LONGEST = 8000
 
 
-def rerun_lines(report: Report, config: Config, folder: Path, *, whole_files: bool) -> list[Line]:
+def rerun_lines(report: Report, project: Project, folder: Path, *, whole_files: bool) -> list[Line]:
     """`folder` is where the command started. `whole_files` says that the report has every scenario of its files."""
     if not (failures := list(filter(went_wrong, report.scenarios))):
         return []
     with chdir(folder):
-        paths = {result.file: _not_a_flag(shown_path(result.file, config.root)) for result in failures}
-        config_flag = _config_flag(config, [Path(path) for path in paths.values()])
+        paths = {result.file: _not_a_flag(shown_path(result.file, project.root)) for result in failures}
+        config_flag = _config_flag(project, [Path(path) for path in paths.values()])
     if config_flag is None:
         return []
     mixed = {result.file for result in report.scenarios if not went_wrong(result)}
@@ -55,15 +55,15 @@ def _not_a_flag(path: str) -> str:
     return f".{os.sep}{path}" if path.startswith("-") else path
 
 
-def _config_flag(config: Config, paths: list[Path]) -> list[str] | None:
+def _config_flag(project: Project, paths: list[Path]) -> list[str] | None:
     """The config is looked for from the paths, so fewer paths may find another. `None` if no flag can prevent that."""
     if given := click.get_current_context().params["config_file"]:
         return ["--config", str(given)]
     with suppress(UsageError):
-        found = find_config(paths)
-        if (found.root, found.name) == (config.root, config.name):
+        found = find_project(paths)
+        if (found.root, found.name) == (project.root, project.name):
             return []
-    return ["--config", shown_path(config.name, config.root)] if (config.root / config.name).is_file() else None
+    return ["--config", shown_path(project.name, project.root)] if (project.root / project.name).is_file() else None
 
 
 def _setting_flags() -> Iterator[str]:

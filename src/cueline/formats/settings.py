@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from cueline.checks.base import BaseCheck, detail_of, name_of
 from cueline.checks.json.patterns import read_rule
@@ -16,22 +16,16 @@ from cueline.checks.values import Untyped
 from cueline.formats.canned import read_tools
 from cueline.formats.source import Source
 from cueline.model.scenario import Expect, Location
-from cueline.model.settings import RECORDING_SETTINGS, SETTING_NAMES, refuse_conflicts, valid_setting
+from cueline.model.settings import refuse_conflicts, valid_setting
 from cueline.model.tools import CannedTool
+from cueline.setting_fields import SETTINGS, Setting
 from cueline.support.errors import UsageError, suggestion
 from cueline.support.plain import plain
 
 if TYPE_CHECKING:
     from cueline.formats.yaml_data import YamlList, YamlMapping
 
-KEYS = (
-    *(name for name in SETTING_NAMES if name not in ("around", *RECORDING_SETTINGS)),
-    "tools",
-    "tags",
-    "smoke",
-    "skip",
-    "xfail",
-)
+KEYS = (*(name for name, each in SETTINGS.items() if each.in_files != "no"), "tools", "tags", "smoke", "skip", "xfail")
 _CAMEL_CASE = {re.sub(r"_(.)", lambda found: found[1].upper(), key): key for key in KEYS}
 _NAME = re.compile(r"(?:local(?::small)?\+)?[\w.-]+|local:small")
 _BETWEEN_SLASHES = re.compile(r"/(?:[^/\\]|\\.)+/[gimsu]*")
@@ -55,7 +49,7 @@ def read_file_settings(mapping: "YamlMapping", source: Source, other_keys: Seque
     found = FileSettings()
     for key, line in mapping.lines.items():
         try:
-            if key not in (known := (*other_keys, *KEYS)) and key not in ("around", *RECORDING_SETTINGS, *_CAMEL_CASE):
+            if key not in (known := (*other_keys, *KEYS)) and key not in (*SETTINGS, *_CAMEL_CASE):
                 raise UsageError(f"unknown key '{key}'. {suggestion(key, known)}")
             if key not in other_keys:
                 _read_entry(mapping, key, found, source)
@@ -68,11 +62,11 @@ def read_file_settings(mapping: "YamlMapping", source: Source, other_keys: Seque
     return found
 
 
-def read_always(value: Any, location: Location) -> tuple[Expect, ...]:
-    """The checks for every turn. Raises `UsageError`."""
+def read_always(value: Any, location: Location, key: str = "always") -> tuple[Expect, ...]:
+    """The checks of `always`, or of another setting that lists checks. Raises `UsageError`."""
     if not isinstance(value, list | tuple):
-        raise UsageError(f"""'always' must be a list of checks, such as [["Not Contains", "secret"]], not {value!r}.""")
-    return tuple(_expect("always", entry, location) for entry in value)
+        raise UsageError(f"""'{key}' must be a list of checks, such as [["Not Contains", "secret"]], not {value!r}.""")
+    return tuple(_expect(key, entry, location) for entry in value)
 
 
 def _expect(key: str, entry: Any, location: Location) -> Expect:
@@ -114,7 +108,7 @@ def _as_rule(entry: Any) -> Any:
 
 
 def _read_entry(mapping: "YamlMapping", key: str, found: FileSettings, source: Source) -> None:
-    value = mapping[key]
+    written, value = key, mapping[key]
     if (spelt := _CAMEL_CASE.get(key, key)) != key and spelt in mapping:
         raise UsageError(f"'{key}' and '{spelt}' are one setting. Keep one.")
     match key := spelt:
@@ -130,32 +124,32 @@ def _read_entry(mapping: "YamlMapping", key: str, found: FileSettings, source: S
             found.skip = _reason(key, value)
         case "xfail":
             found.xfail = _reason(key, value)
-        case "target" | "judge":
+        case _:
+            found.settings[key] = _read_setting(SETTINGS[key], value, source, mapping.lines[written])
+
+
+def _read_setting(setting: Setting, value: Any, source: Source, line: int) -> Any:
+    key = setting.name
+    match setting.in_files:
+        case "no" if setting.kind == "spec":
+            raise UsageError(f"a scenario file cannot name code to run. Set '{key}' in the config.")
+        case "no":
+            remedy = "Pass it as a flag or a keyword." if setting.flag else "Set it in the config."
+            raise UsageError(f"a scenario file cannot set '{key}'. {remedy}")
+        case "on_only" if not valid_setting(key, value):
+            raise UsageError(f"a scenario file cannot turn '{key}' off. Settle its warnings, or pass --no-{key}.")
+        case "name_only":
             if not (isinstance(value, str) and _NAME.fullmatch(value)):
                 raise UsageError(
                     f"a scenario file can only name a configured {key}, not {value!r}. "
                     f"Define it in the config and write its name here, or pass --{key}."
                 )
-            found.settings[key] = value
-        case "around":
-            raise UsageError("a scenario file cannot name code to run. Set 'around' in the config.")
-        case _ if key in RECORDING_SETTINGS:
-            raise UsageError(f"a scenario file cannot set '{key}'. Pass it as a flag or a keyword.")
-        case "strict" if not valid_setting(key, value):
-            raise UsageError("a scenario file cannot turn 'strict' off. Settle its warnings, or pass --no-strict.")
-        case "always":
-            found.settings[key] = _always_by_line(mapping, source)
-        case "context" if isinstance(value, dict):
-            found.settings[key] = valid_setting(key, plain_data(value))
-        case _:
-            found.settings[key] = valid_setting(key, plain(value))
-
-
-def _always_by_line(mapping: "YamlMapping", source: Source) -> tuple[Expect, ...]:
-    entries = mapping["always"]
-    if not isinstance(entries, list):
-        return read_always(entries, source.at(mapping.lines["always"]))
-    return read_checks("always", mapping["always"], source)
+            return value
+    if setting.kind == "checks":
+        if isinstance(value, list):
+            return read_checks(key, cast("YamlList", value), source)
+        return read_always(value, source.at(line), key)
+    return valid_setting(key, plain_data(value) if key == "context" and isinstance(value, dict) else plain(value))
 
 
 def read_checks(key: str, entries: "YamlList", source: Source) -> tuple[Expect, ...]:

@@ -12,7 +12,7 @@ from cueline.m365.config import sdk_variables
 from cueline.m365.environments import AiohttpEnvironment, Environment, Sample
 from cueline.m365.serving import LOOPBACK, ApplicationRunner, free_port, get_host_and_port, until_listening
 from cueline.model.settings import Settings
-from cueline.project.config import config_for_python
+from cueline.project.config import project_for_python
 from cueline.support.errors import UsageError
 from cueline.targets.activity.credentials import PREFIX
 
@@ -97,7 +97,7 @@ class Integration:
             self._named("tenant_id") or variables.get(f"{PREFIX}TENANTID"),
             self._named("client_secret") or (None if anonymous else variables.get(f"{PREFIX}CLIENTSECRET")),
             self.service_url,
-            Settings.from_layers(config_for_python().settings).timeout,
+            Settings.from_layers(project_for_python().settings).timeout,
             authority=variables.get(f"{PREFIX}AUTHORITY") or variables.get(f"{PREFIX}AUTHORITYENDPOINT"),
         )
 

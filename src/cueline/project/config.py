@@ -1,65 +1,88 @@
-"""The config that is in force: `[tool.cueline]` in pyproject.toml, or cueline.toml."""
+"""Finds and reads a project's config: `[tool.cueline]` in pyproject.toml, or cueline.toml."""
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
-from math import inf
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
-from cueline import running_test
-from cueline.checks.registry import register_lazily
+from msgspec import Meta
+
+from cueline import active_project, running_test
+from cueline.checks.registry import UserChecks, register_lazily
 from cueline.formats.paths import project_root
 from cueline.formats.settings import read_always
 from cueline.model.results import Price
 from cueline.model.scenario import Location
-from cueline.model.settings import RECORDING_SETTINGS, SETTING_NAMES, refuse_conflicts, valid_setting
+from cueline.model.settings import refuse_conflicts, valid_setting
 from cueline.project.config_files import Written, config_in, configs_from
+from cueline.setting_fields import SETTINGS
 from cueline.support.disk import real_path
 from cueline.support.errors import UsageError
-from cueline.support.limits import Limits, use_limits, valid_limits
+from cueline.support.limits import Limits, valid_limits
 from cueline.support.secrets import is_secret_name, protect, protect_environment, protect_settings
+from cueline.support.validation import converted
 from cueline.targets.python.importing import import_object
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _IN_QUERY = re.compile(r"://\S*[?&](?!api-version=)[^?&=\s]+=[^&\s]*$")
 _GIVEN = Location("<settings>", 1)
+_MAY_HOLD_SECRETS = {name for name, each in SETTINGS.items() if each.kind == "spec" or each.merge == "by_key"}
+_Amount = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 
 
 @dataclass(frozen=True, slots=True)
-class Config:
+class Project:
+    """A project's folder, and what its config says. Its limits and checks apply inside `with project.active()`."""
+
     root: Path
-    """The project's root, from which ids and the config's own paths count."""
+    """Scenario ids, and paths in the config, are relative to this folder."""
     name: str = "the config"
+    """The name of the config's file, for messages."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """As written: `${ENV}` is filled in only for a target that is used, so the others need no key."""
     prices: Mapping[str, Price] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
+    checks: UserChecks = field(default_factory=dict)
     chosen: bool = False
-    """The user named this file, so no other is meant."""
+    """Whether the user named the config's file."""
 
+    @contextmanager
+    def active(self) -> Iterator[Self]:
+        """Apply the limits and checks in this block and in the tasks that it starts. Other threads are not affected."""
+        outer = active_project.variable.get()
+        active_project.variable.set(self)
+        try:
+            yield self
+        finally:
+            # Not `reset`, which raises if an unfinished coroutine is closed from another context.
+            if active_project.variable.get() is self:
+                active_project.variable.set(outer)
 
-def valid_settings(values: Mapping[str, Any], location: Location = _GIVEN) -> dict[str, Any]:
-    """One layer of settings. `None` means not set."""
-    protect_settings([values.get(name) for name in ("target", "judge", "context", "options")])
-    layer = {name: valid_setting(name, value) for name, value in values.items() if value is not None}
-    refuse_conflicts(layer)
-    if "always" in layer:
-        layer["always"] = read_always(layer["always"], location)
-    return layer
+    def valid_settings(self, values: Mapping[str, Any], location: Location = _GIVEN) -> dict[str, Any]:
+        """Validate one layer of settings, which may name this project's checks. `None` means not set."""
+        given = {name: value for name, value in values.items() if value is not None}
+        protect_settings([value for name, value in given.items() if name in _MAY_HOLD_SECRETS])
+        layer = {name: valid_setting(name, value) for name, value in given.items()}
+        refuse_conflicts(layer)
+        with self.active():
+            checks = [name for name in layer if SETTINGS[name].kind == "checks"]
+            return layer | {name: read_always(layer[name], location, name) for name in checks}
 
 
 def with_environment(value: Any, where: str) -> Any:
+    """The value with each `${NAME}` filled in. `where` names its place in the error for an unset variable."""
     missing: list[str] = []
 
     def variable(match: re.Match[str], in_headers: bool) -> str:
         if match[1] not in os.environ:
             missing.append(match[1])
-        # What is kept out of the file, and sent where keys go, is taken for one whatever its name.
+        # A variable in a header or in a URL's query counts as a secret, whatever its name.
         elif in_headers or is_secret_name(match[1]) or _IN_QUERY.search(match.string, 0, match.start()):
             protect(os.environ[match[1]])
         return os.environ.get(match[1], "")
@@ -78,98 +101,122 @@ def with_environment(value: Any, where: str) -> Any:
     return result
 
 
-def find_config(paths: Sequence[Path] = (), explicit: Path | None = None) -> Config:
-    """The nearest config at or above `paths`, or else at or above the working folder. Its limits take effect."""
+def find_project(paths: Sequence[Path] = (), explicit: Path | None = None) -> Project:
+    """The project of the `explicit` config, or of the nearest one at or above `paths`, or else the working folder."""
     try:
         start = Path(os.path.commonpath([real_path(path) for path in paths]))
     except ValueError:  # No paths, or paths on different drives.
         start = Path.cwd()
-    return _in_force(explicit, [start, Path.cwd()], start)
+    return _nearest(explicit, [start, Path.cwd()], start)
 
 
-def config_for_python() -> Config:
-    """Under pytest, what a scenario file beside the test would get, unless the test has moved to another folder."""
+def project_for_python() -> Project:
+    """The project for a call from Python. Under pytest the search starts at the test, unless it changed folder."""
     test, here = running_test.current, Path.cwd()
     if test.file is None:
-        return find_config()
+        return find_project()
     beside = real_path(test.file).parent
-    return _in_force(test.config_file, [beside, here] if beside.is_relative_to(here) else [here, beside], here)
+    return _nearest(test.config_file, [beside, here] if beside.is_relative_to(here) else [here, beside], here)
 
 
-def _in_force(explicit: Path | None, starts: Sequence[Path], fallback: Path) -> Config:
+@lru_cache(maxsize=1)
+def _default_project(folder: str, test: object) -> Project | None:
+    """The arguments are the cache's key. A broken config is reported by the calls that need its settings."""
+    with suppress(UsageError):
+        return project_for_python()
+    return None
+
+
+def _find_default() -> Project | None:
+    try:
+        return _default_project(os.getcwd(), running_test.current)  # noqa: PTH109
+    except OSError:  # The working folder was deleted.
+        return None
+
+
+active_project.find_default = _find_default
+
+
+def _nearest(explicit: Path | None, starts: Sequence[Path], fallback: Path) -> Project:
     protect_environment()
     if explicit is not None:
-        config = _read(config_in(real_path(explicit))) or Config(real_path(explicit).parent)
-        config = replace(config, chosen=True)
-    else:
-        nearest = next((written for start in dict.fromkeys(starts) for written in configs_from(start)), None)
-        config = _read(nearest) or Config(project_root(fallback))
-    use_limits(config.limits)
-    return config
+        return replace(_read(config_in(real_path(explicit))) or Project(real_path(explicit).parent), chosen=True)
+    nearest = next((written for start in dict.fromkeys(starts) for written in configs_from(start)), None)
+    return _read(nearest) or Project(project_root(fallback))
 
 
-def lost_always(folder: Path, config: Config) -> Path | None:
-    """A config that is not in force, though it has checks for every turn of the scenarios in this folder."""
-    for written in () if config.chosen else configs_from(folder):
-        if written.file.parent in config.root.parents:
+def lost_always(folder: Path, project: Project) -> Path | None:
+    """Another config that covers this folder and has `always`. Its checks would not run, which is an error."""
+    for written in () if project.chosen else configs_from(folder):
+        if written.file.parent in project.root.parents:
             break
-        if written.file != config.root / config.name and written.table.get("always"):
+        if written.file != project.root / project.name and written.table.get("always"):
             return written.file
     return None
 
 
-def _read(written: Written | None) -> Config | None:
+def _read(written: Written | None) -> Project | None:
     if written is None:
         return None
     try:
-        return _config_of(*written)
+        return _project_of(*written)
     except UsageError as error:
         raise UsageError(f"{written.file.name}: {error}") from None
 
 
-def _config_of(file: Path, text: str, table: dict[str, Any]) -> Config:
-    targets = table.pop("targets", {})
-    if not isinstance(targets, dict) or not all(isinstance(each, dict) for each in targets.values()):
-        raise UsageError('each target is a table. Write [tool.cueline.targets.NAME], then spec = "...".')
+def _project_of(file: Path, text: str, table: dict[str, Any]) -> Project:
+    project = Project(
+        file.parent,
+        file.name,
+        targets=_targets(table.pop("targets", {})),
+        checks=_checks(table.pop("checks", {}), file.parent),
+        prices=_prices(table.pop("prices", {})),
+        limits=valid_limits(with_environment(table.pop("limits", {}), "'limits'")),
+    )
+    settings: dict[str, Any] = {}
+    for name, value in with_environment(table, "it").items():
+        if name in SETTINGS and SETTINGS[name].kind == "folder" and isinstance(value, str):
+            value = file.parent / value
+        found = re.search(rf"^[ \t]*{re.escape(name)}\b", text, re.M)
+        line = text.count("\n", 0, found.start()) + 1 if found else 1
+        settings |= project.valid_settings({name: value}, Location(file.name, line))
+    refuse_conflicts(settings)
+    return replace(project, settings=settings)
+
+
+def _targets(table: Any) -> dict[str, dict[str, Any]]:
+    problem = 'each target is a table. Write [tool.cueline.targets.NAME], then spec = "...".'
+    targets: dict[str, dict[str, Any]] = converted(table, dict[str, dict[str, Any]], problem)
     for name, target in targets.items():
-        # A line that is added at the end of the file belongs to its last table, which this run may never look at.
-        if strays := [key for key in target if key in SETTING_NAMES and key not in ("options", "timeout")]:
+        # In TOML, a setting that is added at the end of the file goes into the last table, where it would be ignored.
+        if strays := [key for key in target if key in SETTINGS and key not in ("options", "timeout")]:
             raise UsageError(f"'{strays[0]}' stands in the table of the target '{name}'. Move it above that table.")
-    # Also of those that are never opened, as on replay.
+    # Done here, since some targets are never opened, for example on replay.
     protect_settings(list(targets.values()))
-    _register_checks(table.pop("checks", {}), file.parent)
-    prices = _prices(table.pop("prices", {}))
-    limits = valid_limits(with_environment(table.pop("limits", {}), "'limits'"))
-    always = re.search(r"^[ \t]*always\b", text, re.M)
-    location = Location(file.name, text.count("\n", 0, always.start()) + 1 if always else 1)
-    values = with_environment(table, "it")
-    values |= {name: file.parent / values[name] for name in RECORDING_SETTINGS if isinstance(values.get(name), str)}
-    return Config(file.parent, file.name, valid_settings(values, location), targets, prices, limits)
+    return targets
+
+
+def _checks(table: Any, root: Path) -> UserChecks:
+    problem = 'each check names its code. Write [tool.cueline.checks], then Polite = "my_checks:polite".'
+    checks: UserChecks = {}
+    for name, spec in converted(table, dict[str, str], problem).items():
+        register_lazily(name, partial(import_object, with_environment(spec, f"the check '{name}'"), root), checks)
+    return checks
 
 
 def _prices(table: Any) -> dict[str, Price]:
     remedy = "Write [tool.cueline.prices], then NAME = { input = 2.5, output = 10 }, for a million tokens."
-    if not isinstance(table, dict):
-        raise UsageError(f"'prices' must be a table. {remedy}")
     prices = {}
-    for name, given in table.items():
+    for name, given in converted(table, dict, f"'prices' must be a table. {remedy}").items():
+        place = f"the price of '{name}'"
         if not isinstance(given, dict) or given.keys() != {"input", "output"}:
             raise UsageError(
-                f"the price of '{name}' takes 'input' and 'output', and nothing else. {remedy} "
+                f"{place} takes 'input' and 'output', and nothing else. {remedy} "
                 "Put a name with a dot or a colon in quotes."
             )
-        for key, value in with_environment(given, f"the price of '{name}'").items():
-            with suppress(ValueError):
-                value = float(value) if isinstance(value, str) else value
-            if type(value) not in (int, float) or not 0 <= value < inf:
-                raise UsageError(f"'{key}' in the price of '{name}' must be a number, 0 or more. {remedy}")
-            given[key] = float(value)
-        prices[name] = Price(**given)
+        amounts = {
+            key: converted(value, _Amount, f"'{key}' in {place} must be a number, 0 or more. {remedy}")
+            for key, value in with_environment(given, place).items()
+        }
+        prices[name] = Price(**amounts)
     return prices
-
-
-def _register_checks(checks: Any, root: Path) -> None:
-    if not isinstance(checks, dict) or not all(isinstance(spec, str) for spec in checks.values()):
-        raise UsageError('each check names its code. Write [tool.cueline.checks], then Polite = "my_checks:polite".')
-    for name, spec in checks.items():
-        register_lazily(name, partial(import_object, with_environment(spec, f"the check '{name}'"), root))

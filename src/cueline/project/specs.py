@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from cueline.model.judge import Judge
 from cueline.model.settings import Settings
 from cueline.model.target import Target
-from cueline.project.config import Config, with_environment
+from cueline.project.config import Project, with_environment
 from cueline.support.errors import UsageError, suggestion
 from cueline.support.secrets import redact
 from cueline.targets.adapt import as_target
@@ -26,7 +26,7 @@ def name_of(named: Any) -> str:
     return next((name for name in names if isinstance(name, str) and name), type(named).__name__)
 
 
-def target_from(named: Any, config: Config) -> Target:
+def target_from(named: Any, project: Project) -> Target:
     if named is None:
         raise UsageError(
             "there is no target to test. Name one, as in --target my_module:agent or --target openai:MODEL "
@@ -34,24 +34,24 @@ def target_from(named: Any, config: Config) -> Target:
         )
     if not isinstance(named, str):
         return as_target(named)
-    spec, table = _spec_and_table(named, config)
-    return make_target(spec, table, config.root)
+    spec, table = _spec_and_table(named, project)
+    return make_target(spec, table, project.root)
 
 
-def is_named_target(named: Any, config: Config, yielded: object) -> bool:
+def is_named_target(named: Any, project: Project, yielded: object) -> bool:
     """Whether `around` has yielded the very object that the setting `target` names."""
     if isinstance(named, str):
-        spec, _ = _spec_and_table(named, config)
+        spec, _ = _spec_and_table(named, project)
         if not names_object(spec):
             return False
-        named = import_object(spec, config.root)
+        named = import_object(spec, project.root)
     one, other = (each.function if isinstance(each, FunctionTarget) else each for each in (named, yielded))
     # Each look-up of a method makes a new object.
     return one is other or (inspect.ismethod(one) and one == other)
 
 
-def around_from(named: Any, config: Config) -> Any:
-    around = import_object(named, config.root) if isinstance(named, str) else named
+def around_from(named: Any, project: Project) -> Any:
+    around = import_object(named, project.root) if isinstance(named, str) else named
     if not callable(around):
         raise UsageError(f"'around' must be a function that takes the run, or its spec, not {named!r}.")
     return around
@@ -68,42 +68,42 @@ class JudgeOptions(NamedTuple):
         return cls(settings.unsure_band, settings.judge_votes, settings.judge_prompt, settings.judge_cache)
 
 
-def judge_from(named: Any, config: Config, options: JudgeOptions) -> Judge:
+def judge_from(named: Any, project: Project, options: JudgeOptions) -> Judge:
     # Imported here, since they take a tenth of the start-up of a suite that may need no judge.
     from cueline.judges.adapt import as_judge
     from cueline.judges.cache import CachedJudge
     from cueline.judges.combining import BandedJudge, Cascade
 
-    if isinstance(named, str) and named not in config.targets and (cascade := _CASCADE.fullmatch(named)):
-        return Cascade(judge_from(cascade[1], config, options), judge_from(cascade[2], config, options))
-    judge = as_judge(_judging_object(named, config), votes=options.votes, prompt=options.prompt)
+    if isinstance(named, str) and named not in project.targets and (cascade := _CASCADE.fullmatch(named)):
+        return Cascade(judge_from(cascade[1], project, options), judge_from(cascade[2], project, options))
+    judge = as_judge(_judging_object(named, project), votes=options.votes, prompt=options.prompt)
     if options.cache:
         judge = CachedJudge(judge)
     return BandedJudge(judge, *options.band) if options.band else judge
 
 
-def _judging_object(named: Any, config: Config) -> Any:
+def _judging_object(named: Any, project: Project) -> Any:
     from cueline.judges.local import LocalJudge
 
     if not isinstance(named, str):
         return named
-    if named not in config.targets and named.partition(":")[0] == "local":
+    if named not in project.targets and named.partition(":")[0] == "local":
         return LocalJudge(named.partition(":")[2] or None)
-    spec, table = _spec_and_table(named, config)
+    spec, table = _spec_and_table(named, project)
     if names_object(spec) and not table:
-        return import_object(spec, config.root)
-    return make_target(spec, table, config.root)
+        return import_object(spec, project.root)
+    return make_target(spec, table, project.root)
 
 
-def _spec_and_table(named: str, config: Config) -> tuple[str, dict[str, Any]]:
-    if named not in config.targets:
+def _spec_and_table(named: str, project: Project) -> tuple[str, dict[str, Any]]:
+    if named not in project.targets:
         if ":" not in named:
             raise UsageError(
                 f"'{named}' is neither a spec such as my_module:agent or openai:MODEL, nor a target in the config. "
-                f"{suggestion(named, config.targets)}"
+                f"{suggestion(named, project.targets)}"
             )
         return named, {}
-    table = with_environment(config.targets[named], f"{config.name}: the target '{named}'")
+    table = with_environment(project.targets[named], f"{project.name}: the target '{named}'")
     if not isinstance(spec := table.pop("spec", None) or table.pop("url", None), str):
-        raise UsageError(f"{config.name}: the target '{named}' has no spec in quotes. Write spec = \"openai:MODEL\".")
+        raise UsageError(f"{project.name}: the target '{named}' has no spec in quotes. Write spec = \"openai:MODEL\".")
     return spec, table

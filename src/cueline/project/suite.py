@@ -11,12 +11,12 @@ from cueline.formats.paths import name_in_project
 from cueline.model.results import ScenarioResult
 from cueline.model.scenario import Scenario
 from cueline.model.verdict import Outcome
-from cueline.project.config import Config, lost_always
+from cueline.project.config import Project, lost_always
 from cueline.project.discovery import discover
 from cueline.project.selectors import Selectors
+from cueline.setting_fields import SETTINGS
 from cueline.support.disk import real_path
 from cueline.support.errors import Problem, ScenarioError, suggestion
-from cueline.support.limits import use_limits
 from cueline.support.secrets import protect_environment, redact
 
 Entry = Scenario | ScenarioResult
@@ -42,7 +42,7 @@ class Suite:
 
 def collect(
     paths: Sequence[Path],
-    config: Config,
+    project: Project,
     *,
     keyword: str | None = None,
     tags: Collection[str] = (),
@@ -52,13 +52,14 @@ def collect(
     protect_environment()
     found = discover(paths)
     suite = Suite(files=len(found.named), passed_over=found.passed_over)
-    root = real_path(config.root)
+    root = real_path(project.root)
     # By the folder's name, since a `Path` for each of many files would be slow.
-    lost_in = cache(lambda folder: lost_always(Path(folder), config))
+    lost_in = cache(lambda folder: lost_always(Path(folder), project))
     known_tags: set[str] = set()
     for real, path in found.named.items():
         try:
-            scenarios = _configured(load_real(real, root), config, lost_in(real.rpartition(os.sep)[0] + os.sep))
+            with project.active():
+                scenarios = _configured(load_real(real, root), project, lost_in(real.rpartition(os.sep)[0] + os.sep))
         except ScenarioError as error:
             suite.entries.append(unreadable(error))
             continue
@@ -71,20 +72,20 @@ def collect(
     return suite
 
 
-def load_in(path: Path, config: Config) -> list[Scenario]:
-    # Under pytest, a test module may have read another config since this one.
-    use_limits(config.limits)
-    return _configured(load(path, root=config.root), config, lost_always(real_path(path).parent, config))
+def load_in(path: Path, project: Project) -> list[Scenario]:
+    """The scenarios of one file, read as part of this project."""
+    with project.active():
+        return _configured(load(path, root=project.root), project, lost_always(real_path(path).parent, project))
 
 
-def _configured(scenarios: list[Scenario], config: Config, lost: Path | None) -> list[Scenario]:
+def _configured(scenarios: list[Scenario], project: Project, lost: Path | None) -> list[Scenario]:
     if lost and scenarios:
         message = (
-            f"the checks under 'always' in {name_in_project(lost, config.root)} would not run, since that config is "
+            f"the checks under 'always' in {name_in_project(lost, project.root)} would not run, since that config is "
             "not in force. Run its folder by itself, name a config with --config, or keep one config."
         )
         raise ScenarioError(Problem(scenarios[0].source.file, 1, message))
-    if problems := [problem for scenario in scenarios for problem in unconfigured_names(scenario, config)]:
+    if problems := [problem for scenario in scenarios for problem in unconfigured_names(scenario, project)]:
         raise ScenarioError(*problems)
     return scenarios
 
@@ -100,15 +101,15 @@ def is_selected(scenario: Scenario, keyword: str | None, tags: Collection[str], 
     return not tags or any(tag.casefold() in own for tag in tags)
 
 
-def unconfigured_names(scenario: Scenario, config: Config) -> Iterator[Problem]:
+def unconfigured_names(scenario: Scenario, project: Project) -> Iterator[Problem]:
     """A scenario file is data: it may choose among the config's targets, but not name a module or an endpoint."""
     if not scenario.settings:
         return
     local = ("local", "local:small")
-    judges = (*local, *(f"{first}+{second}" for first in local for second in config.targets))
-    for setting, built_in in (("target", ()), ("judge", judges)):
-        known = (*config.targets, *built_in)
-        if (name := scenario.settings.get(setting)) is not None and name not in known:
+    judges = (*local, *(f"{first}+{second}" for first in local for second in project.targets))
+    for setting, name in scenario.settings.items():
+        known = (*project.targets, *(judges if setting == "judge" else ()))
+        if SETTINGS[setting].in_files == "name_only" and name is not None and name not in known:
             message = (
                 f"in a scenario file, '{setting}' must name a [tool.cueline.targets.NAME] table of the config, "
                 f"and '{name}' is none. {suggestion(str(name), known)}"

@@ -24,7 +24,7 @@ class ScenarioFile(pytest.Module):
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            scenarios = load_in(self.path, player_of(self.config).runner.config)
+            scenarios = load_in(self.path, player_of(self.config).runner.project)
         except ScenarioError as error:
             self.stash[RESULT] = unreadable(error)
             raise self.CollectError(str(error)) from None

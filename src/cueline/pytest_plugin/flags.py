@@ -1,38 +1,19 @@
 """The command's flags, under pytest's `--cueline-` prefix."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
+
+from cueline import setting_fields
 
 SETTINGS = pytest.StashKey[dict[str, Any]]()
 SHARD = pytest.StashKey[Any]()
 PLAYER = "cueline-player"
 ITEMS_CHANNEL = "cueline_roster"
 
-_SWITCH = {"action": "store_true", "default": None}
-
-SETTING_FLAGS: dict[str, dict[str, Any]] = {
-    "target": {"metavar": "SPEC", "help": "what to test, such as my_module:agent or openai:MODEL"},
-    "judge": {"metavar": "SPEC", "help": "what decides semantic checks (default: local)"},
-    "jobs": {"metavar": "N", "help": "calls in flight (default: 1)"},
-    "runs": {"metavar": "N", "help": "plays of each scenario"},
-    "pass_rate": {"metavar": "R", "help": "the share of runs that must pass"},
-    "required": {"metavar": "N", "help": "the number of runs that must pass"},
-    "stop_early": {**_SWITCH, "help": "stop repeating once the verdict is settled"},
-    "timeout": {"metavar": "SECONDS", "help": "the limit for each call"},
-    "retries": {"metavar": "N", "help": "retries after a 429 or 5xx"},
-    "history": {"metavar": "written|actual", "help": "which replies later turns see"},
-    "around": {"metavar": "SPEC", "help": "a context manager to enter for each run"},
-    "judge_votes": {"metavar": "N", "help": "ask a model judge N times, and take the majority"},
-    "record": {"metavar": "DIR", "help": "record replies and verdicts"},
-    "replay": {"metavar": "DIR", "help": "play from recordings, and call nothing"},
-    "record_missing": {"metavar": "DIR", "help": "replay what is recorded, and record the rest"},
-    "parallel_turns": {**_SWITCH, "help": "overlap the turns of a fully written history"},
-    "keep_going": {**_SWITCH, "help": "play on after a turn that did not pass"},
-    "strict": {**_SWITCH, "help": "make a pass with a warning an error"},
-    "unsure": {"metavar": "report|guess", "help": "what an unsure verdict becomes"},
-}
+SETTING_FLAGS = {name: each for name, each in setting_fields.SETTINGS.items() if each.flag}
 REPORT_FLAGS: dict[str, dict[str, Any]] = {
     "json": {"metavar": "FILE", "help": "write the results as JSON"},
     "junit": {"metavar": "FILE", "help": "write the results as JUnit XML"},
@@ -48,18 +29,18 @@ _OTHER_FLAGS: dict[str, dict[str, Any]] = {
 
 
 def add_flags(parser: pytest.Parser) -> None:
+    """Add cueline's options and its ini key to pytest."""
     group = parser.getgroup("cueline", "chat scenarios")
-    for name, details in (SETTING_FLAGS | REPORT_FLAGS | _OTHER_FLAGS).items():
+    for name, setting in SETTING_FLAGS.items():
+        word = setting.flag_names[-1].removeprefix("--")
+        add = partial(group.addoption, dest=f"cueline_{name}", default=None, help=setting.help.replace("%", "%%"))
+        if setting.type is bool:
+            add(f"--cueline-{word}", action="store_true")
+            add(f"--cueline-no-{word}", action="store_false", help=f"Turn --cueline-{word} off.")
+        else:
+            add(f"--cueline-{word}", action="append" if setting.is_list else "store", metavar=setting.metavar)
+    for name, details in (REPORT_FLAGS | _OTHER_FLAGS).items():
         group.addoption(f"--cueline-{name.replace('_', '-')}", **details)
-    group.addoption(
-        "--cueline-no-judge-cache", dest="cueline_judge_cache", action="store_false", default=None, help="judge anew"
-    )
-    group.addoption(
-        "--cueline-no-strict", dest="cueline_strict", action="store_false", default=None, help="let warnings pass"
-    )
-    group.addoption(
-        "--cueline-known-tool", dest="cueline_known_tools", action="append", metavar="NAME", help="a tool of the target"
-    )
     patterns = ["*.cue.md", "*.cue.yaml", "*.cue.yml", "*.cue.json"]
     parser.addini("cueline_files", "names of the scenario files to collect", type="args", default=patterns)
 
@@ -74,10 +55,10 @@ def has_expected_items(config: pytest.Config) -> bool:
 
 
 def given_settings(config: pytest.Config) -> dict[str, Any]:
-    names = (*SETTING_FLAGS, "judge_cache", "known_tools")
-    given = {name: value for name in names if (value := flag(config, name)) is not None}
+    """The settings that were given as `--cueline-` options, not yet validated."""
+    given = {name: value for name in SETTING_FLAGS if (value := flag(config, name)) is not None}
     # A test may change the working folder.
-    folders = {name for name in given if SETTING_FLAGS.get(name, {}).get("metavar") == "DIR"}
+    folders = {name for name in given if SETTING_FLAGS[name].kind == "folder"}
     return given | {name: config.invocation_params.dir / given[name] for name in folders}
 
 

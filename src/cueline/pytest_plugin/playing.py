@@ -11,7 +11,7 @@ from cueline.api.runner import Runner
 from cueline.engine.plan import result_of
 from cueline.model.results import ScenarioResult
 from cueline.model.verdict import Outcome
-from cueline.project.config import find_config, valid_settings
+from cueline.project.config import find_project
 from cueline.project.specs import name_of
 from cueline.project.suite import is_selected
 from cueline.pytest_plugin.flags import PLAYER, SETTINGS, config_file, flag
@@ -39,8 +39,9 @@ class Player:
         self._flags = config.stash[SETTINGS]
         folder = config.invocation_params.dir
         paths = [folder / argument.partition("::")[0] for argument in config.args]
-        self._given = valid_settings(self._flags)
-        self.runner = Runner(find_config(paths, config_file(config)), self._given)
+        project = find_project(paths, config_file(config))
+        self._given = project.valid_settings(self._flags)
+        self.runner = Runner(project, self._given)
         self._schedulers: dict[object, Scheduler] = {None: Scheduler(self.runner)}
         self._group: OverlapGroup | None = None
         self._places: dict[pytest.Item, int] = {}
@@ -52,7 +53,7 @@ class Player:
         self._looks_ahead = not alone and not hasattr(config, "workerinput")
 
     def configured(self, setting: str) -> Any:
-        return self._flags.get(setting) or self.runner.config.settings.get(setting)
+        return self._flags.get(setting) or self.runner.project.settings.get(setting)
 
     def unplayed(self, item: pytest.Item, outcome: Outcome, reason: str) -> ScenarioResult:
         scenario = item.stash[SCENARIO]
@@ -62,7 +63,7 @@ class Player:
     def play(self, request: pytest.FixtureRequest, target: Any, judge: Any) -> None:
         item = request.node
         scenario = item.stash[SCENARIO]
-        defaults = {"target": target, "judge": judge, "jobs": self.runner.config.settings.get("jobs", 1)}
+        defaults = {"target": target, "judge": judge, "jobs": self.runner.project.settings.get("jobs", 1)}
         defaults = {name: each for name, each in defaults.items() if each is not None}
         try:
             result = self._result(item, self._scheduler_for(request, defaults), defaults)
@@ -79,7 +80,7 @@ class Player:
         # A fixture's finalizers run last in, first out, so these come before its own teardown.
         holder = loop_fixture(request)
         if holder is not None and holder not in self._schedulers:
-            runner = Runner(self.runner.config, self._given)
+            runner = Runner(self.runner.project, self._given)
             self._schedulers[holder] = Scheduler(runner, request.getfixturevalue(holder.argname))
             holder.addfinalizer(lambda: self._schedulers.pop(holder).close())
         scheduler = self._schedulers[holder]
@@ -118,7 +119,7 @@ class Player:
         return result
 
     def _jobs(self, item: pytest.Item) -> int:
-        layers = (self._given, item.stash[SCENARIO].settings, self.runner.config.settings)
+        layers = (self._given, item.stash[SCENARIO].settings, self.runner.project.settings)
         return next((int(layer["jobs"]) for layer in layers if "jobs" in layer), 1)
 
     def _group_from(self, item: pytest.Item) -> OverlapGroup:

@@ -17,7 +17,7 @@ from cueline.pytest_plugin.flags import ITEMS_CHANNEL, REPORT_FLAGS, flag, has_e
 
 if TYPE_CHECKING:
     from cueline.model.results import Report
-    from cueline.project.config import Config
+    from cueline.project.config import Project
     from cueline.pytest_plugin.expected_items import ExpectedItems
 
 _CRASH = "???"
@@ -67,17 +67,17 @@ class ReportWriter:
             screen.verbatim(["", *github.annotations(report, project.root)])
             screen.show(github.append_summary(report))
 
-    def _project(self) -> "Config":
-        from cueline.project.config import Config
+    def _project(self) -> "Project":
+        from cueline.project.config import Project
         from cueline.pytest_plugin.playing import player_of
         from cueline.support.errors import UsageError
 
         # A broken config has failed the scenarios that need it, and their reports are still owed.
         with suppress(UsageError):
-            return player_of(self._config).runner.config
-        return Config(self._config.rootpath)
+            return player_of(self._config).runner.project
+        return Project(self._config.rootpath)
 
-    def _report(self, project: "Config", expected: "ExpectedItems", *, expected_failures: bool = True) -> "Report":
+    def _report(self, project: "Project", expected: "ExpectedItems", *, expected_failures: bool = True) -> "Report":
         """A Python test may fail a scenario on purpose, and pass. `expected_failures` keeps such results."""
         from msgspec.structs import replace
 

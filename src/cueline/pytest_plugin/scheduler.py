@@ -82,10 +82,11 @@ class Scheduler:
         self._run(self.runner.close())
 
     def _run(self, coroutine: Coroutine[Any, Any, None]) -> None:
-        if self._loop:
-            self._loop.run(coroutine, context=copy_context())
-        else:
-            block_on(coroutine)
+        with self.runner.project.active():
+            if self._loop:
+                self._loop.run(coroutine, context=copy_context())
+            else:
+                block_on(coroutine)
 
     async def _start(self, items: Sequence[pytest.Item], defaults: Mapping[str, Any]) -> None:
         protect_environment()

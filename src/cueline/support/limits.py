@@ -1,60 +1,53 @@
 """How large, deep or slow an input may be. `[tool.cueline.limits]` in the config changes these."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Annotated, Any, get_args
 
-import msgspec
+from msgspec import Meta
 
+from cueline import active_project
 from cueline.support.errors import TargetError, UsageError, suggestion
+from cueline.support.validation import converted
+
+_Count = Annotated[int, Meta(gt=0, description="a whole number above 0")]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
-    file_bytes: int = 10_000_000
-    nesting: int = 100
-    yaml_values: int = 1_000_000
-    reply_bytes: int = 10_000_000
-    activities: int = 10_000
-    regex_seconds: float = 1.0
+    """The limits of one project. docs/limits.md says what each applies to."""
+
+    file_bytes: _Count = 10_000_000
+    # Readers and checks use recursion, and Python's stack ends at 1,000 calls.
+    nesting: Annotated[int, Meta(gt=0, le=200, description="a whole number above 0 and at most 200")] = 100
+    yaml_values: _Count = 1_000_000
+    reply_bytes: _Count = 10_000_000
+    activities: _Count = 10_000
+    # The `regex` package overflows on a very long timeout.
+    regex_seconds: Annotated[float, Meta(gt=0, le=86_400, description="a number above 0 and at most 86,400")] = 1.0
 
 
-# Readers and checks recurse, and Python's stack ends at 1,000 calls. `regex` overflows on a far longer timeout.
-_HIGHEST = {"nesting": 200, "regex_seconds": 86_400}
-_in_force = Limits()
+_DEFAULTS = Limits()
 
 
 class OverLimit(TargetError, ValueError):
-    """In a file it is a problem on a line, and in a reply or a check the outcome `error`."""
+    """An input is over a limit. In a file this is a problem on a line. In a reply or a check the outcome is `error`."""
 
 
 def limits() -> Limits:
-    return _in_force
-
-
-def use_limits(chosen: Limits) -> None:
-    """They hold for the process, since readers, checks, servers and threads that share no caller all need them."""
-    global _in_force
-    _in_force = chosen
+    """The limits of the active project."""
+    return project.limits if (project := active_project.current()) else _DEFAULTS
 
 
 def valid_limits(table: Any) -> Limits:
-    if not isinstance(table, Mapping):
-        raise UsageError("'limits' must be a table. Write [tool.cueline.limits], then reply_bytes = 50_000_000.")
+    """Read the config's `limits` table. Raises `UsageError`."""
+    converted(table, dict, "'limits' must be a table. Write [tool.cueline.limits], then reply_bytes = 50_000_000.")
     kinds = {each.name: each.type for each in fields(Limits)}
     chosen = {}
     for name, value in table.items():
         if name not in kinds:
             raise UsageError(f"unknown limit '{name}'. {suggestion(name, kinds)}")
-        try:
-            # Not strict, since a value that comes from ${ENV} is always text.
-            number = chosen[name] = msgspec.convert(value, kinds[name], strict=False)
-        except msgspec.ValidationError:
-            number = 0
-        if not 0 < number <= _HIGHEST.get(name, number):
-            kind = "a whole number" if kinds[name] is int else "a number"
-            most = f" and at most {_HIGHEST[name]:,}" if name in _HIGHEST else ""
-            raise UsageError(f"the limit '{name}' must be {kind} above 0{most}, not {value!r}.")
+        expects = get_args(kinds[name])[1].description
+        chosen[name] = converted(value, kinds[name], f"the limit '{name}' must be {expects}, not {value!r}.")
     return Limits(**chosen)
 
 
@@ -64,21 +57,21 @@ def or_raise(name: str) -> str:
 
 
 def too_deep(what: str) -> OverLimit:
-    return OverLimit(f"{what} is nested more than {_in_force.nesting} deep. Flatten it, {or_raise('nesting')}")
+    return OverLimit(f"{what} is nested more than {limits().nesting} deep. Flatten it, {or_raise('nesting')}")
 
 
 def too_long(what: str) -> OverLimit:
-    return OverLimit(f"{what} is over {_in_force.reply_bytes:,} bytes. Look for a loop, {or_raise('reply_bytes')}")
+    return OverLimit(f"{what} is over {limits().reply_bytes:,} bytes. Look for a loop, {or_raise('reply_bytes')}")
 
 
 def too_slow(what: str) -> str:
-    return f"{what} ran for over {_in_force.regex_seconds:g} s. Simplify it, {or_raise('regex_seconds')}"
+    return f"{what} ran for over {limits().regex_seconds:g} s. Simplify it, {or_raise('regex_seconds')}"
 
 
 def require_shallow(data: Any, what: str) -> None:
     """`data` is a tree of dicts and lists. It is walked level by level, so that no depth can exhaust the stack."""
     level = [data]
-    for _ in range(_in_force.nesting + 1):
+    for _ in range(limits().nesting + 1):
         if not (nests := [each for each in level if isinstance(each, (dict, list))]):
             return
         level = [item for each in nests for item in (each.values() if isinstance(each, dict) else each)]

@@ -1,9 +1,14 @@
-"""Keeps keys and tokens out of everything that cueline writes, even when a server echoes them."""
+"""Keeps keys and tokens out of everything that cueline writes, even when a server echoes them.
+
+Once a secret is known, it is masked in the whole process and for good. Projects share the environment, targets and the
+terminal, so one project's output can hold another's key.
+"""
 
 import os
 import re
 from collections.abc import Mapping
 from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
@@ -28,6 +33,7 @@ _secrets: dict[str, bytes] = {}
 """Each secret, longest first, with its spelling inside JSON."""
 _variables = 0
 """How many the environment had when it was last read."""
+_adding = Lock()
 
 
 def protect(value: str | None) -> None:
@@ -50,8 +56,9 @@ def protect(value: str | None) -> None:
             escaped.replace("/", "\\/"),
             repr(value)[1:-1],
         )
-        known = _secrets | {each: msgspec.json.encode(each)[1:-1] for each in spellings}
-        _secrets = dict(sorted(known.items(), key=lambda entry: -len(entry[0])))
+        with _adding:
+            known = _secrets | {each: msgspec.json.encode(each)[1:-1] for each in spellings}
+            _secrets = dict(sorted(known.items(), key=lambda entry: -len(entry[0])))
 
 
 def is_secret_name(name: str) -> bool:
@@ -60,12 +67,14 @@ def is_secret_name(name: str) -> bool:
 
 def protect_environment() -> None:
     global _variables
-    _variables = len(os.environ)
-    for name, value in os.environ.items():
+    environment = os.environ.copy()
+    for name, value in environment.items():
         if is_secret_name(name):
             protect(value)
         elif "://" in value:
             protect_url(value)
+    # Set last, so that another thread does not mask with half of the secrets.
+    _variables = len(environment)
 
 
 def protect_url(url: str) -> None:

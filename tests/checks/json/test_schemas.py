@@ -12,6 +12,7 @@ import pytest
 from cueline import Reply
 from cueline.checks import JsonCheck, Not
 from cueline.checks.json.schemas import JsonSchema, JsonType
+from cueline.project.config import Project
 from cueline.support.limits import Limits
 from tests.support.checking import outcome, outcome_in_markdown, verdict
 
@@ -77,7 +78,7 @@ def test_a_schema_that_would_not_check_what_it_says_is_refused(schema, words):
 
 @pytest.mark.parametrize("slow", [{"pattern": "^(a|aa)+$"}, {"patternProperties": {"^(a|aa)+$": False}}])
 async def test_a_slow_pattern_is_an_error(slow, monkeypatch):
-    monkeypatch.setattr("cueline.support.limits._in_force", Limits(regex_seconds=0.02))
+    monkeypatch.setattr("cueline.active_project.find_default", lambda: Project(None, limits=Limits(regex_seconds=0.02)))
     text = "a" * 80 + "!"
     check = JsonSchema({"$schema": DRAFT_7, "items": {"$ref": "#"}, **slow})
     result = await verdict(Not(check), json.dumps([text, {text: 1}]))

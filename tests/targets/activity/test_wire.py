@@ -8,6 +8,7 @@ import pytest
 from aiohttp import web
 
 import cueline
+from cueline.project.config import Project
 from cueline.support.errors import UsageError
 from cueline.support.limits import Limits
 from cueline.targets import ActivityTarget, Run, TargetError
@@ -98,7 +99,7 @@ async def test_a_failed_post_is_an_error_and_is_never_sent_again(status):
 
 
 async def test_an_agent_in_a_loop_is_stopped(connect, http, monkeypatch):
-    monkeypatch.setattr("cueline.support.limits._in_force", Limits(activities=20))
+    monkeypatch.setattr("cueline.active_project.find_default", lambda: Project(None, limits=Limits(activities=20)))
 
     async def act(inputs):
         while await say(http, inputs[0], "again") == 200:

@@ -9,7 +9,7 @@ import click
 from cueline.api.auditing import audit
 from cueline.cli.outputs import FILE, exit_code_after
 from cueline.cli.selection import config_option, filter_options, notes, selectors_argument, why_empty
-from cueline.project.config import find_config, valid_settings
+from cueline.cli.settings import open_project, setting_options
 from cueline.project.selectors import Selectors
 from cueline.project.suite import collect
 from cueline.reports import json_report
@@ -21,11 +21,13 @@ from cueline.support.errors import UsageError
 
 @click.command("audit")
 @selectors_argument
-@click.option("--target", metavar="SPEC", help="Start from this agent's replies, not from the written ones.")
-@click.option("--around", metavar="SPEC", help="A context manager to enter for each run. It may give the agent.")
-@click.option("--replay", metavar="DIR", help="Start from the replies recorded in this folder.")
-@click.option("--judge", metavar="SPEC", help="What decides checks about meaning: local (default), SPEC or local+SPEC.")
-@click.option("-j", "--jobs", metavar="N", type=int, help="Calls in flight at once (default 8).")
+@setting_options(
+    "judge",
+    "jobs",
+    target="Start from this agent's replies, not from the written ones.",
+    around="A context manager to enter for each run. It may give the agent.",
+    replay="Start from the replies recorded in this folder.",
+)
 @click.option("--min-score", metavar="R", type=float, help="Exit 1 if less of the damage is caught, such as 0.8.")
 @config_option
 @filter_options
@@ -49,8 +51,8 @@ def command(
     """
     if min_score is not None and not 0 <= min_score <= 1:
         raise UsageError(f"--min-score must be from 0 to 1, such as 0.8 for 80%, not {min_score:g}.")
-    config = find_config(selectors.paths, config_file)
-    settings = valid_settings(flags)
+    config = open_project(selectors.paths, config_file)
+    settings = config.valid_settings(flags)
     suite = collect(selectors.paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, selectors=selectors)
     sources = {config.root / scenario.source.file for scenario in suite.scenarios}
     files = report_files({"json": json_file}, sources)

@@ -9,8 +9,8 @@ import click
 from cueline.api.calibrating import calibrate
 from cueline.cli.outputs import FILE, exit_code_after
 from cueline.cli.selection import config_option
+from cueline.cli.settings import open_project, setting_options
 from cueline.formats.cases import read_cases
-from cueline.project.config import find_config, valid_settings
 from cueline.reports import json_report
 from cueline.reports.files import report_files, write_file
 from cueline.reports.terminal.calibration import calibration_lines
@@ -21,9 +21,7 @@ from cueline.support.errors import UsageError
 
 @click.command("calibrate")
 @click.argument("path", metavar="CASES", type=click.Path(path_type=Path, exists=True, dir_okay=False))
-@click.option("--judge", metavar="SPEC", help="The judge to measure: local (default), SPEC or local+SPEC.")
-@click.option("-j", "--jobs", metavar="N", type=int, help="Calls in flight at once (default 8).")
-@click.option("--judge-cache/--no-judge-cache", default=None, help="Whether to use stored verdicts.")
+@setting_options("jobs", "judge_cache", judge="The judge to measure: local (default), SPEC or local+SPEC.")
 @click.option("--false-pass-rate", metavar="R", type=float, help="Suggest the unsure band for this rate, such as 0.03.")
 @config_option
 @click.option("--json", "json_file", metavar="FILE", type=FILE, help="Write the figures and verdicts to this file.")
@@ -38,8 +36,8 @@ def command(
         raise UsageError(
             f"--false-pass-rate must be above 0 and below 1, such as 0.03 for 3%, not {false_pass_rate:g}."
         )
-    config = find_config([path], config_file)
-    settings = valid_settings(flags)
+    config = open_project([path], config_file)
+    settings = config.valid_settings(flags)
     cases = read_cases(path, path.as_posix())
     files = report_files({"json": json_file}, [path], "has the cases")
 

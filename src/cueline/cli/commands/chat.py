@@ -16,12 +16,12 @@ from cueline.api.chatting import ChatSession, ChatTurn
 from cueline.api.loop import block_on
 from cueline.cli.rerun import shell_word
 from cueline.cli.selection import config_option
+from cueline.cli.settings import open_project, setting_options
 from cueline.formats.markdown.writer import WrittenCheck
 from cueline.model.conversation import Conversation
 from cueline.model.messages import Message
 from cueline.model.results import CheckResult
 from cueline.model.verdict import Verdict
-from cueline.project.config import find_config, valid_settings
 from cueline.reports.lines import OUTCOME_STYLES, Span, line
 from cueline.reports.terminal.screen import Screen
 from cueline.reports.text import call_text, counted, reply_text, visible
@@ -47,20 +47,17 @@ _CHECK = re.compile(r"((?:not +)*\S+?(?: +(?:ignorecase|(?-i:Literal)(?=\s))){0,
 
 
 @click.command("chat")
-@click.option("--target", metavar="SPEC", help="The agent, such as app.py:agent, openai:MODEL or a configured name.")
+@setting_options("target", "judge", "timeout", around="A context manager to enter for the conversation.")
 @click.option("--save", metavar="FILE", type=click.Path(path_type=Path), help="Save the chat as a new scenario file.")
-@click.option("--judge", metavar="SPEC", help="What decides checks about meaning: local (default), SPEC or local+SPEC.")
-@click.option("--around", metavar="SPEC", help="A context manager to enter for the conversation.")
-@click.option("--timeout", metavar="SECONDS", type=float, help="The time allowed for each call (default 60).")
 @config_option
 def command(save: Path | None, config_file: Path | None, **flags: Any) -> None:
     """Talk to an agent, add checks, and save that as a scenario.
 
     Type /help in the chat for its commands. Input may be piped, with one message or command on each line.
     """
-    config = find_config([save] if save else [], config_file)
+    project = open_project([save] if save else [], config_file)
     name = re.sub(r"[-_\s]+", " ", save.stem.removesuffix(".cue")).strip() if save else ""
-    session = ChatSession(name[:1].upper() + name[1:] or "Chat", config, valid_settings(flags))
+    session = ChatSession(name[:1].upper() + name[1:] or "Chat", project, project.valid_settings(flags))
     if save:
         _require_new(save)
     # Now, since an agent may change the working folder.

@@ -9,7 +9,7 @@ import click
 from cueline.api.runner import Runner
 from cueline.model.results import Report
 from cueline.model.verdict import Outcome
-from cueline.project.config import find_config, valid_settings
+from cueline.project.config import find_project
 from cueline.project.suite import collect
 from cueline.reports.lines import BLANK, Span, line
 from cueline.reports.terminal.failures import headline
@@ -66,10 +66,10 @@ def _title(screen: Screen, text: str) -> None:
 
 
 def _play(screen: Screen, paths: Sequence[Path], target: str) -> Report:
-    config = find_config(paths, _EXAMPLE / "cueline.toml")
-    entries = collect(paths, config).entries
+    project = find_project(paths, _EXAMPLE / "cueline.toml")
+    entries = collect(paths, project).entries
     with Progress(screen, len(entries)) as progress:
-        runner = Runner(config, valid_settings({"target": target}))
+        runner = Runner(project, project.valid_settings({"target": target}))
         report = runner.run_blocking(entries, on_start=progress.start, on_result=progress.count)
     # Paths are shown from the example's folder, since the way there from the working folder is long.
     screen.show(headline(result) for result in report.scenarios if result.outcome is Outcome.PASSED)

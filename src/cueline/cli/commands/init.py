@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from cueline.project.config import Config, find_config
+from cueline.project.config import Project, find_project
 from cueline.reports.terminal.screen import Screen
 from cueline.support.disk import create_file
 from cueline.support.errors import UsageError
@@ -66,23 +66,23 @@ def command() -> None:
     They go into the working folder. No file is overwritten or changed.
     """
     screen = Screen(sys.stdout)
-    config = find_config()
+    project = find_project()
     # A cueline.toml here would hide the config that is in force, whether beside it or further up.
-    configured = config.name != Config(config.root).name
+    configured = project.name != Project(project.root).name
     if configured:
-        screen.say(f"Kept {config.root / config.name}, the config that is in force here.")
+        screen.say(f"Kept {project.root / project.name}, the config that is in force here.")
     files = {} if configured else {"cueline.toml": _CONFIG}
     for name, text in (files | {_AGENT_FILE: _AGENT, _SCENARIO_FILE: _SCENARIO}).items():
         screen.say(f"Wrote {name}" if _create(Path(name), text) else f"Kept {name}, which exists already.")
 
-    needs_flag = configured and config.settings.get("target") != _SPEC
+    needs_flag = configured and project.settings.get("target") != _SPEC
     target, pytest_target = (f" --target {_SPEC}", f" --cueline-target {_SPEC}") if needs_flag else ("", "")
     for each in (
         "",
         "Next:",
         f"  1. Run the scenario:  cueline run {_SCENARIO_FILE}{target}",
         f"     Or, with pytest:   pytest {_SCENARIO_FILE}{pytest_target}",
-        f"  2. Set 'target' in {config.name if configured else 'cueline.toml'} to your own agent, "
+        f"  2. Set 'target' in {project.name if configured else 'cueline.toml'} to your own agent, "
         'such as "app.py:agent", and delete the two examples.',
         "  3. Talk to it, and save that as a scenario:  cueline chat --save scenarios/first.cue.md",
     ):

@@ -8,9 +8,9 @@ import click
 
 from cueline.analysis.lint import lint
 from cueline.cli.selection import config_option, filter_options, notes, selectors_argument, why_empty
+from cueline.cli.settings import open_project, setting_options
 from cueline.model.scenario import Scenario
 from cueline.model.settings import Settings
-from cueline.project.config import find_config
 from cueline.project.selectors import Selectors
 from cueline.project.suite import collect
 from cueline.reports.lines import Line, Span, line
@@ -26,7 +26,7 @@ from cueline.support.secrets import redact
 @selectors_argument
 @config_option
 @filter_options
-@click.option("--strict/--no-strict", default=None, help="Count a warning that a run would give as an error.")
+@setting_options(strict="Count a warning that a run would give as an error.")
 @click.option("-q", "--quiet", is_flag=True, help="Show the problems, without the list of scenarios.")
 def command(
     selectors: Selectors,
@@ -42,7 +42,7 @@ def command(
     Each PATH is a scenario file or a folder to search. The default is the working folder.
     FILE::NAME is one scenario of a file.
     """
-    config = find_config(selectors.paths, config_file)
+    config = open_project(selectors.paths, config_file)
     suite = collect(selectors.paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, selectors=selectors)
     found = lint(suite.scenarios, {**config.settings, **({} if strict is None else {"strict": strict})})
     warnings = sorted([*found.warnings, *found.advice], key=lambda problem: (problem.file, problem.line))

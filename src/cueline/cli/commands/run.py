@@ -10,10 +10,10 @@ from cueline.api.runner import Runner
 from cueline.cli.garbage_collection import making_lasting_objects
 from cueline.cli.outputs import exit_code_after, report_options
 from cueline.cli.selection import config_option, file_warnings, filter_options, notes, selectors_argument, why_empty
+from cueline.cli.settings import open_project, setting_options
 from cueline.engine.storage.journal import Journal
 from cueline.model.results import Report
 from cueline.model.settings import SETTING_NAMES
-from cueline.project.config import find_config, valid_settings
 from cueline.project.selectors import Selectors
 from cueline.project.shards import take_shard
 from cueline.project.suite import collect
@@ -26,37 +26,9 @@ from cueline.reports.transcript import Transcript
 from cueline.support.errors import UsageError
 
 
-# Settings have no defaults here, so that a flag that is left out does not beat the scenario's own or the config's.
 @click.command("run")
 @selectors_argument
-@click.option("--target", metavar="SPEC", help="What to test, such as app.py:agent, openai:MODEL or a configured name.")
-@click.option("--judge", metavar="SPEC", help="What decides checks about meaning: local (default), SPEC or local+SPEC.")
-@click.option("-j", "--jobs", metavar="N", type=int, help="Calls in flight at once (default 8).")
-@click.option("--runs", metavar="N", type=int, help="Play each scenario this many times (default 1).")
-@click.option("--pass-rate", metavar="R", type=float, help="The share of runs that must pass, such as 0.8 (default 1).")
-@click.option("--required", metavar="N", type=int, help="The number of runs that must pass, in place of a share.")
-@click.option("--stop-early/--no-stop-early", default=None, help="Stop repeating once the outcome is certain.")
-@click.option("--timeout", metavar="SECONDS", type=float, help="The time allowed for each call (default 60).")
-@click.option("--retries", metavar="N", type=int, help="Retries of a request after a temporary fault (default 2).")
-@click.option("--history", type=click.Choice(["written", "actual"]), help="Which replies later turns see.")
-@click.option("--around", metavar="SPEC", help="A context manager to enter for each run.")
-@click.option("--keep-going/--no-keep-going", default=None, help="Play on after a turn that did not pass.")
-@click.option("--strict/--no-strict", default=None, help="Make a pass with a warning an error.")
-@click.option(
-    "--known-tool",
-    "known_tools",
-    metavar="NAME",
-    multiple=True,
-    callback=lambda _context, _parameter, names: names or None,
-    help="A tool that the target has, to check prohibitions against. May be repeated.",
-)
-@click.option("--unsure", type=click.Choice(["report", "guess"]), help="What to do when the judge cannot tell.")
-@click.option("--judge-votes", metavar="N", type=int, help="Ask a model judge N times, and take the majority.")
-@click.option("--judge-cache/--no-judge-cache", default=None, help="Reuse verdicts from earlier runs (default).")
-@click.option("--record", metavar="DIR", help="Record replies and verdicts in this folder.")
-@click.option("--replay", metavar="DIR", help="Play from the recordings in this folder, and call nothing.")
-@click.option("--record-missing", metavar="DIR", help="Replay what is recorded there, and record the rest.")
-@click.option("--parallel-turns/--no-parallel-turns", default=None, help="Overlap turns whose history is written out.")
+@setting_options()
 @click.option("--shard", metavar="I/N", help="Run the Ith of N even parts of the suite.")
 @click.option(
     "--resume", metavar="DIR", type=click.Path(path_type=Path), help="Keep finished runs here, and go on from them."
@@ -82,8 +54,10 @@ def command(
     FILE::NAME is one scenario of a file.
     """
     paths, folder = selectors.paths, Path.cwd()
-    config = find_config(paths, config_file)
-    runner = Runner(config, valid_settings({name: value for name, value in flags.items() if name in SETTING_NAMES}))
+    config = open_project(paths, config_file)
+    runner = Runner(
+        config, config.valid_settings({name: value for name, value in flags.items() if name in SETTING_NAMES})
+    )
     with making_lasting_objects():
         suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, selectors=selectors)
     files = report_files(flags, sources=(config.root / file for file in {each.source.file for each in suite.scenarios}))

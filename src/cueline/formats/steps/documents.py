@@ -12,7 +12,7 @@ from cueline.formats.steps.json_data import read_json
 from cueline.formats.steps.keys import Keys, read_keys
 from cueline.formats.steps.values import merged, text_at
 from cueline.formats.yaml_data import YamlError, YamlMapping, read_yaml
-from cueline.model.settings import inherited_settings
+from cueline.model.settings import added_settings, inherited_settings
 from cueline.support.disk import real_path
 from cueline.support.errors import ScenarioError, suggestion
 
@@ -130,10 +130,9 @@ def _parent(name: Any, child: Source, children: tuple[Path, ...]) -> list[Layer]
 
 def _inherit(own: FileSettings, parent: FileSettings) -> FileSettings:
     inherited = inherited_settings(parent.settings, own.settings)
-    always = (*inherited.get("always", ()), *own.settings.get("always", ()))
     return replace(
         own,
-        settings=merged(inherited, own.settings) | ({"always": always} if always else {}),
+        settings=merged(inherited, own.settings) | added_settings(inherited, own.settings),
         tools=tuple({tool.name: tool for tool in (*parent.tools, *own.tools)}.values()),
         tags=tuple(dict.fromkeys((*parent.tags, *own.tags))),
     )

@@ -10,12 +10,15 @@ import re
 from collections.abc import Iterable
 from typing import Any, get_args
 
+import msgspec
+
 from cueline.checks.activity.fields import ACTIVITY_FIELDS, TEXT_FIELDS
 from cueline.checks.activity.selection import Quantifier
 from cueline.checks.registry import built_in_checks
 from cueline.formats.steps.keys import STEP_KEYS
 from cueline.model.messages import Role
-from cueline.model.settings import RECORDING_SETTINGS, SETTING_NAMES
+from cueline.model.settings import bounded_type
+from cueline.setting_fields import SETTINGS, Setting
 
 Schema = dict[str, Any]
 
@@ -71,44 +74,30 @@ def _top_level() -> dict[str, Schema]:
         "skip": _about("Why the scenario is not run.", reason),
         "xfail": _about("Why the scenario is known to fail.", reason),
     }
-    settings = _settings()
-    for name in SETTING_NAMES:
-        if name not in ("around", *RECORDING_SETTINGS):
-            keys[name] = settings[name]
+    for name, setting in SETTINGS.items():
+        if setting.in_files != "no":
+            keys[name] = _setting(setting)
             keys.setdefault(re.sub(r"_(.)", lambda found: found[1].upper(), name), _alias(f"#/properties/{name}"))
     return keys
 
 
-def _settings() -> dict[str, Schema]:
-    count, switch = _filled({"type": "integer", "minimum": 1}), _filled({"type": "boolean"})
-    configured = {"type": "string", "pattern": r"^((local(:small)?\+)?[^:/\s]+|local:small)$"}
-    share = {"type": "number", "minimum": 0, "maximum": 1}
-    message = _closed({"role": {"enum": list(get_args(Role))}, "content": _STRING}, required=["role", "content"])
-    return {
-        "target": _about("The name of a target in the config.", _filled(configured)),
-        "judge": _about("local, or the name of a target in the config.", _filled(configured)),
-        "jobs": _about("Calls in flight at once.", count),
-        "runs": _about("How often the scenario is played.", count),
-        "pass_rate": _about("The share of runs that must pass.", _filled(share | {"exclusiveMinimum": 0})),
-        "required": _about("The number of runs that must pass.", count),
-        "stop_early": _about("Stop repeating once the outcome is certain.", switch),
-        "timeout": _about("The seconds allowed for each call.", _filled({"type": "number", "exclusiveMinimum": 0})),
-        "retries": _about("Retries after a temporary fault.", _filled({"type": "integer", "minimum": 0})),
-        "history": _about("Which replies later turns see.", _filled({"enum": ["written", "actual"]})),
-        "initial_messages": _about("Messages that come before the first input.", _list(message)),
-        "parallel_turns": _about("Overlap the turns of a fully written history.", switch),
-        "keep_going": _about("Play on after a turn that did not pass.", switch),
-        "strict": _about("Make a pass with a warning an error.", {"const": True}),
-        "known_tools": _about("Names of the target's tools, to check prohibitions against.", _list(_STRING)),
-        "unsure": _about("Report an unsure judge, or take its guess.", _filled({"enum": ["report", "guess"]})),
-        "unsure_band": _about("The scores between which a judge is unsure.", _list(share, minItems=2, maxItems=2)),
-        "judge_votes": _about("How often a model judge is asked.", count),
-        "judge_prompt": _about("Instructions for a model judge.", _STRING),
-        "judge_cache": _about("Reuse verdicts from earlier runs.", switch),
-        "options": _about("Options for the model, such as temperature.", _MAPPING),
-        "context": _about("Plain data for the target, such as the signed-in user.", _MAPPING),
-        "always": _about("Checks for every turn.", _list(_ref("check"))),
-    }
+def _setting(setting: Setting) -> Schema:
+    if setting.in_files == "name_only":
+        name = {"type": "string", "pattern": r"^((local(:small)?\+)?[^:/\s]+|local:small)$"}
+        return _about(f"The {setting.name}: the name of a target in the config.", _filled(name))
+    if setting.in_files == "on_only":
+        schema: Schema = {"const": True}
+    elif setting.kind == "checks":
+        schema = _list(_ref("check"))
+    elif setting.kind == "messages":
+        schema = _list(_closed({"role": {"enum": [*get_args(Role)]}, "content": _STRING}, required=["role", "content"]))
+    else:
+        schema = msgspec.json.schema(bounded_type(setting.name))
+        if "prefixItems" in schema:  # Draft 7 calls this "items".
+            schema["items"] = schema.pop("prefixItems")
+        if schema.get("type") not in ("array", "object"):
+            schema = _filled(schema)
+    return _about(setting.help, schema)
 
 
 def _tool() -> Schema:

@@ -12,6 +12,7 @@ from uuid import uuid4
 import msgspec
 from aiohttp import web
 
+from cueline import active_project
 from cueline.support.errors import UsageError
 from cueline.support.limits import OverLimit, require_shallow, too_deep
 from cueline.targets.activity.inbox import Inbox
@@ -70,6 +71,7 @@ class CallbackServer:
         address = _ADDRESS.fullmatch(request.rel_url.raw_path)
         if address is None or (inbox := self._inboxes.get(address["key"] or "")) is None:
             return _refusal(404, "No open conversation has this address.")
+        active_project.variable.set(inbox.project)
         rest = (address["rest"] or "").rstrip("/")
         if request.method == "GET" and (lookup := _MEMBERS.fullmatch(rest)):
             return _members(inbox, lookup)

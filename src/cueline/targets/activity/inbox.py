@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any
 
+from cueline import active_project
 from cueline.support.errors import TargetError
 from cueline.support.limits import limits, or_raise, too_long
 
@@ -24,6 +25,8 @@ class Inbox:
         self._activities: list[dict[str, Any]] = []
         self._news = asyncio.Event()
         self._bytes = 0
+        self.project = active_project.current()
+        """Its limits apply to the callbacks, which arrive in the server's own tasks."""
 
     def start_turn(self) -> None:
         self._bytes = 0
