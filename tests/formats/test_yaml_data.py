@@ -41,3 +41,13 @@ def test_errors_name_the_line(text, line, words):
     with pytest.raises(YamlError, match=words) as caught:
         read_yaml(text)
     assert caught.value.line == line
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["- " * 101 + "a", "? " * 101 + "a", "- " * 9 + "[a: " * 46 + "b" + "]" * 46, "- " * 100_000 + "a"],
+    ids=["dashes", "question marks", "pairs in brackets", "deeper than the stack"],
+)
+def test_nesting_is_refused_in_every_style(text):
+    with pytest.raises(YamlError, match="nested more than 100 deep"):
+        read_yaml(text)

@@ -1,4 +1,4 @@
-"""Checks what the builder's methods are given, and finds the user's line that gave it."""
+"""Validates the arguments of the builder's methods, and finds the line of the user's code that called them."""
 
 import os
 import sys
@@ -13,11 +13,11 @@ from cueline.support.disk import NotUtf8, utf8_text
 
 
 class MissingFile(FileNotFoundError, ValueError):
-    """Both what Python raises for a missing file, and what the builder raises for misuse."""
+    """A missing file. Callers can catch it as `FileNotFoundError`, or as `ValueError` like other builder mistakes."""
 
 
 def caller(root: Path) -> tuple[Location, str]:
-    """The place and the name of the function that called into this package."""
+    """Returns the location and the name of the function that called into this package."""
     frame: FrameType = sys._getframe(1)
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame = frame.f_back
@@ -35,7 +35,7 @@ def some_text(text: object, what: str) -> str:
 
 
 def some_texts(texts: tuple[object, ...], what: str) -> list[str]:
-    """Given one by one, or as a single collection."""
+    """Returns one or more texts that are not blank. They may be given one by one, or as a single collection."""
     only = texts[0] if len(texts) == 1 else None
     items = list(only if isinstance(only, Iterable) and not isinstance(only, str | bytes | Mapping) else texts)
     if not items:
@@ -44,6 +44,7 @@ def some_texts(texts: tuple[object, ...], what: str) -> list[str]:
 
 
 def text_in(path: str | os.PathLike[str]) -> str:
+    """Returns the trimmed text of a UTF-8 file. Raises `ValueError` if it is unreadable or empty."""
     if isinstance(path, str):
         some_text(path, "the path")
     try:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Coroutine, Mapping
 from copy import copy
 from functools import wraps
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 from msgspec import UNSET
 
@@ -29,7 +29,6 @@ from cueline.model.results import Report
 from cueline.model.scenario import Ask, Location, Say, Scenario, Step
 from cueline.project.config import project_for_python
 
-_Method = TypeVar("_Method", bound=Callable[..., Any])
 T = TypeVar("T")
 
 
@@ -38,22 +37,30 @@ def chat(target: Any = None, *, log: Log | None = None, **settings: Any) -> "Cha
     return Chat(target, log=log, **settings)
 
 
-def _collects(method: _Method) -> _Method:
-    @wraps(method)
-    def collect(self: "Chat", *arguments: Any, **keywords: Any) -> "Chat":
-        __tracebackhide__ = True
-        # Misuse is loud by itself, and a test that expects it has no reason to assert the builder.
-        unchecked.settle(self._token)
-        with self._config.active():
-            method(self, *arguments, **keywords)
-        self._note_if_it_has_checks()
-        return self
+def _track_asserts(builder: type[T]) -> type[T]:
+    """Wraps each method that adds to a builder, so that pytest can report a builder whose checks never ran."""
 
-    return cast(_Method, collect)
+    def tracked(method: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(method)
+        def call(self: "Chat", *arguments: Any, **keywords: Any) -> "Chat":
+            __tracebackhide__ = True
+            # If the method raises, the test need not assert the builder as well.
+            unchecked.settle(self._token)
+            with self._config.active():
+                method(self, *arguments, **keywords)
+            self._note_if_it_has_checks()
+            return self
+
+        return call
+
+    for name in [name for name in vars(builder) if name.startswith(("with_", "should", "or_should", "then"))]:
+        setattr(builder, name, tracked(getattr(builder, name)))
+    return builder
 
 
+@_track_asserts
 class Chat:
-    """Its methods only collect. Nothing is sent before `assert_all`, `assert_reliably` or `run`."""
+    """Builds a conversation with checks. Nothing is sent until you call `assert_all`, `assert_reliably` or `run`."""
 
     def __init__(self, target: Any = None, *, log: Log | None = None, **settings: Any) -> None:
         self._config, self._made_in = project_for_python(), running_test.current
@@ -64,121 +71,119 @@ class Chat:
         self._sections = [Section()]
         self._token = object()
 
-    @_collects
     def with_instruction(self, text: str) -> Self:
-        """The system message. A later one replaces it."""
+        """Set the system message. A later call replaces it."""
         self._instruction = Say(Message("system", some_text(text, "the instruction")), self._here())
         return self
 
-    @_collects
     def with_instruction_from_file(self, path: str | os.PathLike[str]) -> Self:
+        """Set the system message to the text of a UTF-8 file."""
         return self.with_instruction(text_in(path))
 
     def with_prompt(self, text: str) -> Self:
+        """Add a user message. Every check of this section applies to its reply."""
         return self.with_prompts([text])
 
-    @_collects
     def with_prompts(self, *texts: str | list[str]) -> Self:
+        """Add several user messages, sent in order. Every check of this section applies to each reply."""
         prompts = [Ask(Message("user", text), self._here()) for text in some_texts(texts, "a prompt")]
         self._sections[-1].prompts += prompts
         return self
 
-    @_collects
     def with_prompt_from_file(self, path: str | os.PathLike[str]) -> Self:
+        """Add the text of a UTF-8 file as a user message."""
         return self.with_prompt(text_in(path))
 
-    @_collects
     def should_contain(self, text: str, *, ignore_case: bool = True, literal: bool = False) -> Self:
-        self._sections[-1].add_contains(
-            ContainsAll(some_text(text, "the text"), ignore_case=ignore_case, literal=literal), self._here()
-        )
+        """Check that the reply contains `text`. With `literal`, Markdown and escapes in the reply are not decoded."""
+        check = ContainsAll(some_text(text, "the text"), ignore_case=ignore_case, literal=literal)
+        self._sections[-1].add_contains(check, self._here())
         return self
 
-    @_collects
     def or_should_contain(self, text: str, *, ignore_case: bool = True, literal: bool = False) -> Self:
-        """An alternative to the last `should_contain` of this section."""
-        self._sections[-1].add_alternative(
-            ContainsAll(some_text(text, "the text"), ignore_case=ignore_case, literal=literal)
-        )
+        """Accept `text` as an alternative to the last `should_contain` of this section."""
+        check = ContainsAll(some_text(text, "the text"), ignore_case=ignore_case, literal=literal)
+        self._sections[-1].add_alternative(check)
         return self
 
-    @_collects
     def should_contain_all(self, *texts: str, ignore_case: bool = True, literal: bool = False) -> Self:
+        """Check that the reply contains every one of `texts`, in any order."""
         return self._add(ContainsAll(some_texts(texts, "a text"), ignore_case=ignore_case, literal=literal))
 
-    @_collects
     def should_contain_any(self, *texts: str, ignore_case: bool = True, literal: bool = False) -> Self:
+        """Check that the reply contains at least one of `texts`."""
         return self._add(ContainsAny(some_texts(texts, "a text"), ignore_case=ignore_case, literal=literal))
 
-    @_collects
     def should_not_contain(self, *texts: str, ignore_case: bool = True, literal: bool = False) -> Self:
-        """None of the texts is there."""
+        """Check that the reply contains none of `texts`."""
         return self._add(Not(ContainsAll(some_texts(texts, "a text"), ignore_case=ignore_case, literal=literal)))
 
-    @_collects
     def should_equal(self, text: str, *, ignore_case: bool = True, literal: bool = False) -> Self:
+        """Check that the whole reply is `text`, apart from white space at its ends."""
         return self._add(Equals(some_text(text, "the text"), ignore_case=ignore_case, literal=literal))
 
-    @_collects
     def should_match_regex(self, pattern: str, *, ignore_case: bool = False, literal: bool = False) -> Self:
+        """Check that the regular expression matches somewhere in the reply. Case matters by default."""
         return self._add(Regex(pattern, ignore_case=ignore_case, literal=literal))
 
-    @_collects
     def should_have_json(self, type: Any, validator: Callable[[Any], Any] | None = None) -> Self:
-        """`type` is a dataclass, TypedDict, msgspec or pydantic type, or a JSON Schema."""
+        """Check that the reply has JSON that fits `type`: a dataclass, TypedDict, msgspec or pydantic type, or schema.
+
+        If you give a `validator`, it gets the parsed value and must return `True`.
+        """
         return self._add(JsonType(type, validator))
 
-    @_collects
     def should_call_function(
         self, name: str, arguments: Mapping[str, Any] | None = None, *, exact: bool = False, result: Any = UNSET
     ) -> Self:
-        """Each such expectation needs a call of its own. `exact` refuses arguments that are not named."""
+        """Check that the agent calls the tool `name`, with these `arguments` and this `result` if you give them.
+
+        Each use needs a separate tool call. With `exact`, the call may have no other arguments.
+        """
         self._sections[-1].add_call(ExpectedCall(name, arguments, exact=exact, result=result), self._here())
         return self
 
-    @_collects
     def should_not_call_function(
         self, name: str, arguments: Mapping[str, Any] | None = None, *, literal: bool = False
     ) -> Self:
+        """Check that the agent does not call the tool `name`. With `arguments`, only matching calls are forbidden."""
         return self._add(Not(FunctionCall(name, arguments, literal=literal)))
 
-    @_collects
     def should_respond_within(self, seconds: float) -> Self:
+        """Check that the whole reply arrives in at most `seconds`."""
         return self._add(Latency(seconds))
 
-    @_collects
     def should_use_tokens_under(self, limit: int) -> Self:
+        """Check that the turn uses at most `limit` tokens, input and output together."""
         return self._add(Tokens(limit))
 
-    @_collects
     def should_use_completion_tokens_under(self, limit: int) -> Self:
+        """Check that the turn uses at most `limit` output tokens. The target must report its usage."""
         return self._add(CompletionTokens(limit))
 
-    @_collects
     def should_satisfy(self, condition: str) -> Self:
+        """Ask the judge whether the reply meets `condition`, such as "It offers a refund"."""
         return self._add(SemanticCondition(condition))
 
-    @_collects
     def should_be_similar_to(self, text: str) -> Self:
+        """Ask the judge whether the reply means the same as `text`."""
         return self._add(SemanticSimilar(text))
 
-    @_collects
     def should(self, check: Any, *operands: Any) -> Self:
-        """A check, a function, a rule, or the name of a check followed by its operands."""
+        """Add any check: an object, a function, a rule, or a name with operands, as in `should("MaxLength", 80)`."""
         if operands and not isinstance(check, str):
             raise TypeError('operands follow the name of a check, as in should("MaxLength", 80).')
         return self._add(read_rule([check, *operands] if isinstance(check, str) else check))
 
-    @_collects
     def then(self) -> Self:
-        """Start the next section, with its own prompts and checks."""
+        """Start a new section of the same conversation, with its own prompts and checks."""
         if not self._sections[-1].prompts:
             raise ValueError("then() ends a section that has no prompt. Call with_prompt before it.")
         self._sections.append(Section())
         return self
 
     def copy(self) -> Self:
-        """An independent builder that starts as this one is. Under pytest, this one then needs no assert."""
+        """Return an independent copy of this builder. Under pytest, the original then needs no assert."""
         other = copy(self)
         other._sections = [section.copy() for section in self._sections]
         other._source, other._name = caller(self._config.root)
@@ -188,37 +193,40 @@ class Chat:
         return other
 
     def run(self, **settings: Any) -> Report:
-        """Play the conversation, and raise nothing for its outcome."""
+        """Run the conversation and return its report. A failed check does not raise."""
         __tracebackhide__ = True
         return block_on(self.run_async(**settings))
 
     def run_async(self, **settings: Any) -> Coroutine[Any, Any, Report]:
+        """Like `run`, for async code. Await the result."""
         return self._play(settings, lambda report: report)
 
     def assert_all(self, **settings: Any) -> Report:
-        """Raises `CheckFailed` if the agent was wrong, and `NotChecked` if that is not known."""
+        """Run the conversation. Raises `CheckFailed` if a check fails, and `NotChecked` if one cannot decide."""
         __tracebackhide__ = True
         return require_pass(self.run(**settings))
 
     def assert_all_async(self, **settings: Any) -> Coroutine[Any, Any, Report]:
+        """Like `assert_all`, for async code. Await the result."""
         return self._play(settings, require_pass)
 
     def assert_reliably(self, runs: int, pass_rate: float | None = None, **settings: Any) -> Reliability:
-        """Play `runs` times, of which the share `pass_rate`, by default all, or the count `required` must pass."""
+        """Run the conversation `runs` times. All must pass, unless you give `pass_rate` (0 to 1) or `required`."""
         __tracebackhide__ = True
         return _require_reliable(self.run(**_repeated(runs, pass_rate, settings)))
 
     def assert_reliably_async(
         self, runs: int, pass_rate: float | None = None, **settings: Any
     ) -> Coroutine[Any, Any, Reliability]:
+        """Like `assert_reliably`, for async code. Await the result."""
         return self._play(_repeated(runs, pass_rate, settings), _require_reliable)
 
     def _play(self, settings: dict[str, Any], conclude: Callable[[Report], T]) -> Coroutine[Any, Any, T]:
-        """Not itself a coroutine, so that misuse is raised at the call, and a missing `await` is noticed."""
+        """This is not `async`, so that a mistake raises at the call, and a missing `await` can be reported."""
         unchecked.settle(self._token)
         log, here = settings.pop("log", self._log), self._here()
         layers = (self._settings, self._config.valid_settings(settings, here))
-        # One that a module or a fixture made could not know the test's config.
+        # A builder from a module or a fixture was made before the test's config was known.
         config = self._config if self._made_in is running_test.current else project_for_python()
         scenario = self._scenario()
 
@@ -253,7 +261,7 @@ class Chat:
 
 
 def _repeated(runs: int, pass_rate: float | None, settings: dict[str, Any]) -> dict[str, Any]:
-    # The call says the whole rule, so that a lenient rate in the config cannot loosen it.
+    # The rate is always set here, so that a lower one in the config cannot weaken the assertion.
     threshold = 1.0 if pass_rate is None and settings.get("required") is None else pass_rate
     return {**settings, "runs": runs, "pass_rate": threshold}
 

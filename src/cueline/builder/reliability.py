@@ -9,18 +9,21 @@ from cueline.reports.findings import first_problem
 
 @dataclass(frozen=True, slots=True)
 class Reliability:
+    """How many runs of a conversation passed, and why the others did not."""
+
     pass_count: int
     fail_count: int
-    """The runs that did not pass, be it a failure, an error or an unsure verdict."""
+    """The runs that did not pass, which includes errors and unsure verdicts."""
     total_runs: int
     """With `stop_early`, only those that were played."""
     pass_rate: float
     failures: list[str]
-    """Why each of the others did not pass."""
+    """One reason for each run that did not pass."""
     report: Report = field(repr=False)
 
 
 def reliability_of(report: Report) -> Reliability:
+    """Counts the runs in the report of one scenario."""
     [result] = report.scenarios
     runs = result.runs
     failures = [f"run {run.number}: {first_problem(run, result)}" for run in runs if run.outcome is not Outcome.PASSED]

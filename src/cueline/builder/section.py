@@ -12,6 +12,8 @@ from cueline.model.scenario import Ask, Expect, Location, Step
 
 @dataclass(slots=True)
 class Section:
+    """The prompts and checks between two calls of `then`."""
+
     prompts: list[Ask] = field(default_factory=list)
     expects: list[Expect] = field(default_factory=list)
     _alternatives: tuple[ContainsAll, ...] = ()
@@ -30,18 +32,18 @@ class Section:
         self.add(check, location)
 
     def add_alternative(self, check: ContainsAll) -> None:
+        """Replaces the last `should_contain` check with one that also accepts this text."""
         if not self._alternatives:
             raise ValueError("or_should_contain has nothing to extend. Call should_contain before it, in this section.")
         self._alternatives += (check,)
         group: BaseCheck = AnyOfChecks(*self._alternatives)
         if all(each.name == check.name for each in self._alternatives):
-            group = ContainsAny(
-                [each.items[0] for each in self._alternatives], ignore_case=check.ignore_case, literal=check.literal
-            )
+            texts = [each.items[0] for each in self._alternatives]
+            group = ContainsAny(texts, ignore_case=check.ignore_case, literal=check.literal)
         self._put(self._alternatives_at, group)
 
     def add_call(self, call: ExpectedCall, location: Location) -> None:
-        """The calls of a section are one check, since no real call may meet two of them."""
+        """Adds an expected call. All calls form one check, so that one real call cannot satisfy two of them."""
         self._calls += (call,)
         if len(self._calls) == 1:
             self._calls_at = len(self.expects)

@@ -1,4 +1,4 @@
-"""Checks about meaning on a text that a plain test already has."""
+"""Assertions about the meaning of a text that a test already has. No agent is called."""
 
 from collections.abc import Coroutine
 from dataclasses import replace
@@ -21,32 +21,37 @@ _SETTINGS = (*JUDGE_SETTINGS, *RECORDING_SETTINGS)
 
 
 def assert_similar(text: str, expected: str, *, prompt: str = "", **settings: Any) -> None:
-    """`text` says what `expected` says. `prompt` is the question that it answers, if that matters."""
+    """Assert that `text` means the same as `expected`. `prompt` is the question that `text` answers, if any."""
     __tracebackhide__ = True
     require_pass(block_on(_judge(text, SemanticSimilar(expected), prompt, settings)))
 
 
 def assert_not_similar(text: str, other: str, *, prompt: str = "", **settings: Any) -> None:
+    """Assert that `text` does not mean the same as `other`. `prompt` is the question that `text` answers, if any."""
     __tracebackhide__ = True
     require_pass(block_on(_judge(text, Not(SemanticSimilar(other)), prompt, settings)))
 
 
 def assert_satisfies(text: str, condition: str, *, prompt: str = "", **settings: Any) -> None:
+    """Assert that `text` meets `condition`, such as "It offers a refund". The configured judge decides."""
     __tracebackhide__ = True
     require_pass(block_on(_judge(text, SemanticCondition(condition), prompt, settings)))
 
 
 def assert_similar_async(text: str, expected: str, *, prompt: str = "", **settings: Any) -> Coroutine[Any, Any, None]:
+    """Like `assert_similar`, for async code. Await the result."""
     return _required(_judge(text, SemanticSimilar(expected), prompt, settings))
 
 
 def assert_not_similar_async(text: str, other: str, *, prompt: str = "", **settings: Any) -> Coroutine[Any, Any, None]:
+    """Like `assert_not_similar`, for async code. Await the result."""
     return _required(_judge(text, Not(SemanticSimilar(other)), prompt, settings))
 
 
 def assert_satisfies_async(
     text: str, condition: str, *, prompt: str = "", **settings: Any
 ) -> Coroutine[Any, Any, None]:
+    """Like `assert_satisfies`, for async code. Await the result."""
     return _required(_judge(text, SemanticCondition(condition), prompt, settings))
 
 
@@ -66,7 +71,7 @@ def _judge(text: str, check: BaseCheck, prompt: str, settings: dict[str, Any]) -
     async def given_text(messages: object) -> str:
         return text
 
-    # As context too, so that a replay of another text is a miss.
+    # The text is also in the context, so that a recording made for another text does not match.
     layer = config.valid_settings({**settings, "target": given_text, "context": {"text": text}}, here)
     return unchecked.until_awaited(
         lambda: run_with(config, [Scenario(f"{here.file}::{name}", name, steps, here)], [layer], borrow=_SETTINGS), here

@@ -22,6 +22,7 @@ class _Written(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def read_tools(value: Any) -> tuple[CannedTool, ...]:
+    """Returns the tools with their fixed results. Raises `UsageError`."""
     try:
         written = msgspec.convert(plain(value), list[_Written])
     except msgspec.ValidationError as error:
@@ -30,22 +31,18 @@ def read_tools(value: Any) -> tuple[CannedTool, ...]:
             f"results or error: {error}."
         ) from None
     for tool, raw in zip(written, value, strict=True):
-        # Not the plain copies: these still know which values are an example's cells.
+        # Use the original values, because the plain copies no longer mark the cells of an example.
         tool.result, tool.results = raw.get("result", UNSET), raw.get("results", UNSET)
     names = [each.name for each in written]
     for name in names:
         if not re.fullmatch(r"[\w.-]+", name) or names.count(name) > 1:
             raise UsageError(f"'{name}' cannot name a tool. Give each its own name, of letters, digits, _ and -.")
-    return tuple(
-        CannedTool(
-            each.name,
-            each.description,
-            _schema(each),
-            _results(each),
-            repeats=each.results is UNSET and bool(_results(each)),
-        )
-        for each in written
-    )
+    return tuple(map(_tool, written))
+
+
+def _tool(tool: _Written) -> CannedTool:
+    schema, results = _schema(tool), _results(tool)
+    return CannedTool(tool.name, tool.description, schema, results, repeats=tool.results is UNSET and bool(results))
 
 
 def _results(tool: _Written) -> tuple[CannedResult, ...]:
@@ -59,9 +56,8 @@ def _results(tool: _Written) -> tuple[CannedResult, ...]:
 
 
 def _in_sequence(item: Any) -> CannedResult:
-    match item:
-        case {"error": str(error), **rest} if not rest:
-            return CannedResult(error=plain(error))
+    if isinstance(item, dict) and len(item) == 1 and isinstance(item.get("error"), str):
+        return CannedResult(error=plain(item["error"]))
     return CannedResult(plain_data(item))
 
 

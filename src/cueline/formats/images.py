@@ -19,7 +19,7 @@ _SIGNATURES = {
 
 
 def read_image(address: str, alt: str, source: Source) -> Image:
-    """A web address is passed on and a local file is embedded. Raises `ValueError`."""
+    """Returns an image for a URL as it is, or with the content of a local file embedded. Raises `ValueError`."""
     if address.lower().startswith(("http://", "https://", "data:image/")):
         return Image(address, alt)
     path = real_path(source.folder / unquote(address))

@@ -9,7 +9,7 @@ _MARKERS = ("cueline.toml", "pyproject.toml", ".git")
 
 
 def project_root(path: str | os.PathLike[str]) -> Path:
-    """The nearest folder at or above `path` that has a config or a repository, or else the working folder."""
+    """Returns the nearest folder at or above `path` with a config or a repository, or else the working folder."""
     start = real_path(path)
     for folder in (start, *start.parents):
         if any(exists(folder / marker) for marker in _MARKERS):
@@ -18,11 +18,12 @@ def project_root(path: str | os.PathLike[str]) -> Path:
 
 
 def boundary(folder: Path, root: Path) -> Path:
-    """What a scenario may read. One from outside this project is confined to its own, or else to its folder."""
+    """Returns the folder within which a scenario may read files: its project's root, or else its own folder."""
     return next(each for each in (root, project_root(folder), folder) if folder.is_relative_to(each))
 
 
 def name_in_project(path: Path, root: Path) -> str:
+    """Returns the path relative to `root` with forward slashes, as ids and reports show it."""
     try:
         return writable_name(os.path.relpath(path, root).replace(os.sep, "/"))
     except ValueError:  # On Windows, no relative path leads to another drive.
@@ -30,5 +31,5 @@ def name_in_project(path: Path, root: Path) -> str:
 
 
 def writable_name(name: str) -> str:
-    """A name that is not in the system's encoding arrives with lone surrogates, which no report could hold."""
+    """Escapes the lone surrogates of a wrongly encoded file name, because a report cannot store them."""
     return name if name.isascii() else name.encode("utf-8", "backslashreplace").decode()

@@ -5,15 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
 
-from cueline.checks.base import BaseCheck, detail_of, name_of
+from cueline.checks.base import detail_of, name_of
 from cueline.checks.json.patterns import read_rule
 from cueline.checks.logic import Not
 from cueline.checks.placeholders import Cell, Filled, fill, plain_data, plain_operand
 from cueline.checks.registry import find_check
-from cueline.checks.text.regexes import Regex
-from cueline.checks.text.words import ContainsAll, Equals, IsAnyOf
 from cueline.checks.values import Untyped
 from cueline.formats.canned import read_tools
+from cueline.formats.lookalikes import refuse_lookalike_check
 from cueline.formats.source import Source
 from cueline.model.scenario import Expect, Location
 from cueline.model.settings import refuse_conflicts, valid_setting
@@ -28,8 +27,6 @@ if TYPE_CHECKING:
 KEYS = (*(name for name, each in SETTINGS.items() if each.in_files != "no"), "tools", "tags", "smoke", "skip", "xfail")
 _CAMEL_CASE = {re.sub(r"_(.)", lambda found: found[1].upper(), key): key for key in KEYS}
 _NAME = re.compile(r"(?:local(?::small)?\+)?[\w.-]+|local:small")
-_BETWEEN_SLASHES = re.compile(r"/(?:[^/\\]|\\.)+/[gimsu]*")
-_NOT_A_TEXT = "this check takes text, not a mapping. Write it as in {Not Contains: secret}, and put any JSON in quotes."
 
 
 @dataclass(slots=True)
@@ -73,24 +70,10 @@ def _expect(key: str, entry: Any, location: Location) -> Expect:
     try:
         check = read_rule(_as_rule(entry))
         if isinstance(check, Not) and not check.literal:
-            _refuse_lookalike(check.inner)
+            refuse_lookalike_check(check.inner)
     except (ValueError, TypeError) as error:
         raise UsageError(f"in '{key}': {error}") from None
     return Expect(check, name_of(check), detail_of(check), location)
-
-
-def _refuse_lookalike(negated: BaseCheck) -> None:
-    """Taken as written, these match hardly any reply, so under `Not` they could not fail."""
-    match negated:
-        case Regex(detail=pattern) if _BETWEEN_SLASHES.fullmatch(pattern):
-            raise ValueError(
-                f"{pattern} looks like a pattern between slashes. Leave them out, and use IgnoreCase for 'i'. "
-                "If they are meant, write the first as [/]."
-            )
-        case ContainsAll(items=items) | IsAnyOf(items=items) if any(isinstance(item, Mapping) for item in items):
-            raise ValueError(_NOT_A_TEXT)
-        case Equals(expected=Mapping()):
-            raise ValueError(_NOT_A_TEXT)
 
 
 def _as_rule(entry: Any) -> Any:

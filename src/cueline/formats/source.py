@@ -1,9 +1,9 @@
 """The file being read, and what has been found wrong with it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from cueline.model.scenario import Location
 from cueline.support.disk import NotUtf8, utf8_text
@@ -15,10 +15,10 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 
 @dataclass(slots=True)
 class Source:
-    """Readers report here and read on, so that the author sees every problem at once."""
+    """A file that is being read. Readers record problems here and continue, so that the author sees them all."""
 
     file: str
-    """In POSIX form, from `root`."""
+    """The path relative to `root`, with forward slashes."""
     stem: str
     """The name of a scenario that has none of its own."""
     folder: Path
@@ -37,15 +37,12 @@ class Source:
     def warn(self, line: int, message: str) -> None:
         self.warnings.append(Problem(self.file, line, message))
 
-    @contextmanager
-    def reporting(self, line: int) -> Iterator[None]:
-        """Turns the refusal of a value into a problem on that line."""
-        try:
-            yield
-        except (ValueError, TypeError) as error:
-            self.error(line, str(error))
+    def reporting(self, line: int) -> "_Reporting":
+        """Returns a context manager that records a `ValueError` or `TypeError` as a problem on this line."""
+        return _Reporting(self, line)
 
     def new_id(self, name: str, row: str = "") -> str:
+        """Returns a scenario id that is unique in this file. A repeated name gets a number, such as `(2)`."""
         unique, count = name + row, self._counts.get((name, row), 1)
         while unique in self._ids:
             count += 1
@@ -55,8 +52,22 @@ class Source:
         return f"{self.file}::{unique}"
 
 
+class _Reporting(Struct):
+    """A class, because `contextlib.contextmanager` is several times slower and this runs for every key of a file."""
+
+    source: Source
+    line: int
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if is_problem := error is not None and isinstance(error, ValueError | TypeError):
+            self.source.error(self.line, str(error))
+        return is_problem
+
+
 def file_bytes(path: Path | str, what: str) -> bytes:
-    """Raises `OSError` or `OverLimit`. It counts as it reads, since a pipe or a device does not tell its size."""
+    """Reads a file, or raises `OSError` or `OverLimit`. It counts while reading, because a pipe has no size."""
     pieces, size, most = [], 0, limits().file_bytes
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
         while piece := stream.read(65_536):
@@ -67,6 +78,7 @@ def file_bytes(path: Path | str, what: str) -> bytes:
 
 
 def file_text(path: Path | str, file: str) -> str:
+    """Reads a UTF-8 file. Raises `ScenarioError`, in which the file is called `file`."""
     try:
         return utf8_text(file_bytes(path, "this file"))
     except OverLimit as error:

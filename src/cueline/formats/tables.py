@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -26,6 +26,8 @@ _Record = tuple[int, list[str]]
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One row of a table."""
+
     line: int
     """Where the row starts."""
     cells: Mapping[str, Any]
@@ -35,24 +37,29 @@ class Row:
 
 
 def column_name(written: str) -> str:
+    """Normalises a column name, so that case and extra spaces do not matter."""
     return " ".join(written.split()).casefold()
 
 
 def read_table(path: Path, file: str, required: Sequence[str] = ()) -> list[Row]:
-    """At least one row, each with the `required` columns. Raises `ScenarioError`, which calls the table `file`."""
+    """Returns one or more rows with the `required` columns. Raises `ScenarioError`, with `file` as the name."""
     text = file_text(path, file)
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text):
         rows = _json_rows(text, file, required)
     else:
-        with _cells_up_to(len(text)):
+        # `csv` refuses a cell of over 131,072 characters, and that limit holds for the whole process.
+        usual = csv.field_size_limit(max(len(text), csv.field_size_limit()))
+        try:
             rows = _delimited_rows(text, file, required)
+        finally:
+            csv.field_size_limit(usual)
     if not rows:
         raise ScenarioError(Problem(file, 1, "this table has no rows. Add at least one."))
     return rows
 
 
 def mapping_row(mapping: YamlMapping, line: int) -> Row:
-    """Raises `ValueError`."""
+    """Converts a YAML or JSON mapping to a row. Raises `ValueError` if a column is repeated."""
     names = [column_name(key) for key in mapping]
     if fault := _repeated(names):
         raise ValueError(fault)
@@ -86,16 +93,6 @@ def _json_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
     return rows
 
 
-@contextmanager
-def _cells_up_to(length: int) -> Iterator[None]:
-    """`csv` refuses a cell of over 131,072 characters, and has only one setting for the whole process."""
-    usual = csv.field_size_limit(max(length, csv.field_size_limit()))
-    try:
-        yield
-    finally:
-        csv.field_size_limit(usual)
-
-
 def _delimited_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
     if hint := _EXCEL_HINT.match(text):
         # The line break stays, so that lines keep their numbers.
@@ -108,29 +105,25 @@ def _delimited_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
 
 
 def rows_of(records: list[_Record], delimiter: str, file: str, required: Sequence[str] = ()) -> list[Row]:
-    """The first record is the header. Raises `ScenarioError`."""
+    """Converts records to rows, with the first record as the header. Raises `ScenarioError`."""
     (header_line, header), *body = records
     names = [column_name(cell) for cell in header]
     # A Markdown table marks its header, so no title can be taken for it.
     if fault := _header_fault(names, body, required, may_be_title=delimiter != "|"):
         raise ScenarioError(Problem(file, header_line, fault))
-    if problems := [
-        Problem(file, line, _ragged(len(cells), len(names), header_line, delimiter))
-        for line, cells in body
-        if len(cells) != len(names)
-    ]:
-        raise ScenarioError(*problems)
+    if ragged := [(line, len(cells)) for line, cells in body if len(cells) != len(names)]:
+        raise ScenarioError(*(Problem(file, at, _ragged(n, len(names), header_line, delimiter)) for at, n in ragged))
     return [Row(line, {name: cell for name, cell in zip(names, cells, strict=True) if name}) for line, cells in body]
 
 
 def _records(text: str, delimiter: str, file: str) -> Iterator[_Record]:
-    """Those that are not blank."""
+    """Yields the line number and the cells of each record that is not blank."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                # White space around a cell cannot be seen in a spreadsheet, so it cannot be meant.
+                # White space around a cell cannot be seen in a spreadsheet, so it is removed.
                 yield line, [cell.strip() for cell in cells]
             line = reader.line_num + 1
     except csv.Error as error:
@@ -139,7 +132,7 @@ def _records(text: str, delimiter: str, file: str) -> Iterator[_Record]:
 
 
 def _widths(text: str, delimiter: str, file: str) -> list[int]:
-    """The header decides the delimiter. The next row breaks a tie, so that a title is not taken for a lone column."""
+    """Counts the cells of the first two records. The second count helps when the first line is a title."""
     widths = []
     with suppress(ScenarioError):
         for _, cells in islice(_records(text, delimiter, file), 2):
@@ -169,9 +162,8 @@ def _repeated(names: list[str]) -> str | None:
 
 
 def _ragged(found: int, wanted: int, header_line: int, delimiter: str) -> str:
-    escape = (
-        "Write a bar inside a cell as '\\|'." if delimiter == "|" else f"Put a cell that holds {delimiter!r} in quotes."
-    )
+    in_quotes = f"Put a cell that holds {delimiter!r} in quotes."
+    escape = "Write a bar inside a cell as '\\|'." if delimiter == "|" else in_quotes
     remedy = escape if found > wanted else "Add the missing cells."
     return f"the header on line {header_line} has {wanted} columns, but this row has {found}. {remedy}"
 

@@ -6,6 +6,7 @@ So only its `compose` is used, and the scalars are read here, by YAML 1.2's core
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -14,7 +15,9 @@ from cueline.formats.spaces import NO_BREAK, spaced_outside
 from cueline.support.limits import limits, or_raise, too_deep
 
 _UNQUOTED = "unquoted"
-_TAGS = {_UNQUOTED, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map"}
+_YAML = "tag:yaml.org,2002:"
+_DEFAULT_TAGS = {"scalar": f"{_YAML}str", "sequence": f"{_YAML}seq", "mapping": f"{_YAML}map"}
+_TAGS = {_UNQUOTED, *_DEFAULT_TAGS.values()}
 # A long text counts as many values, since each use of an alias to it is written out in requests and recordings.
 _CHARACTERS_A_VALUE = 100
 _BLOCK_STYLES = ("|", ">")
@@ -26,18 +29,22 @@ _WORDS = {
 # A leading zero marks a code, such as a postal one, rather than a number.
 _INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,600})|0x[0-9a-fA-F]{1,500}|0o[0-7]{1,600}")
 _FLOAT = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,200})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
+_MOST_COLUMNS = 20
+_DEEP_INDENT = re.compile(rf"[- \t?:\ufeff]{{{_MOST_COLUMNS}}}")
 _GLUED_COMMENT = re.compile(r"[ \t]{1,2}#(?:\w.*| \d+$)", re.M)
 _NO_FREE_TEXT = ("type", "quantifier", "scope", "description", "skip", "xfail", "reason", "tags", "target", "judge")
 
 
 class YamlError(ValueError):
+    """Invalid YAML or JSON, with the line of the problem."""
+
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
 
 
 class YamlMapping(dict[str, Any]):
-    """`lines` has the line of each key, and `written` the text of each value that is a scalar."""
+    """A dict that also has the line of each key, in `lines`, and the source text of each scalar, in `written`."""
 
     def __init__(self, line: int) -> None:
         self.line = line
@@ -50,7 +57,7 @@ class YamlMapping(dict[str, Any]):
 
 
 class YamlList(list[Any]):
-    """`lines` has the line of each item, and `written` the text of each that is a scalar, both by index."""
+    """A list that also has the line of each item, in `lines`, and the source text of each scalar, in `written`."""
 
     def __init__(self, line: int) -> None:
         self.line = line
@@ -60,7 +67,7 @@ class YamlList(list[Any]):
 
 
 def read_yaml(text: str, *, first_line: int = 1) -> Any:
-    """The one document in `text`, or `None` if there is none. Raises `YamlError`."""
+    """Returns the single document in `text`, or `None` if there is none. Raises `YamlError`."""
     try:
         text = _spaced(text) if NO_BREAK in text else text
         _refuse_excess(text, first_line)
@@ -78,6 +85,16 @@ def read_yaml(text: str, *, first_line: int = 1) -> Any:
     if node and isinstance(data, YamlMapping) and _GLUED_COMMENT.search(text):
         data.cut_values = [(first_line + line, message) for line, message in dict(_cut_values(node, text)).items()]
     return data
+
+
+def read_shared_yaml(text: str, first_line: int = 1) -> Any:
+    """Like `read_yaml`, for a text that many files repeat. The result is cached, so do not change it."""
+    return _cached_yaml(text, first_line, limits())
+
+
+@lru_cache(maxsize=64)
+def _cached_yaml(text: str, first_line: int, limits_in_force: object) -> Any:
+    return read_yaml(text, first_line=first_line)
 
 
 def _cut_values(node: yaml.Node, text: str) -> Iterator[tuple[int, str]]:
@@ -98,9 +115,7 @@ def _cut_values(node: yaml.Node, text: str) -> Iterator[tuple[int, str]]:
 
 class _Loader(yaml.CBaseLoader):
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        if kind is yaml.ScalarNode and implicit[0]:
-            return _UNQUOTED
-        return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        return _UNQUOTED if kind is yaml.ScalarNode and implicit[0] else _DEFAULT_TAGS[kind.id]
 
 
 def _spaced(text: str) -> str:
@@ -109,7 +124,7 @@ def _spaced(text: str) -> str:
     values: list[tuple[int, int]] = []
     depth = 0
     try:
-        # One before a # stays, or the rest of a value would turn into a comment.
+        # A no-break space before a # stays, or the rest of a value would turn into a comment.
         for event in yaml.parse(re.sub(r"\xa0(?!#)", " ", text), _Loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > limits().nesting or len(values) > limits().yaml_values:
@@ -122,13 +137,15 @@ def _spaced(text: str) -> str:
 
 
 def _refuse_excess(text: str, first_line: int) -> None:
-    """Before anything is built: the C composer recurses without a limit, and takes 400 bytes for each value."""
+    """Checks the limits first, because libyaml recurses without a limit and uses 400 bytes for each value."""
     most = limits()
-    if len(text) < most.yaml_values and "&" not in text and sum(map(text.count, "[{-:?")) <= most.nesting:
+    # Most files need no counting. A bracket opens at most two levels, and so does each column of indentation.
+    may_be_deep = 2 * (text.count("[") + text.count("{") + _MOST_COLUMNS) > most.nesting or _DEEP_INDENT.search(text)
+    if len(text) < most.yaml_values and "&" not in text and not may_be_deep:
         return
     count = 0
     opened: list[tuple[str | None, int]] = []
-    # By anchor. One that is still open has no size, since an alias to it loops.
+    # The size of each anchor. It is `None` until the anchor's value ends, because an alias inside it would loop.
     sizes: dict[str | None, int | None] = {}
     for event in yaml.parse(text, _Loader):
         size: int | None = 0
@@ -151,7 +168,7 @@ def _refuse_excess(text: str, first_line: int) -> None:
 
 
 class _Converter:
-    """Each use of an alias becomes a copy, which may lie deeper than anything that is written."""
+    """Converts nodes to data. It checks the depth again, because each alias becomes a copy that may lie deeper."""
 
     def __init__(self, first_line: int) -> None:
         self._first_line = first_line
@@ -162,16 +179,14 @@ class _Converter:
             raise YamlError(self._line(node), str(too_deep("this")))
         if node.tag not in _TAGS:
             raise YamlError(self._line(node), f"the tag '{node.tag}' is not supported. Remove it, or quote the value.")
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth + 1)
-        if isinstance(node, yaml.SequenceNode):
-            return self._list(node, depth + 1)
-        return _scalar(node.value) if node.tag == _UNQUOTED else node.value
+        if isinstance(node, yaml.ScalarNode):
+            return _scalar(node.value) if node.tag == _UNQUOTED else node.value
+        return self._mapping(node, depth + 1) if isinstance(node, yaml.MappingNode) else self._list(node, depth + 1)
 
     def _line(self, node: yaml.Node) -> int:
         return self._first_line + int(node.start_mark.line)
 
-    def _list(self, node: yaml.SequenceNode, depth: int) -> YamlList:
+    def _list(self, node: yaml.Node, depth: int) -> YamlList:
         items = YamlList(self._line(node))
         for index, item in enumerate(node.value):
             items.append(self.value(item, depth))
@@ -203,18 +218,12 @@ class _Converter:
         for line, other in merges:
             if not isinstance(other, YamlMapping):
                 raise YamlError(line, "'<<' merges mappings only. Write '<<: *name', with the anchor on a mapping.")
-            _fill_in(mapping, other)
+            for key in [key for key in other if key not in mapping]:
+                mapping[key], mapping.lines[key] = other[key], other.lines[key]
+                if key in other.written:
+                    mapping.written[key] = other.written[key]
+                mapping.blocks |= other.blocks & {key}
         return mapping
-
-
-def _fill_in(mapping: YamlMapping, other: YamlMapping) -> None:
-    for key, value in other.items():
-        if key not in mapping:
-            mapping[key], mapping.lines[key] = value, other.lines[key]
-            if key in other.written:
-                mapping.written[key] = other.written[key]
-            if key in other.blocks:
-                mapping.blocks.add(key)
 
 
 def _scalar(text: str) -> Any:

@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
 
 from cueline.formats.files import READERS
-from cueline.support.disk import exists, real_path, with_plain_line_ends
+from cueline.support.disk import exists, is_folder, real_path, with_plain_line_ends
 from cueline.support.errors import UsageError
 
 _SUFFIXES = tuple(READERS)
@@ -16,8 +15,10 @@ _PIECE_BYTES = 2**23
 
 @dataclass(frozen=True, slots=True)
 class Found:
+    """The scenario files that `discover` found."""
+
     named: dict[str, str]
-    """By real path, in order: the path as named or found. They are text, since `Path`s are slow by the thousand."""
+    """Maps each real path to the path as it was named, in sorted order. Strings are faster than `Path` objects."""
     passed_over: int
     """How many files had a suffix that cueline reads, but did not look like a scenario."""
 
@@ -27,7 +28,7 @@ class Found:
 
 
 def discover(paths: Iterable[str | os.PathLike[str]]) -> Found:
-    """A named file is always taken. From a folder, so is each `*.cue.*` file and each that looks like a scenario."""
+    """Returns each named file, and from each folder the `*.cue.*` files and those that look like a scenario."""
     taken: dict[str, str] = {}
     passed_over: set[str] = set()
     for path in map(Path, paths):
@@ -45,43 +46,44 @@ def discover(paths: Iterable[str | os.PathLike[str]]) -> Found:
 
 
 def _candidates(top: Path) -> Iterator[tuple[str, str]]:
-    """Each with its real path."""
-    real_top = real_path(top)
+    """Yields the path and the real path of each file below `top` that has a suffix that cueline reads."""
+    real_top, waiting = real_path(top), [str(top)]
     seen: set[str] = set()
-    for folder, folders, names in os.walk(top, onerror=_refuse, followlinks=True):
-        start, real_start = (os.path.join(each, "") for each in (folder, os.path.realpath(folder)))  # noqa: PTH118
+    while waiting:
+        real_start = os.path.join(os.path.realpath(folder := waiting.pop()), "")  # noqa: PTH118
         # A link may lead to a folder that has been searched, or back up the tree.
-        if real_start in seen or (folder != str(top) and real_top.is_relative_to(real_start)):
-            folders.clear()
+        if real_start in seen or (seen and real_top.is_relative_to(real_start)):
             continue
         seen.add(real_start)
-        folders[:] = [each for each in folders if not _is_foreign(Path(folder, each))]
-        for name in names:
+        try:
+            entries = list(os.scandir(folder))
+        except OSError as error:
+            reason = error.strerror
+            raise UsageError(f"the folder '{folder}' cannot be read: {reason}. Check its permissions.") from None
+        folders = []
+        for entry in entries:
             # Editors and macOS keep hidden copies and lock files beside the real ones.
-            if name.startswith(".") or name.endswith(".recording.json") or not name.lower().endswith(_SUFFIXES):
+            if (name := entry.name).startswith("."):
                 continue
-            file = start + name
-            yield file, os.path.realpath(file) if os.path.islink(file) else real_start + name  # noqa: PTH114
+            if is_folder(entry) if (is_link := entry.is_symlink()) else entry.is_dir():
+                folders += [] if _holds_packages(Path(entry)) else [entry.path]
+            elif name.lower().endswith(_SUFFIXES) and not name.endswith(".recording.json"):
+                yield entry.path, os.path.realpath(entry) if is_link else real_start + name
+        waiting += reversed(folders)
 
 
-def _refuse(error: OSError) -> NoReturn:
-    raise UsageError(f"the folder '{error.filename}' cannot be read: {error.strerror}. Check its permissions.")
-
-
-def _is_foreign(folder: Path) -> bool:
-    if folder.name.startswith(".") or folder.name == "node_modules":
-        return True
-    return any(exists(folder / sign) for sign in ("pyvenv.cfg", "conda-meta"))
+def _holds_packages(folder: Path) -> bool:
+    return folder.name == "node_modules" or any(exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
 
 
 def _is_scenario(path: str) -> bool:
-    if path.rpartition(".")[0].lower().endswith(".cue"):
+    stem, _, suffix = path.lower().rpartition(".")
+    if stem.endswith(".cue"):
         return True
-    file = Path(path)
-    looks_like_scenario = READERS[file.suffix.lower()].looks_like_scenario
+    looks_like_scenario = READERS[f".{suffix}"].looks_like_scenario
     try:
-        with file.open("rb") as stream:
-            # In pieces, since a folder may hold data files of any size. They overlap, so that no sign is cut in two.
+        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+            # A data file may be huge, so it is read in pieces. They overlap, so that no heading is cut in two.
             data = b""
             while piece := stream.read(_PIECE_BYTES):
                 data = data[-_PIECE_BYTES // 8 :] + piece
@@ -89,5 +91,5 @@ def _is_scenario(path: str) -> bool:
                 if looks_like_scenario(with_plain_line_ends(data.replace(b"\0", b"").decode("ascii", "ignore"))):
                     return True
     except OSError:
-        return True  # It may be one, and loading it will say why it cannot be read.
+        return True  # It may be a scenario. Loading it will report why it cannot be read.
     return False

@@ -1,4 +1,4 @@
-"""Makes a scenario of each row, and says which row is to blame when that fails."""
+"""Makes one scenario for each row of a table, and reports which row caused a problem."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -19,14 +19,14 @@ _MOST_PROBLEMS = 20
 def expand(
     table: Table, uses: Sequence[Use], source: Source, line: int, build: Callable[[Cells, str], Scenario | None]
 ) -> list[Scenario]:
-    """`build` gets a row's cells and the end of its id, and reports to `source`. `line` is where the table is named."""
+    """Calls `build` with each row's cells and id suffix. `line` is the line on which the table is named."""
     columns = {use.name: column_name(use.name) for use in uses}
     if not _all_known(uses, table):
         return []
-    doubts = () if uses else (Problem(source.file, line, "no placeholder is used, so every row tests the same."),)
+    unused = () if uses else (Problem(source.file, line, "no placeholder is used, so every row tests the same."),)
     scenarios = []
     labels: dict[str, Row] = {}
-    faults: dict[Problem, list[int]] = {}
+    rows_by_problem: dict[Problem, list[int]] = {}
     for number, row in enumerate(table.rows, 1):
         known_problems, label = len(source.problems), _label(row) or str(number)
         if (first := labels.setdefault(label, row)) is not row:
@@ -34,22 +34,22 @@ def expand(
         elif missing := [column for column in columns.values() if column not in row.cells]:
             source.error(line, f"the cell '{missing[0]}' is missing. Add it; for empty text, write \"\".")
         elif scenario := build({name: _cell(row, column) for name, column in columns.items()}, f"[{label}]"):
-            scenarios.append(replace(scenario, warnings=(*scenario.warnings, *doubts)) if doubts else scenario)
+            scenarios.append(replace(scenario, warnings=(*scenario.warnings, *unused)) if unused else scenario)
         for problem in source.problems[known_problems:]:
-            faults.setdefault(problem, []).append(row.line)
+            rows_by_problem.setdefault(problem, []).append(row.line)
         del source.problems[known_problems:]
-        if len(faults) >= _MOST_PROBLEMS:
+        if len(rows_by_problem) >= _MOST_PROBLEMS:
             break
-    for problem, lines in faults.items():
+    for problem, lines in rows_by_problem.items():
         more = f" and {len(lines) - 1} more" if len(lines) > 1 else ""
-        source.problems.append(
-            replace(problem, message=f"for the row at {table.file}:{lines[0]}{more}: {problem.message}")
-        )
-    # Reports show names, so rows that share one are told apart as in their ids.
+        message = f"for the row at {table.file}:{lines[0]}{more}: {problem.message}"
+        source.problems.append(replace(problem, message=message))
+    # Reports show names, so rows with the same name get the suffix of their ids.
     counts = Counter(scenario.name for scenario in scenarios)
-    for index, scenario in enumerate(scenarios):
+    for scenario in scenarios:
         if counts[scenario.name] > 1:
-            scenarios[index] = replace(scenario, name=scenario.id.removeprefix(f"{source.file}::"))
+            # Nothing else holds the scenario yet, and a copy of each would be slow for a large table.
+            object.__setattr__(scenario, "name", scenario.id.removeprefix(f"{source.file}::"))
     return scenarios
 
 
@@ -70,8 +70,10 @@ def _all_known(uses: Sequence[Use], table: Table) -> bool:
 
 
 def _label(row: Row) -> str:
-    labels = (" ".join(_text(row, column).split()) for column in ("id", "case") if column in row.cells)
-    return next(filter(None, labels), "")
+    for column in ("id", "case"):
+        if column in row.cells and (label := " ".join(_text(row, column).split())):
+            return label
+    return ""
 
 
 def _text(row: Row, column: str) -> str:

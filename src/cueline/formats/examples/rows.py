@@ -15,12 +15,14 @@ from cueline.support.errors import ScenarioError
 
 @dataclass(frozen=True, slots=True)
 class Table:
+    """The rows of examples, and the file that they are in."""
+
     file: str
     rows: list[Row]
 
 
 def read_examples(mapping: YamlMapping, source: Source) -> Table | None:
-    """Reports a problem and gives `None` if there is no usable table."""
+    """Returns the table that `examples` gives. If it is not usable, reports a problem and returns `None`."""
     value, known_problems = mapping["examples"], len(source.problems)
     with source.reporting(mapping.lines["examples"]):
         table = _from_file(value, source) if isinstance(value, str) else _inline(value, source)
@@ -32,7 +34,7 @@ def _from_file(name: str, source: Source) -> Table:
     path = real_path(source.folder / name.replace("\\", "/"))
     if not path.is_relative_to(boundary(source.folder, source.root)):
         raise ValueError(f"the examples '{name}' lie outside the project. Move the file in.")
-    # No scenario has such a name, so a folder's tables are never run. Nor can a file such as .env be sent to a model.
+    # Only these suffixes are allowed, so that a file such as .env cannot be sent to a model.
     if not {Path(name).suffix.lower(), path.suffix.lower()} <= set(TABLE_SUFFIXES):
         raise ValueError(f"'{name}' is not a table of examples. Save it as one of: {', '.join(TABLE_SUFFIXES)}.")
     if not is_file(path):

@@ -1,6 +1,6 @@
 """Finds the placeholders in data that has been read, and fills them without changing its shape."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ _FILLED_SETTINGS = ("always", "context", "initial_messages", "initialMessages", 
 
 @dataclass(frozen=True, slots=True)
 class Use:
-    """A placeholder, and where it stands."""
+    """One occurrence of a placeholder, with its file and line."""
 
     name: str
     source: Source
@@ -23,6 +23,7 @@ class Use:
 
 
 def uses_in(value: Any, source: Source, line: int) -> Iterator[Use]:
+    """Yields each placeholder in a value, at any depth. One in a key is reported as a problem."""
     if isinstance(value, str):
         yield from (Use(name, source, line) for name in names_in(value))
     elif isinstance(value, dict):
@@ -36,6 +37,7 @@ def uses_in(value: Any, source: Source, line: int) -> Iterator[Use]:
 
 
 def refuse_placeholder(value: Any, place: str, source: Source, line: int) -> None:
+    """Reports each placeholder in `value` as a problem. `place` names the position in the message."""
     for use in uses_in(value, source, line):
         source.error(use.line, f"'{{{{{use.name}}}}}' cannot stand in {place}: a cell is only a value. Write it out.")
 
@@ -47,12 +49,12 @@ def has_braces(value: Any) -> bool:
 
 
 def filled(value: Any, cells: Cells) -> Any:
+    """Returns a copy of the value with its placeholders filled. Line numbers are kept."""
     if isinstance(value, str):
         return fill(value, cells)
-    if isinstance(value, YamlMapping):
-        return part_of(value, {key: filled(item, cells) for key, item in value.items()})
     if isinstance(value, dict):
-        return {key: filled(item, cells) for key, item in value.items()}
+        values = {key: filled(item, cells) for key, item in value.items()}
+        return part_of(value, values) if isinstance(value, YamlMapping) else values
     if not isinstance(value, list):
         return value
     items = [filled(item, cells) for item in value]
@@ -66,7 +68,7 @@ def filled(value: Any, cells: Cells) -> Any:
 
 
 def part_of(mapping: YamlMapping, values: Mapping[str, Any]) -> YamlMapping:
-    """Some keys of the mapping, on the same lines, with these values."""
+    """Returns a mapping with the given keys and values, and the line numbers of `mapping`."""
     copy = YamlMapping(mapping.line)
     copy.blocks = mapping.blocks
     for key, item in values.items():
@@ -79,9 +81,8 @@ def part_of(mapping: YamlMapping, values: Mapping[str, Any]) -> YamlMapping:
 class SettingsTemplate:
     """A file's settings. Those without a placeholder are read once, and shared by all rows."""
 
-    def __init__(self, mapping: YamlMapping, source: Source, own_keys: Iterable[str]) -> None:
+    def __init__(self, mapping: YamlMapping, source: Source, own_keys: Sequence[str]) -> None:
         self._source = source
-        own_keys = tuple(own_keys)
         varying = {key: mapping[key] for key in _FILLED_SETTINGS if has_braces(mapping.get(key))}
         self._varying = part_of(mapping, varying)
         fixed = {key: item for key, item in mapping.items() if key not in varying}

@@ -1,1 +1,1 @@
-"""The Markdown format: `lines` finds headings, `statements` reads them, and `steps` gives them their meaning."""
+"""The Markdown format: `lines` finds headings, `statements` groups them, and `steps` turns them into steps."""

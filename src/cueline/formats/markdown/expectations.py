@@ -10,6 +10,7 @@ from cueline.checks.base import detail_of, name_of
 from cueline.checks.json.patterns import splitting_operands
 from cueline.checks.placeholders import MASK, PLACEHOLDER, masked
 from cueline.checks.registry import CheckType, find_check, is_check_name
+from cueline.formats.lookalikes import refuse_lookalike_body
 from cueline.formats.markdown.items import split_items
 from cueline.formats.markdown.lines import text_of
 from cueline.formats.markdown.statements import AS_TEXT, Draft, Statement, drop_trailing_decoration
@@ -25,36 +26,12 @@ _CODE_SPAN = re.compile(r"(`++)((?:(?!\1).)+)\1")
 _LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.M)
 _STRING_OR_MASK = re.compile(rf'"(?:[^"\\]|\\.)*+"|({MASK.pattern})')
 _LONGEST_NAME_IN_WORDS = 8
-_IN_QUOTES = (r"""\Ar?(?:"[^"]*"|'[^']*'|“[^”]*”)\Z""", "a text in quotes. Leave them out")
-_COMMENTED = (
-    r"(?m)^(?=.*-->$).*?\S +<!--",
-    "a text with a comment. Put the comment on a line of its own, below the text",
-)
-_LOOKALIKES = {
-    "items": (
-        (r"""\A\[(?:\s*["'](?s:.*)["'],?\s*|[^\],]*+,(?!\d)[^\]]*)\]""", "a list in brackets. Leave them out"),
-        (
-            r"""(?m)^(?:["“][^"”\n]+["”]|'[^'\n]+'|`[^`\n]+`),? (?:or|and) ["“'`]""",
-            "a sentence. Put only commas between items",
-        ),
-        (r"(?m)^ *[•◦▪‣] *\w", "a list with bullets. Start each item with '- '"),
-        _COMMENTED,
-        (r"(?m)^ *1[.)] ", "a numbered list. Start each item with '- '"),
-    ),
-    "Regex": (
-        (r"\A/.+/[gimsu]*\Z", "a pattern between slashes. Leave them out, and use IgnoreCase for 'i'"),
-        (r"\n", "several patterns. Join them with '|'"),
-        _IN_QUOTES,
-        _COMMENTED,
-    ),
-    "Equals": (_IN_QUOTES, _COMMENTED, (r"\A`[^`]*`\Z", "a text in backticks. Leave them out")),
-}
-"""Taken as written, these match hardly any reply, so under `Not` they could not fail."""
+_NOTHING_TO_COMPARE = "this check has nothing to compare with. Write the expected reply, or a text below it."
 
 
 @dataclass(frozen=True, slots=True)
-class Unbuilt:
-    """Holds the place of a check until a row fills its operands."""
+class CheckTemplate:
+    """A check whose operands have placeholders. It is built for each row of the examples."""
 
     kind: CheckType
     operands: list[Any]
@@ -64,24 +41,22 @@ class Unbuilt:
 
 
 def read_expect(statement: Statement, written: Message | None, source: Source, draft: Draft) -> Expect | None:
-    """Reports a problem and gives `None` if the check cannot be built."""
+    """Returns the step for a check. If the check cannot be built, reports a problem and returns `None`."""
     body = text_of(drop_trailing_decoration(statement.body)).strip()
     try:
         kind = _check_type(statement.argument or "SemanticSimilar")
         if not body and "SemanticSimilar" in kind.name.split():
             if written is None:
-                raise ValueError(
-                    "this check has nothing to compare with. Write the expected reply, or a text below it."
-                )
+                raise ValueError(_NOTHING_TO_COMPARE)
             body = written.text
         location = source.at(statement.line)
         if not (draft.is_template and PLACEHOLDER.search(body)):
-            # A user's check may keep state, and JSON may hold one as a rule.
+            # A user's check may keep state, so it is never shared. Nor is JSON, which may contain one as a rule.
             if kind.is_built_in and kind.body in ("items", "text", "number", "none"):
                 return Expect(*_shared_check(kind, body), location)
             return build_expect(kind, _operands(kind, body), location)
         hidden, restore = masked(body)
-        return Expect(Unbuilt(kind, _restored(_operands(kind, hidden), restore)), kind.name, body, location)
+        return Expect(CheckTemplate(kind, _restored(_operands(kind, hidden), restore)), kind.name, body, location)
     except (ValueError, TypeError) as error:
         source.error(statement.line, str(error))
     except RecursionError:
@@ -90,6 +65,7 @@ def read_expect(statement: Statement, written: Message | None, source: Source, d
 
 
 def build_expect(kind: CheckType, operands: list[Any], location: Location) -> Expect:
+    """Builds a check and returns its step. Raises `ValueError` or `TypeError` for bad operands."""
     with splitting_operands(split_items):
         check = kind.build(*operands)
     return Expect(check, name_of(check), detail_of(check), location)
@@ -97,7 +73,7 @@ def build_expect(kind: CheckType, operands: list[Any], location: Location) -> Ex
 
 @lru_cache(maxsize=1024)
 def _shared_check(kind: CheckType, body: str) -> tuple[Check, str, str]:
-    """With its name and detail. Suites repeat their checks, and one object serves all that are written alike."""
+    """Returns a check with its name and detail. It is cached, because suites repeat their checks."""
     check = kind.build(*_operands(kind, body))
     return check, check.name, check.detail
 
@@ -125,17 +101,15 @@ def _check_type(heading: str) -> CheckType:
 
 
 def _operands(kind: CheckType, body: str) -> list[Any]:
-    if kind.body == "none":
-        if body:
-            raise ValueError(f"{kind.name} takes no text. Remove what stands below the heading.")
-        return []
-    if not body and kind.may_be_bare:
-        return []
+    if kind.body == "none" and body:
+        raise ValueError(f"{kind.name} takes no text. Remove what stands below the heading.")
     if not body:
+        if kind.body == "none" or kind.may_be_bare:
+            return []
         raise ValueError(f"{kind.name} has nothing to check. Write what it should look for below the heading.")
     text = fenced[2].removesuffix("\n") if (fenced := _FENCED.fullmatch(body)) else body
     if not fenced and not kind.literal:
-        _refuse_lookalike(kind, text)
+        refuse_lookalike_body(kind, text)
     if kind.body == "items":
         return split_items(text)
     if kind.body == "tools":
@@ -155,17 +129,6 @@ def _operands(kind: CheckType, body: str) -> list[Any]:
         return [find_json(body)]
     except NotJson as error:
         raise ValueError(f"{kind.name} needs JSON below its heading, but {error}. Write one JSON object.") from None
-
-
-def _refuse_lookalike(kind: CheckType, text: str) -> None:
-    first, *rest = kind.name.split()
-    if first != "Not":
-        return
-    for shape, advice in _LOOKALIKES.get(kind.body) or _LOOKALIKES.get(rest[0], ()):
-        if re.search(shape, text):
-            raise ValueError(
-                f"the text of {kind.name} looks like {advice}. If it is meant as written, put it in a code fence."
-            )
 
 
 def _without_code_span(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Says which headings are statements, and which were meant to be. A typo must not turn a check into text."""
+"""Recognises statements in headings, and misspelt ones too: a typo must not turn a check into text."""
 
 import re
 from difflib import get_close_matches
@@ -8,6 +8,9 @@ from cueline.checks.registry import is_check_name
 from cueline.model.messages import Role
 
 ROLES: dict[str, Role] = {"SYSTEM": "system", "USER": "user", "TOOL": "tool", "AGENT": "assistant"}
+PARTS = ("TEXT", "IMAGE")
+STATEMENT_START = r"(?i:check|assert|(?:user|agent|assistant) ?\])"
+"""A pattern for the words that make a line without hashes look like a statement."""
 
 _ALIASES = {"ASSISTANT": "AGENT", "ASSERT": "CHECK"}
 _ROLE_WORDS = (*ROLES, "ASSISTANT")
@@ -27,7 +30,7 @@ _LIST_MARK = re.compile(r"^(?:[-*+•]|\d+[.)]) +")
 
 @lru_cache(maxsize=256)
 def statement_in(title: str) -> tuple[str, str] | None:
-    """The keyword in its standard form and the text after it, if this heading is a statement."""
+    """Returns the standard keyword and the text after it, or `None` if the heading is not a statement."""
     if not (found := _ROLE.fullmatch(title) or _WORD.fullmatch(title)):
         return None
     keyword = found[1].upper()
@@ -35,13 +38,13 @@ def statement_in(title: str) -> tuple[str, str] | None:
 
 
 def is_unmistakable(title: str) -> bool:
-    """Whether this is a statement that could hardly be an ordinary title, as 'Answer' or 'Check the oil' could."""
+    """Whether the heading is surely a statement. 'Answer' and 'Check the oil' could be ordinary titles."""
     found = statement_in(title)
     return found is not None and (found[0] in ROLES or title.split()[0].isupper() or _names_check(found[1]))
 
 
 def meant_by(title: str) -> str | None:
-    """For a heading that is not a statement: the one that it narrowly misses."""
+    """Returns the statement that a misspelt heading was meant to be, if any."""
     if not (found := _FIRST_WORD.fullmatch(title.strip("_"))):
         return None
     opening, word, rest = found.groups()
@@ -59,10 +62,10 @@ def meant_by(title: str) -> str | None:
             return f"{keyword} {joined}"
     if word.isupper() and not title.startswith(f"{word}-"):
         near = _nearest(upper, _WORDS, 0.8)
-    elif upper not in _WORDS and word.lower() not in _ORDINARY_WORDS:
-        near = _nearest(upper, _WORDS[:3], 0.88)
+    elif upper in _WORDS or word.lower() in _ORDINARY_WORDS:
+        return None
     else:
-        near = None
+        near = _nearest(upper, _WORDS[:3], 0.88)
     return near and f"{near} {rest}".strip()
 
 
@@ -82,15 +85,13 @@ def function_called_by(title: str, *, is_statement_likely: bool) -> str | None:
         return None
     in_capitals, name = found[1].isupper(), found[2]
     is_identifier = re.search(r"[^\W\d][._][^\W\d]|[a-z][A-Z]", name) is not None
-    if is_statement_likely:
-        is_call = in_capitals or (is_identifier and name[0].isupper())
-    else:
-        is_call = in_capitals and is_identifier
+    is_possible = in_capitals or (is_identifier and name[0].isupper())
+    is_call = is_possible if is_statement_likely else in_capitals and is_identifier
     return name if is_call and not name.isupper() else None
 
 
 def check_meant_by(text: str) -> str | None:
-    """For a line with no hashes: the check that it names and no more, maybe in bold or as a list item."""
+    """Returns the statement for a line that names a check but has no hashes, such as `**CHECK Contains**`."""
     found = statement_in(_LIST_MARK.sub("", text).replace("*", "").strip("_:"))
     if not (found and found[0] == "CHECK" and _names_check(name := found[1])):
         return None

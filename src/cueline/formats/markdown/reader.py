@@ -26,19 +26,20 @@ _STRAY_FRONT_MATTER = re.compile(
     rf"|[a-z]\w*:(?=.*\n(?:(?:\w+:|[ \t]|- ).*\n|{_BLANK_OR_COMMENT})*+---))"
 )
 _ROLE = r"\[ ?(?i:user|agent|assistant) ?\]"
-_SIGN_OF_SCENARIO = re.compile(
+_SCENARIO_HEADING = re.compile(
     rf"^ {{0,3}}#{{1,6}}[ \t]*+(?:{_ROLE}(?![(\[])|\S+ ?{_ROLE}[ \t]*$|(?:\S+ )?(?:SCENARIO|PARAMETER|ANSWER)\b)", re.M
 )
 
 
 def read(text: str, source: Source) -> list[Scenario]:
+    """Returns the scenarios of a Markdown text, and records its problems in `source`."""
     front, start = _front_matter(text, source)
-    scanned = scan(text[start:], first_line=text.count("\n", 0, start) + 1)
-    if scanned.unclosed_fence is not None:
-        source.error(scanned.unclosed_fence, "this code fence is never closed. End it with a line of the same marks.")
-    drafts = read_drafts(scanned.lines, source)
-    if stray := list(_STRAY_FRONT_MATTER.finditer(text, start)):
-        _refuse_front_matter(stray, _quoted(scanned.lines, drafts), source)
+    lines, unclosed_fence = scan(text[start:], first_line=text.count("\n", 0, start) + 1)
+    if unclosed_fence is not None:
+        source.error(unclosed_fence, "this code fence is never closed. End it with a line of the same marks.")
+    drafts = read_drafts(lines, source)
+    if "---" in text and (stray := list(_STRAY_FRONT_MATTER.finditer(text, start))):
+        _refuse_front_matter(stray, _quoted(lines, drafts), source)
     if not drafts:
         source.error(1, "this file has no scenario. Write '## [USER]' and a message, then '## [AGENT]' and a check.")
     if any(draft.examples for draft in drafts) or (front is not None and "examples" in front):
@@ -48,14 +49,16 @@ def read(text: str, source: Source) -> list[Scenario]:
 
 
 def looks_like_scenario(text: str) -> bool:
-    """True for a broken scenario too, but not for a transcript, or a page that quotes one in a fence."""
-    if text.startswith("<!-- cueline transcript -->") or not _SIGN_OF_SCENARIO.search(text):
+    """Whether the text is a scenario, even a broken one. A transcript or a scenario in a code fence is not."""
+    if text.startswith("<!-- cueline transcript -->") or not (first := _SCENARIO_HEADING.search(text)):
         return False
-    return any(not line.fenced and _SIGN_OF_SCENARIO.match(line.text) for line in scan(text).lines)
+    if "```" not in (above := text[: first.start()]) and "~~~" not in above:
+        return True
+    return any(not line.fenced and _SCENARIO_HEADING.match(line.text) for line in scan(text)[0])
 
 
 def _front_matter(text: str, source: Source) -> tuple["YamlMapping | None", int]:
-    """The settings, and the offset at which the rest of the text starts."""
+    """Returns the settings, and the offset at which the rest of the text starts."""
     if not (opening := _OPENING.match(text)):
         return None, 0
     line = opening[0].count("\n")
@@ -66,12 +69,12 @@ def _front_matter(text: str, source: Source) -> tuple["YamlMapping | None", int]
 
 
 def _quoted(lines: list[Line], drafts: list[Draft]) -> set[int]:
-    """The lines on which front matter is text: those of a fence, a message or an argument."""
+    """Returns the lines on which front matter counts as text: in a fence, a message or an argument."""
     quoted = [line for line in lines if line.fenced]
     for draft in drafts:
         if is_invocation(draft) and draft.statements[0].keyword != "PARAMETER":
             quoted += draft.intro
-        # What ends one scenario may be meant for the next.
+        # Front matter at the end of one scenario was probably meant for the next one.
         statements = draft.statements if draft is drafts[-1] else draft.statements[:-1]
         quoted += [line for statement in statements if not statement.is_check for line in statement.body]
     return {line.number for line in quoted}
@@ -90,10 +93,10 @@ def _refuse_front_matter(stray: list[re.Match[str]], quoted: set[int], source: S
 
 
 def _settings(text: str, first_line: int, source: Source) -> "YamlMapping | None":
-    from cueline.formats.yaml_data import YamlError, YamlMapping, read_yaml
+    from cueline.formats.yaml_data import YamlError, YamlMapping, read_shared_yaml
 
     try:
-        data = read_yaml(text, first_line=first_line)
+        data = read_shared_yaml(text, first_line)
     except YamlError as error:
         source.error(error.line, str(error))
         return None
@@ -127,22 +130,19 @@ def _with_examples(drafts: list[Draft], front: "YamlMapping | None", source: Sou
         lines = ([front.lines["examples"]] if "examples" in front else []) + [each.line for each in draft.examples]
         if not lines:
             return [_plain_scenario(draft, _shared(front, source), source)]
-        known_problems = len(source.problems)
+        known = len(source.problems)
         for line in lines[1:]:
             source.error(line, f"this scenario already has examples, on line {lines[0]}. Keep one table.")
         table = read_markdown_table(draft.examples[0], source) if draft.examples else for_all
         draft.is_template = True
-        steps, intro = StepsTemplate(draft, source), text_of(draft.intro)
-        if table is None or len(source.problems) > known_problems:
+        steps = StepsTemplate(draft, source)
+        if table is None or len(source.problems) > known:
             source.problems += draft.warnings
             return []
 
         def build(cells: "Cells", row: str) -> Scenario:
             known = len(source.problems)
-            name = " ".join(fill_text(draft.name or "", cells).split())
-            return _scenario(
-                draft, steps.for_row(cells), settings.for_row(cells), source, known, name, fill_text(intro, cells), row
-            )
+            return _scenario(draft, steps.for_row(cells), settings.for_row(cells), source, known, cells, row)
 
         return expand(table, [*settings.uses, *steps.uses], source, lines[0], build)
 
@@ -150,30 +150,27 @@ def _with_examples(drafts: list[Draft], front: "YamlMapping | None", source: Sou
 
 
 def _plain_scenario(draft: Draft, shared: FileSettings, source: Source) -> Scenario:
-    known_problems = len(source.problems)
-    steps = tuple(read_steps(draft, source))
-    return _scenario(draft, steps, shared, source, known_problems, draft.name, text_of(draft.intro))
+    known = len(source.problems)
+    return _scenario(draft, tuple(read_steps(draft, source)), shared, source, known, {}, "")
 
 
 def _scenario(
-    draft: Draft,
-    steps: tuple[Step, ...],
-    shared: FileSettings,
-    source: Source,
-    known_problems: int,
-    name: str | None,
-    intro: str,
-    row: str = "",
+    draft: Draft, steps: tuple[Step, ...], shared: FileSettings, source: Source, known: int, cells: "Cells", row: str
 ) -> Scenario:
-    asks = [step for step in steps if isinstance(step, Ask)]
-    intro_is_input = bool(asks) and isinstance(asks[0].input, Arguments) and asks[0].input.only is not None
+    """`known` is the number of problems that `source` had before this scenario was read."""
+    name, intro = draft.name or "", text_of(draft.intro) if draft.intro else ""
+    if intro and any(isinstance(s, Ask) and isinstance(s.input, Arguments) and s.input.only is not None for s in steps):
+        intro = ""  # It is the input of the call, and not a description.
+    if draft.is_template:
+        name = " ".join(fill_text(name, cells).split()) if "{{" in name else name
+        intro = intro and fill_text(intro, cells)
     name = name or source.stem
     scenario = Scenario(
         source.new_id(name, row),
         name,
         steps,
         source.at(draft.line),
-        description="" if intro_is_input else intro,
+        description=intro,
         settings=shared.settings,
         tools=shared.tools,
         tags=shared.tags,
@@ -182,10 +179,10 @@ def _scenario(
         xfail=shared.xfail,
         warnings=(*source.warnings, *draft.warnings),
     )
-    # A scenario whose only check is malformed need not also be told that it has none.
-    if len(source.problems) == known_problems and (reason := scenario.why_untestable()):
+    # If the only check is invalid, do not also report that there is no check.
+    if len(source.problems) == known and (reason := scenario.why_untestable()):
         source.error(draft.line, reason)
     # A heading that was read as text is the likely cause of whatever else is wrong.
-    if len(source.problems) > known_problems:
+    if len(source.problems) > known:
         source.problems += draft.warnings
     return scenario

@@ -5,36 +5,36 @@ import re
 from cueline.checks.placeholders import PLACEHOLDER
 from cueline.formats.images import read_image
 from cueline.formats.markdown.expectations import read_expect
-from cueline.formats.markdown.keywords import ROLES
+from cueline.formats.markdown.keywords import PARTS, ROLES
 from cueline.formats.markdown.lines import text_of
 from cueline.formats.markdown.statements import AS_TEXT, Draft, Statement
 from cueline.formats.source import Source
 from cueline.model.messages import Arguments, Image, Message
 from cueline.model.scenario import Ask, Say, Step
 
-_PARTS = ("TEXT", "IMAGE")
 _INVOCATION = ("PARAMETER", "ANSWER")
 _VERBATIM = re.compile(r"(`{3,}+)verbatim\n((?:(?!\1).)*)\n\1", re.S)
 _IMAGE = re.compile(r"""!\[([^\]]*)\]\(<?(.+?)>?(?: "[^"]*"| '[^']*')?\)""")
 
 
 def read_steps(draft: Draft, source: Source) -> list[Step]:
-    if is_invocation(draft):
-        return _invocation(draft, source)
-    return _chat(draft, source)
+    """Returns the steps of a scenario, and records its problems in `source`."""
+    return _invocation(draft, source) if is_invocation(draft) else _chat(draft, source)
 
 
 def is_invocation(draft: Draft) -> bool:
-    keywords = {statement.keyword for statement in draft.statements}
-    return keywords.isdisjoint(ROLES) and not keywords.isdisjoint(_INVOCATION)
+    """Whether the scenario calls a function, with PARAMETER and ANSWER, instead of sending messages."""
+    for statement in draft.statements:
+        if statement.keyword in ROLES:
+            return False
+    return any(statement.keyword in _INVOCATION for statement in draft.statements)
 
 
 def _chat(draft: Draft, source: Source) -> list[Step]:
     statements = draft.statements
     steps: list[Step] = []
     unsent: list[Say] = []
-    written = None
-    latest_role = None
+    written = latest_role = None
     for index, statement in enumerate(statements):
         keyword, line = statement.keyword, statement.line
         if keyword in _INVOCATION:
@@ -45,7 +45,7 @@ def _chat(draft: Draft, source: Source) -> list[Step]:
             elif expect := read_expect(statement, written, source, draft):
                 steps.append(expect)
         elif keyword in ROLES:
-            message = _message(statement, _parts_after(index, statements), source, draft.is_template)
+            message = _message(statements, index, source, draft.is_template)
             latest_role = keyword
             if keyword != "AGENT":
                 unsent.append(Say(message, source.at(line)))
@@ -62,28 +62,22 @@ def _chat(draft: Draft, source: Source) -> list[Step]:
     return steps
 
 
-def _parts_after(index: int, statements: list[Statement]) -> list[Statement]:
-    end = index + 1
-    while end < len(statements) and statements[end].keyword in _PARTS:
+def _message(statements: list[Statement], index: int, source: Source, is_template: bool) -> Message:
+    statement, end = statements[index], index + 1
+    while end < len(statements) and statements[end].keyword in PARTS:
         end += 1
-    return statements[index + 1 : end]
-
-
-def _message(statement: Statement, parts: list[Statement], source: Source, is_template: bool) -> Message:
     if statement.argument:
         source.error(statement.line, f"a message goes below its heading. Move '{statement.argument}' to the next line.")
-    role, text = ROLES[statement.keyword], _unwrapped(text_of(statement.body))
-    if not parts:
+    role, text = ROLES[statement.keyword], text_of(statement.body)
+    # If the whole message is one fence labelled `verbatim`, the message is the exact text inside it.
+    if "verbatim" in text and (verbatim := _VERBATIM.fullmatch(text)):
+        text = verbatim[2]
+    if not (parts := statements[index + 1 : end]):
         return Message(role, text)
     content: list[str | Image] = [text]
     for part in parts:
         content += _images(part, source, is_template) if part.keyword == "IMAGE" else [text_of(part.body)]
     return Message(role, tuple(each for each in content if each != ""))
-
-
-def _unwrapped(text: str) -> str:
-    """A message that is one fence labelled `verbatim` is what the fence holds, to the letter."""
-    return found[2] if (found := _VERBATIM.fullmatch(text)) else text
 
 
 def _images(part: Statement, source: Source, is_template: bool) -> list[Image]:
@@ -94,14 +88,11 @@ def _images(part: Statement, source: Source, is_template: bool) -> list[Image]:
     for line in lines:
         if not (found := _IMAGE.fullmatch(line.text.strip())):
             source.error(line.number, "this is not an image. Write '![description](path or URL)', or use '### Text'.")
-            continue
-        if is_template and PLACEHOLDER.search(found[2]):
+        elif is_template and PLACEHOLDER.search(found[2]):
             images.append(Image(found[2].strip(), found[1]))
-            continue
-        try:
-            images.append(read_image(found[2].strip(), found[1], source))
-        except ValueError as error:
-            source.error(line.number, str(error))
+        else:
+            with source.reporting(line.number):
+                images.append(read_image(found[2].strip(), found[1], source))
     return images
 
 
@@ -132,13 +123,11 @@ def _invocation(draft: Draft, source: Source) -> list[Step]:
 
 
 def _add_parameter(statement: Statement, parameters: dict[str, Statement], source: Source) -> None:
-    name = statement.argument
+    name, line = statement.argument, statement.line
     if not name or " " in name:
-        source.error(
-            statement.line, "a parameter needs a one-word name, as in '## PARAMETER city'. Its value goes below."
-        )
+        source.error(line, "a parameter needs a one-word name, as in '## PARAMETER city'. Its value goes below.")
     elif name in parameters:
-        source.error(statement.line, f"the parameter '{name}' is already on line {parameters[name].line}. Keep one.")
+        source.error(line, f"the parameter '{name}' is already on line {parameters[name].line}. Keep one.")
     parameters[name] = statement
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from cueline.checks.placeholders import fill_text
 from cueline.formats.examples.templates import Cells, Use, filled, has_braces, refuse_placeholder, uses_in
 from cueline.formats.images import read_image
-from cueline.formats.markdown.expectations import Unbuilt, build_expect
+from cueline.formats.markdown.expectations import CheckTemplate, build_expect
 from cueline.formats.markdown.statements import Draft
 from cueline.formats.markdown.steps import read_steps
 from cueline.formats.source import Source
@@ -16,6 +16,8 @@ from cueline.model.scenario import Ask, Expect, Say, Step
 
 
 class StepsTemplate:
+    """Steps with placeholders. `uses` lists the placeholders, and `for_row` fills them."""
+
     def __init__(self, draft: Draft, source: Source) -> None:
         self._source = source
         self._steps = read_steps(draft, source)
@@ -26,7 +28,7 @@ class StepsTemplate:
         for statement in draft.statements:
             refuse_placeholder(statement.argument, "this heading", source, statement.line)
         for step in self._steps:
-            if isinstance(step, Expect) and isinstance(step.check, Unbuilt):
+            if isinstance(step, Expect) and isinstance(step.check, CheckTemplate):
                 # JSON's escapes can make a name differ from the one on the line.
                 seen = {use.name for use in self.uses}
                 self.uses += [u for u in uses_in(step.check.operands, source, step.location.line) if u.name not in seen]
@@ -34,22 +36,19 @@ class StepsTemplate:
     def for_row(self, cells: Cells) -> tuple[Step, ...]:
         steps = []
         for step in self._steps:
-            with self._source.reporting(step.location.line):
+            try:
                 steps.append(self._step(step, cells))
+            except (ValueError, TypeError) as error:
+                self._source.error(step.location.line, str(error))
         return tuple(steps)
 
     def _step(self, step: Step, cells: Cells) -> Step:
-        match step:
-            case Say():
-                return Say(self._input(step.message, cells), step.location)
-            case Ask():
-                written = step.written and self._input(step.written, cells)
-                return Ask(
-                    self._input(step.input, cells), step.location, written if written and written.content else None
-                )
-            case Expect(check=Unbuilt(kind, operands)):
-                return build_expect(kind, filled(operands, cells), step.location)
-        return step
+        if isinstance(step, Expect) and isinstance(check := step.check, CheckTemplate):
+            return build_expect(check.kind, filled(check.operands, cells), step.location)
+        if isinstance(step, Ask):
+            reply = step.written and self._input(step.written, cells)
+            return Ask(self._input(step.input, cells), step.location, reply if reply and reply.content else None)
+        return Say(self._input(step.message, cells), step.location) if isinstance(step, Say) else step
 
     def _input(self, sent: Any, cells: Cells) -> Any:
         if isinstance(sent, Arguments):

@@ -1,6 +1,6 @@
 """Writes a conversation as a Markdown scenario.
 
-The reader is asked how it takes each text, so that no second copy of its rules can drift from it.
+Each text is tested with the real reader, so that the reader's rules are not repeated here.
 """
 
 import re
@@ -11,24 +11,27 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from cueline.formats.markdown.keywords import STATEMENT_START
 from cueline.formats.markdown.reader import read
 from cueline.formats.source import Source
 from cueline.model.scenario import Ask, Scenario
 from cueline.support.errors import ScenarioError
 
-_STRUCTURE = re.compile(
-    r"^\W*(?:#|---|\*\*\*|___|<!--|```|~~~)|^[\W\d_m]*(?i:check|assert|(?:user|agent|assistant) ?\])", re.M
-)
+_STRUCTURE = re.compile(rf"^\W*(?:#|---|\*\*\*|___|<!--|```|~~~)|^[\W\d_m]*{STATEMENT_START}", re.M)
 _FENCED = re.compile(r"(```+)[^`\n]*\n(?:(?!\1).)*\n\1", re.S)
 
 
 class WrittenCheck(NamedTuple):
+    """A check as a file has it: the name in the heading, and the text below it."""
+
     name: str
     body: str = ""
 
 
 @dataclass(slots=True)
 class Exchange:
+    """One user message, the agent's reply, and the checks on that reply."""
+
     said: str
     reply: str
     checks: list[WrittenCheck] = field(default_factory=list)
@@ -41,10 +44,10 @@ class _Reading(NamedTuple):
 
 
 def write_scenario(name: str, exchanges: Sequence[Exchange], front_matter: Mapping[str, str] | None = None) -> str:
-    """Each message that `survives` loads back as it is. `front_matter` has its values in YAML."""
+    """Returns the text of a scenario file. The values of `front_matter` must already be YAML."""
     messages = [text for each in exchanges for text in (each.said, each.reply)]
-    spare = _spare_prefix([*messages, *(check.body for each in exchanges for check in each.checks)])
-    prefix = spare if any(_needs_prefix(text, spare) for text in messages) else ""
+    unused = _unused_prefix([*messages, *(check.body for each in exchanges for check in each.checks)])
+    prefix = unused if any(_needs_prefix(text, unused) for text in messages) else ""
     blocks = [f"# {prefix}SCENARIO {' '.join(name.split())}"]
     for each in exchanges:
         blocks.append(f"## {prefix}[USER]\n{_body(each.said, prefix)}")
@@ -55,20 +58,20 @@ def write_scenario(name: str, exchanges: Sequence[Exchange], front_matter: Mappi
 
 
 def survives(text: str) -> bool:
-    """Whether a Markdown file can hold this message to the letter."""
-    prefix = _spare_prefix([text])
+    """Whether this message is exactly the same after it is written to a Markdown file and read again."""
+    prefix = _unused_prefix([text])
     return _read(_body(text, prefix), prefix).text == text
 
 
 def read_back(text: str) -> list[Scenario]:
-    """As from a file, unlike `parse`, which also empties lines of white space. Raises `ScenarioError`."""
+    """Reads a text exactly as a file is read; `parse` would also dedent it. Raises `ScenarioError`."""
     scenarios = read(text, source := Source("<chat>", "chat", Path.cwd(), Path.cwd()))
     if source.problems:
         raise ScenarioError(*source.problems)
     return scenarios
 
 
-def _spare_prefix(texts: Sequence[str]) -> str:
+def _unused_prefix(texts: Sequence[str]) -> str:
     starts = "\n".join(re.sub(r"(?m)^\W+", "", _storable(text)) for text in texts).lower()
     words = (f"cue{number if number > 1 else ''}" for number in count(1))
     return next(f"{word} " for word in words if not re.search(rf"(?m)^{word}", starts))
@@ -92,7 +95,7 @@ def _body(text: str, prefix: str) -> str:
 
 
 def _check_body(body: str) -> str:
-    """The reader takes a check's fence off again."""
+    """Puts the body in a code fence if it could be read as structure. The reader removes that fence."""
     body = _storable(body)
     if not _STRUCTURE.search(body) or (_FENCED.fullmatch(body) and _read(body, "").text == body):
         return body
@@ -100,7 +103,7 @@ def _check_body(body: str) -> str:
 
 
 def _storable(text: str) -> str:
-    """A file has one kind of line end, and a NUL marks it as not UTF-8."""
+    """Normalises line ends, and replaces NUL, which would make the reader refuse the file."""
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
 
 

@@ -11,7 +11,7 @@ from cueline.formats.source import Source, file_text
 from cueline.formats.steps.json_data import read_json
 from cueline.formats.steps.keys import Keys, read_keys
 from cueline.formats.steps.values import merged, text_at
-from cueline.formats.yaml_data import YamlError, YamlMapping, read_yaml
+from cueline.formats.yaml_data import YamlError, YamlMapping, read_shared_yaml, read_yaml
 from cueline.model.settings import added_settings, inherited_settings
 from cueline.support.disk import real_path
 from cueline.support.errors import ScenarioError, suggestion
@@ -25,6 +25,8 @@ Layer = tuple[YamlMapping, Source]
 
 @dataclass(slots=True)
 class Document:
+    """Everything in a file except its steps, including what it inherits."""
+
     shared: FileSettings
     name: str = ""
     description: str = ""
@@ -33,9 +35,9 @@ class Document:
 
 
 def read_layers(text: str, format: str, source: Source, children: tuple[Path, ...] = ()) -> list[Layer]:
-    """The file, then its parents. Reports a problem and gives none if the text is not a mapping."""
+    """Returns the file, then its parents. If the text is not a mapping, reports a problem and returns nothing."""
     try:
-        data = read_json(text) if format == "json" else read_yaml(text)
+        data = read_json(text) if format == "json" else read_shared_yaml(text) if children else read_yaml(text)
     except YamlError as error:
         source.error(error.line, str(error))
         return []
@@ -54,6 +56,7 @@ def read_layers(text: str, format: str, source: Source, children: tuple[Path, ..
 
 
 def read_document(layers: list[Layer]) -> Document:
+    """Reads the name, settings and defaults of a file, and merges in those of its parents."""
     settings = [read_file_settings(data, source, other_keys=OWN_KEYS) for data, source in layers]
     document = combined(settings, [own_defaults(data, source) for data, source in layers])
     texts = [[text_of_key(data, key, source) for key in ("name", "description")] for data, source in layers]
@@ -62,7 +65,7 @@ def read_document(layers: list[Layer]) -> Document:
 
 
 def combined(settings: list[FileSettings], defaults: list[dict[str, Keys]]) -> Document:
-    """Both lists have the file's own first, then those of its parents."""
+    """Merges settings and defaults. Each list has the file's own first, then those of its parents."""
     document = Document(settings[-1], defaults=defaults[-1])
     for own, own_keys in zip(settings[-2::-1], defaults[-2::-1], strict=True):
         document = Document(_inherit(own, document.shared), defaults=merged(document.defaults, own_keys))
@@ -70,10 +73,18 @@ def combined(settings: list[FileSettings], defaults: list[dict[str, Keys]]) -> D
 
 
 def own_defaults(data: YamlMapping, source: Source, filled: Any = None) -> dict[str, Keys]:
-    if "defaults" in data:
-        with source.reporting(data.lines["defaults"]):
-            return _defaults(data["defaults"] if filled is None else filled, source)
-    return {}
+    """Reads the `defaults` of one file. `filled` replaces them when they have placeholders."""
+    value, defaults = data.get("defaults") if filled is None else filled, {}
+    if isinstance(value, YamlMapping):
+        for kind, line in value.lines.items():
+            with source.reporting(line):
+                if kind not in _DEFAULT_KINDS:
+                    raise ValueError(f"unknown key '{kind}' in 'defaults'. {suggestion(kind, _DEFAULT_KINDS)}")
+                defaults[kind] = read_keys(kind, value[kind], source)
+    elif "defaults" in data:
+        message = f"'defaults' has the keys 'input', 'assertion' and 'sleep', not {shown(value)}."
+        source.error(data.lines["defaults"], message)
+    return defaults
 
 
 def text_of_key(data: YamlMapping, key: str, source: Source) -> str:
@@ -81,18 +92,6 @@ def text_of_key(data: YamlMapping, key: str, source: Source) -> str:
     if isinstance(value, list | dict):
         source.error(data.lines[key], f"'{key}' is text, not {shown(value)}. Put it in quotes.")
     return value.strip() if isinstance(value, str) else ""
-
-
-def _defaults(value: Any, source: Source) -> dict[str, Keys]:
-    if not isinstance(value, YamlMapping):
-        raise ValueError(f"'defaults' has the keys 'input', 'assertion' and 'sleep', not {shown(value)}.")
-    defaults = {}
-    for kind, line in value.lines.items():
-        with source.reporting(line):
-            if kind not in _DEFAULT_KINDS:
-                raise ValueError(f"unknown key '{kind}' in 'defaults'. {suggestion(kind, _DEFAULT_KINDS)}")
-            defaults[kind] = read_keys(kind, value[kind], source)
-    return defaults
 
 
 def _parent(name: Any, child: Source, children: tuple[Path, ...]) -> list[Layer]:

@@ -38,10 +38,8 @@ def _value(first: _Token, rest: Iterator[_Token], depth: int) -> Any:
     token, line = first
     if depth > limits().nesting:
         raise YamlError(line, str(too_deep("this")))
-    if token == "[":
-        return _list(line, rest, depth + 1)
-    if token == "{":
-        return _mapping(line, rest, depth + 1)
+    if token in ("[", "{"):
+        return (_list if token == "[" else _mapping)(line, rest, depth + 1)
     if token[0] != '"' and token not in ("true", "false", "null") and not isfinite(float(token)):
         raise YamlError(line, "this number is not finite, or too large. Write it in quotes.")
     return plain(json.loads(token))

@@ -1,4 +1,4 @@
-"""Checks the keys of a step, or of a default for one, and gives them one spelling so that the two can merge."""
+"""Validates the keys of a step or of its defaults, and gives them one spelling so that the two can be merged."""
 
 from typing import Any
 
@@ -27,6 +27,7 @@ _LONGEST_WAIT = 86_400
 
 
 def read_keys(kind: str, step: Any, source: Source) -> Keys:
+    """Returns the valid keys of a step of type `kind`, and reports each invalid key on its own line."""
     if not isinstance(step, YamlMapping):
         raise ValueError(f"'{kind}' takes keys, such as '{STEP_KEYS[kind][0]}', not {shown(step)}.")
     keys: Keys = {}

@@ -1,6 +1,5 @@
 """Reads a whole YAML or JSON file, which holds one scenario or only what others inherit."""
 
-from dataclasses import replace
 from itertools import takewhile
 
 from cueline.formats.source import Source
@@ -11,6 +10,7 @@ from cueline.model.scenario import Ask, Expect, Scenario, Skip, Step
 
 
 def read(text: str, source: Source, format: str) -> list[Scenario]:
+    """Returns the scenarios of a YAML or JSON text, and records its problems in `source`."""
     if not (layers := read_layers(text, format, source)):
         return []
     for layer, its_source in layers:
@@ -59,7 +59,12 @@ def _scenario(document: Document, steps: list[Step], source: Source, line: int, 
     shared = document.shared
     opening = takewhile(lambda step: not isinstance(step, Ask), steps)
     name = document.name or source.stem
-    scenario = Scenario(
+    skip = shared.skip or next((step.reason for step in opening if isinstance(step, Skip)), None)
+    if skip is None and not any(isinstance(step, Ask) for step in steps):
+        source.error(line, "this test sends nothing to the agent. Add a step of type 'input'.")
+    elif skip is None and not shared.smoke and not any(isinstance(step, Expect) for step in steps):
+        source.warn(line, "this test has no assertion, so it cannot pass. Add one, or set 'smoke: true'.")
+    return Scenario(
         source.new_id(name, row),
         name,
         tuple(steps),
@@ -69,11 +74,7 @@ def _scenario(document: Document, steps: list[Step], source: Source, line: int, 
         tools=shared.tools,
         tags=shared.tags,
         smoke=shared.smoke,
-        skip=shared.skip or next((step.reason for step in opening if isinstance(step, Skip)), None),
+        skip=skip,
         xfail=shared.xfail,
+        warnings=tuple(source.warnings),
     )
-    if scenario.skip is None and not any(isinstance(step, Ask) for step in steps):
-        source.error(line, "this test sends nothing to the agent. Add a step of type 'input'.")
-    elif scenario.skip is None and not scenario.smoke and not any(isinstance(step, Expect) for step in steps):
-        source.warn(line, "this test has no assertion, so it cannot pass. Add one, or set 'smoke: true'.")
-    return replace(scenario, warnings=tuple(source.warnings))

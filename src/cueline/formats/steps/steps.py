@@ -23,6 +23,7 @@ _ABOUT_THE_TURN = ("invokeResponse", "check")
 
 
 def read_steps(entries: YamlList, defaults: Mapping[str, Keys], source: Source) -> list[Step]:
+    """Returns the steps for the entries of `test`, and records their problems in `source`."""
     reader = StepReader(defaults, source)
     for entry, line in zip(entries, entries.lines, strict=True):
         with source.reporting(line):
@@ -41,6 +42,8 @@ def _type_of(entry: Any) -> str:
 
 
 class StepReader:
+    """Reads entries one at a time, applies the defaults, and collects the results in `steps`."""
+
     def __init__(self, defaults: Mapping[str, Keys], source: Source) -> None:
         self._defaults = defaults
         self._source = source
@@ -71,7 +74,7 @@ class StepReader:
                 self.steps.append(Breakpoint(location))
 
     def reuse(self, steps: list[Step]) -> None:
-        """Takes what an entry gave before, in place of reading it again."""
+        """Adds the steps that an entry gave for an earlier row, without reading it again."""
         self._inputs += isinstance(steps[0], Ask)
         self.steps += steps
 
@@ -92,10 +95,10 @@ class StepReader:
                 checks.append(("Assertion", self._on_activities(keys)))
         # The answer to an invoke is its response, so often no activity comes for a default pattern to match.
         elif "activity" in keys and "invokeResponse" not in own:
-            _refuse_idle_keys(own)
+            _refuse_unused_keys(own)
             checks.append(("Assertion", self._on_activities(keys)))
         else:
-            _refuse_idle_keys({**own, "quantifier": "none"} if keys.get("quantifier") == "none" else own)
+            _refuse_unused_keys({**own, "quantifier": "none"} if keys.get("quantifier") == "none" else own)
         if "invokeResponse" in keys:
             checks.append(("InvokeResponse", InvokeResponse(keys["invokeResponse"])))
         expects = [Expect(check, name, check.detail, self._source.at(line)) for name, check in checks]
@@ -115,8 +118,8 @@ class StepReader:
         return Assertion(claim, keys.get("scope"))
 
 
-def _refuse_idle_keys(own: Keys) -> None:
-    """For a step that gives only `check` or `invokeResponse`. There is one response, so `any` and `one` mean `all`."""
+def _refuse_unused_keys(own: Keys) -> None:
+    """Refuses keys that have no effect in a step with only `check` or `invokeResponse`."""
     if own.get("quantifier") == "none":
         raise ValueError(
             "'none' counts activities, and this assertion has no 'activity' or 'selector'. "

@@ -3,15 +3,8 @@
 from typing import Any
 
 from cueline.checks.placeholders import fill_text
-from cueline.formats.examples.templates import (
-    Cells,
-    SettingsTemplate,
-    Use,
-    filled,
-    has_braces,
-    refuse_placeholder,
-    uses_in,
-)
+from cueline.formats.examples import templates
+from cueline.formats.examples.templates import Cells, SettingsTemplate, Use, filled, has_braces, uses_in
 from cueline.formats.source import Source
 from cueline.formats.steps.documents import OWN_KEYS, Document, Layer, combined, own_defaults, text_of_key
 from cueline.formats.steps.steps import StepReader
@@ -22,6 +15,8 @@ _STRUCTURE = ("type", "quantifier", "scope")
 
 
 class DocumentTemplate:
+    """A file with placeholders. `uses` lists the placeholders, and `for_row` fills them."""
+
     def __init__(self, layers: list[Layer]) -> None:
         self._layers = layers
         data, self._source = layers[0]
@@ -67,6 +62,6 @@ def _refuse_in_structure(step: Any, source: Source) -> None:
     if isinstance(step, YamlMapping):
         for key in _STRUCTURE:
             if key in step:
-                refuse_placeholder(step[key], f"a step's '{key}'", source, step.lines[key])
+                templates.refuse_placeholder(step[key], f"a step's '{key}'", source, step.lines[key])
         if str(step.get("type", "input")).lower() == "input":
             _refuse_in_structure(step.get("assertion"), source)

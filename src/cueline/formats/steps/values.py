@@ -16,7 +16,7 @@ from cueline.formats.yaml_data import YamlList, YamlMapping
 
 
 def read_activity(value: Any, source: Source, *, is_pattern: bool) -> dict[str, Any]:
-    """Under wire names. Each field reports its own problem, and raises only if `value` is no mapping."""
+    """Returns the fields under their protocol names, and reports each bad one. Raises if there is no mapping."""
     if not isinstance(value, YamlMapping):
         raise ValueError(f"expected the fields of an activity, such as 'text: hello', not {shown(value)}.")
     fields: dict[str, Any] = {}
@@ -39,7 +39,7 @@ def read_payload_pattern(value: Any) -> Any:
 
 
 def as_sent(value: Any, name: str = "") -> Any:
-    """An input's fields as plain data. An example's cell keeps its type, except in a field that is text."""
+    """Converts an input's fields to plain data. An example's cell keeps its type, except in a text field."""
     if name in TEXT_FIELDS and isinstance(value, str):
         return str(value)
     if isinstance(value, dict) and name not in FREE_FORM:
@@ -50,7 +50,7 @@ def as_sent(value: Any, name: str = "") -> Any:
 
 
 def text_at(container: YamlMapping | YamlList, key: Any) -> Any:
-    """A scalar as it was written, so that `42` and `1.10` are those texts."""
+    """Returns a scalar as it was written, so that `1.10` stays "1.10" and does not become 1.1."""
     value = container[key]
     return value if value is None else container.written.get(key, value)
 
@@ -96,7 +96,7 @@ def _rule(rule: list[Any], written: YamlMapping | YamlList, *, free_form: bool, 
 
 
 def merged(base: Any, over: Any) -> Any:
-    """Mappings merge deeply. Lists and scalars are replaced."""
+    """Returns `base` overridden by `over`. Mappings merge at every depth; lists and scalars are replaced."""
     if not (isinstance(base, Mapping) and isinstance(over, Mapping)):
         return over
-    return {**base, **{key: merged(base.get(key), item) for key, item in over.items()}}
+    return {**base, **{key: merged(base[key], item) if key in base else item for key, item in over.items()}}

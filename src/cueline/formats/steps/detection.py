@@ -1,4 +1,4 @@
-"""Tells a scenario from other YAML and JSON without parsing it, so that a broken one is found too."""
+"""Recognises a YAML or JSON scenario without parsing it, so that a broken one is found too."""
 
 import re
 
@@ -11,7 +11,7 @@ _NO_STEPS = re.compile(r"""(?:^|\A\s*\{\s*")test"?[ \t]*:\s*(?:\[\s*\]|\Z)""", r
 
 
 def looks_like_scenario(text: str) -> bool:
-    """One sign is not enough: forms have fields of `type: input`, and CI files have a list under `test`."""
+    """Whether the text has two typical keys. One is not enough: CI files have `test`, and forms `type: input`."""
     text = _COMMENT.sub("", text)
     if _STEP.search(text):
         return any(sign.search(text) for sign in (_STEP_LIST, _CONTENT, _TEXT))
