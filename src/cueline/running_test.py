@@ -8,6 +8,8 @@ if TYPE_CHECKING:
 
 
 class RunningTest:
+    """One pytest test: its file and flags, and what it has played so far."""
+
     def __init__(
         self,
         file: "Path | None" = None,
@@ -18,16 +20,16 @@ class RunningTest:
         self.file = file
         self.name = name
         self.settings = settings or {}
-        """The `--cueline-` flags. Keywords beat them."""
+        """The `--cueline-` flags. Keywords win over them."""
         self.config_file = config_file
         self.results: list[Any] = []
-        """Of the scenarios that the test played from Python."""
+        """The results of the scenarios that the test played from Python."""
         self.unasserted: dict[object, str] = {}
         """For each builder or call whose checks have not run, what to tell the user."""
         self.unchecked: dict[object, Any] = {}
         """An `api.unchecked.Unchecked` for each run that has not been awaited, or whose failure has not been read."""
         self.conversations: dict[str, dict[str, int]] = {}
-        """By id, the number of each different conversation that had it."""
+        """For each scenario id, numbers the different conversations that use it."""
 
 
 current = RunningTest()

@@ -1,1 +1,1 @@
-"""What the command, the pytest plugin and the Python functions all stand on."""
+"""The Python functions, and the runner that they share with the command and the pytest plugin."""

@@ -27,10 +27,7 @@ Log = Callable[[str], object]
 
 @unchecked.must_be_awaited
 async def run_async(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any) -> Report:
-    """Play scenarios against `target`: a function, an agent object, a spec, or `None` for the config's.
-
-    `log`, such as `print`, gets the transcript line by line.
-    """
+    """The async form of `run`. `log`, such as `print`, gets the transcript line by line."""
     project = project_for_python()
     layer = project.valid_settings({**settings, "target": target})
     return await run_with(project, _with_unique_ids(scenarios), [layer], log)
@@ -43,7 +40,7 @@ async def run_with(
     log: Log | None = None,
     borrow: Container[str] = SETTING_NAMES,
 ) -> Report:
-    """`borrow` names the settings to take from pytest's flags."""
+    """Play scenarios with validated layers of settings. `borrow` names those to take from pytest's flags too."""
     test = running_test.current
     flags = {name: value for name, value in test.settings.items() if name in borrow}
     runner = Runner(project, project.valid_settings(flags), *layers)
@@ -60,7 +57,7 @@ async def run_with(
 
 
 def _with_lasting_id(scenario: Scenario, runner: Runner) -> Scenario:
-    """One that is written in Python is named by its test, and each further conversation there gets a number."""
+    """Name a scenario that is written in Python after its test. Further scenarios of that test get a number."""
     if not scenario.source.file.startswith("<") and not scenario.source.file.endswith(".py"):
         return scenario
     test, settings = running_test.current, runner.settings_for(scenario)
@@ -75,7 +72,10 @@ def _with_lasting_id(scenario: Scenario, runner: Runner) -> Scenario:
 
 
 def run(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any) -> Report:
-    """The blocking form of `run_async`."""
+    """Play scenarios against `target`, and return the report. A failed check raises nothing: see `assert_passes`.
+
+    `target` is a function, an agent object, a spec, or `None` for the config's. Other keywords are settings.
+    """
     __tracebackhide__ = True
     return block_on(run_async(scenarios, target, log=log, **settings))
 
@@ -83,7 +83,7 @@ def run(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **s
 def assert_passes_async(
     scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any
 ) -> Coroutine[Any, Any, Report]:
-    """Like `run_async`, but raises `CheckFailed` if the agent was wrong, and `NotChecked` if that is not known."""
+    """The async form of `assert_passes`."""
 
     async def play() -> Report:
         __tracebackhide__ = True
@@ -93,12 +93,13 @@ def assert_passes_async(
 
 
 def assert_passes(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any) -> Report:
-    """The blocking form of `assert_passes_async`."""
+    """Like `run`, but raises `CheckFailed` if the agent was wrong, and `NotChecked` if that is not known."""
     __tracebackhide__ = True
     return require_pass(run(scenarios, target, log=log, **settings))
 
 
 def require_pass(report: Report) -> Report:
+    """Return the report if it passed. Otherwise raise `CheckFailed` or `NotChecked`."""
     __tracebackhide__ = True
     if report.passed:
         return report

@@ -1,4 +1,4 @@
-"""Says which of a journal's runs still count."""
+"""Computes the digest that a run in a journal must match to be used again."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,12 +16,13 @@ from cueline.support.errors import UsageError
 from cueline.support.plain import json_text, plain
 from cueline.support.secrets import is_secret_name
 
-# These four have fixed places in the key. Any other setting is added by name, and only if it is not the default.
+# These and `always` have fixed places in the digest. Other settings are added by name.
 _NAMED = ("target", "judge", "around")
 _OTHERS = sorted(name for name, each in SETTINGS.items() if each.shapes_run and name not in (*_NAMED, "always"))
 
 
 async def with_page(plan: Plan, journal: Journal, project: Project) -> Plan:
+    """The plan with the journal, and with a digest of everything that can change what a run gives."""
     settings, scenario = plan.settings, plan.scenario
     if plan.recording and plan.recording.mode != "replay":
         raise UsageError("--resume cannot be used while recording. --record-missing goes on by itself.")
@@ -50,7 +51,7 @@ def _step(step: Step) -> Any:
 
 
 def _named(named: Any, project: Project, *, live: bool) -> Any:
-    """A new key, after the old one ran out, is no reason to start again."""
+    """Secrets are left out, so that a run can be resumed with a new API key."""
     name = name_of(named)
     table = project.targets.get(name.rpartition("+")[2], {})
     table = {key: value for key, value in table.items() if not is_secret_name(key)}

@@ -35,7 +35,7 @@ _in_use = threading.Lock()
 
 
 def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Ctrl-C cancels the coroutine, lets it clean up, and then raises `KeyboardInterrupt`."""
+    """Run a coroutine to its end. Ctrl-C cancels it, lets it clean up, and then raises `KeyboardInterrupt`."""
     __tracebackhide__ = True
     context = contextvars.copy_context()
     try:
@@ -48,7 +48,7 @@ def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def _run(coroutine: Coroutine[Any, Any, T], context: contextvars.Context) -> T:
-    # Not the task's result: on restoring the handler of Ctrl-C, Python builds the repr of that, however large.
+    # The task must not return the result: Python builds its repr, however large, when it restores the Ctrl-C handler.
     results: list[T] = []
 
     async def main() -> None:
@@ -71,7 +71,7 @@ def _run_to_its_end(coroutine: Coroutine[Any, Any, None], context: contextvars.C
 
 
 def _run_past_exits(runner: asyncio.Runner, coroutine: Coroutine[Any, Any, None], context: contextvars.Context) -> None:
-    """`sys.exit` in a task that an agent started stops the loop. Run on, and whoever awaits that task gets it."""
+    """`sys.exit` in a task that an agent started stops the loop. Restart it, so that the caller gets the error."""
     tasks: list[Any] = []
 
     async def main() -> None:
@@ -94,7 +94,7 @@ def _run_past_exits(runner: asyncio.Runner, coroutine: Coroutine[Any, Any, None]
 
 @contextmanager
 def _woken_by_signals(loop: asyncio.AbstractEventLoop) -> Iterator[None]:
-    """Otherwise a Ctrl-C that lands just as the loop goes to sleep is noticed only at its next event."""
+    """Wake the loop on a signal. Otherwise a Ctrl-C just before the loop sleeps is noticed only at its next event."""
     if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
         yield  # The loop on Windows does this itself, and signals reach only the main thread.
         return

@@ -40,8 +40,10 @@ class _Holder:
 
 
 class Pool:
+    """The targets and judges that are open. Each is opened once."""
+
     def __init__(self) -> None:
-        # By id, since a user's target need not be hashable. Keeping the thing itself keeps its id its own.
+        # By id, since a user's target need not be hashable. The object is kept too, so that its id is not reused.
         self._held: dict[int, tuple[object, _Holder]] = {}
 
     async def open(self, thing: object) -> None:
@@ -56,10 +58,12 @@ class Pool:
             raise UsageError(holder.problem)
 
     async def close(self, thing: object) -> None:
+        """Close `thing` if it is open."""
         if held := self._held.pop(id(thing), None):
             await held[1].close()
 
     async def close_all(self) -> None:
+        """Close everything, in the reverse order of opening."""
         while self._held:
             _, (_, holder) = self._held.popitem()
             await holder.close()
@@ -67,7 +71,7 @@ class Pool:
 
 @dataclass(frozen=True, slots=True)
 class PooledJudge:
-    """Opens the judge on the first question, where the need of it could not be seen beforehand."""
+    """Opens the judge on the first question, for checks that do not declare that they need one."""
 
     make: Callable[[], Judge]
     pool: Pool

@@ -1,4 +1,4 @@
-"""Says what a recording must agree with, without making the target or the judge, and finds stale recordings."""
+"""Computes the key that a recording must match, and finds recordings whose scenario is gone."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from cueline.support.plain import plain
 from cueline.support.secrets import is_secret_name, without_secrets
 
 VARIANT = " @@ "
-"""Sets apart the parameter of a pytest fixture, for which a scenario has a recording each."""
+"""In a recording's id, comes before the parameter of a pytest fixture. Each parameter has its own recording."""
 # How the target is reached, which changes no reply and may hold secrets.
 _TRANSPORT = ("headers", "env", "app", "env_file", "requests_per_minute", "callback_host", "callback_port")
 
@@ -26,6 +26,7 @@ _TRANSPORT = ("headers", "env", "app", "env_file", "requests_per_minute", "callb
 def recording_file_for(
     scenario: Scenario, settings: Settings, project: Project, name: str, variant: str = ""
 ) -> RecordingFile | None:
+    """The scenario's recording file, or `None` if the settings neither record nor replay."""
     if (mode := next((mode for mode in RECORDING_SETTINGS if getattr(settings, mode)), None)) is None:
         return None
     given = {"context": settings.context, "options": settings.options, "tools": scenario.tools}
@@ -57,7 +58,7 @@ def _described(named: Any, project: Project) -> dict[str, Any]:
     described = {}
     for key in ("spec", "options"):
         value = table.pop(key, None)
-        # Where a variable is not set, as in CI, what it would have said is not compared.
+        # Where a variable is not set, as in CI, the value is left out of the key.
         with suppress(UsageError):
             described[key] = with_environment(value, "")
     return described | {"table": _without_transport(table)}

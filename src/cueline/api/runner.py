@@ -35,7 +35,7 @@ _Setup = tuple[Settings, Callable[[], Awaitable[tuple[Target | None, Any]]], str
 
 
 class Watchers(TypedDict, total=False):
-    """Who is told how a suite is getting on."""
+    """Callbacks that follow the progress of a suite."""
 
     on_start: Callable[[], None] | None
     on_result: OnResult | None
@@ -43,12 +43,14 @@ class Watchers(TypedDict, total=False):
 
 
 class Runner:
+    """Plays the scenarios of one project."""
+
     def __init__(self, project: Project, *overrides: Mapping[str, Any]) -> None:
-        """`overrides` are the validated flags, then keywords, weakest first. They beat all other settings."""
+        """`overrides` are the validated flags, then the keywords. They win over all other settings."""
         self.project = project
         self._overrides = overrides
         self.journal: Journal | None = None
-        """Set it before a run, to keep finished runs and take up those of an interrupted one."""
+        """Set it before a run, to save finished runs, and to resume after an interruption."""
         self._pool = Pool()
         self._made: dict[tuple[Hashable, ...], tuple[Any, Any]] = {}
         self._usual_setup: _Setup | None = None
@@ -56,7 +58,7 @@ class Runner:
         self._results: list[ScenarioResult | None] = []
 
     def settings_for(self, scenario: Scenario, defaults: Mapping[str, Any] | None = None) -> Settings:
-        """`defaults` beat the config, but not the scenario's own settings."""
+        """Combine the settings for a scenario. `defaults` win over the config, but not over the scenario's own."""
         try:
             return Settings.from_layers(self.project.settings, defaults or {}, scenario.settings, *self._overrides)
         except UsageError as error:
@@ -65,7 +67,7 @@ class Runner:
     def plan(
         self, scenario: Scenario, defaults: Mapping[str, Any] | None = None, variant: str = ""
     ) -> Plan | ScenarioResult:
-        """A scenario that needs no playing gets its result at once."""
+        """Prepare a scenario for playing. One that is not played, such as a skipped one, gets its result at once."""
         if problems := list(unconfigured_names(scenario, self.project)):
             raise ScenarioError(*problems)
         if scenario.settings or defaults:
@@ -85,7 +87,7 @@ class Runner:
             max((place for place, layer in enumerate(self._overrides) if name in layer), default=-1)
             for name in ("target", "around")
         )
-        # A keyword is only warned of, since a program may well pass one target to every call, whatever its `around`.
+        # A keyword gets only a warning, since a program may pass the same target to calls with and without `around`.
         on_conflict: OnConflict = "error" if target_layer == 0 else "warning" if target_layer > around_layer else "note"
         is_same = partial(is_named_target, settings.target, self.project)
         return NamedTarget(name_of(settings.target), name_of(settings.around), on_conflict, is_same)
@@ -111,7 +113,7 @@ class Runner:
         return self._made[key][1]
 
     async def open(self, plans: Sequence[Plan]) -> None:
-        """Targets go first, so that a missing key is named before a judge's model is downloaded."""
+        """Open targets, then judges. So a missing API key is reported before a judge's model is downloaded."""
         protect_environment()
         for folder in {each for plan in plans if (each := plan.settings.record or plan.settings.record_missing)}:
             require_writable_folder(Path(folder))
@@ -131,6 +133,7 @@ class Runner:
             await self._pool.close(self._made.pop(key)[1])
 
     async def close(self) -> None:
+        """Close all targets and judges."""
         await self._pool.close_all()
 
     async def run(self, entries: Sequence[Entry], **watchers: Unpack[Watchers]) -> Report:

@@ -40,15 +40,19 @@ class Unchecked:
 
 
 def note(token: object, reason: str) -> None:
+    """Make the running test fail with `reason`, unless `settle(token)` is called before it ends."""
     if running_test.current.file:
         running_test.current.unasserted[token] = reason
 
 
 def settle(token: object) -> None:
+    """Undo `note`, since the checks have run."""
     running_test.current.unasserted.pop(token, None)
 
 
 def until_awaited(start: Callable[[], Awaitable[T]], place: object) -> Coroutine[Any, Any, T]:
+    """A coroutine that awaits `start()`. The running test fails if it never awaits the coroutine."""
+
     async def awaited() -> T:
         __tracebackhide__ = True
         try:
@@ -61,14 +65,14 @@ def until_awaited(start: Callable[[], Awaitable[T]], place: object) -> Coroutine
 
 
 def left_unchecked(test: RunningTest) -> list[Unchecked]:
-    """What deserves a warning, once the test has returned."""
+    """The runs to warn about, once the test has returned."""
     if any(each.is_kept() for each in test.unchecked.values()):
         gc.collect()  # A reference cycle keeps a report that nobody can read.
     return [each for each in test.unchecked.values() if not each.is_kept()]
 
 
 def must_be_read(report: Report, failure: ScenarioResult, test: RunningTest, *, strict: bool) -> Report:
-    """Gives the report to hand to the test, which is noted until the test reads it."""
+    """A copy of the report for the test. It counts as unchecked until the test reads it."""
     token = object()
     report, is_kept = _watched(report, on_read=lambda: test.unchecked.pop(token, None))
     message = redact(f"'{failure.name}' did not pass, but {test.name} {_UNREAD}")
@@ -77,7 +81,7 @@ def must_be_read(report: Report, failure: ScenarioResult, test: RunningTest, *, 
 
 
 def was_unread(result: ScenarioResult) -> bool:
-    """Whether it has the warning of `must_be_read`, so that its test did not fail it on purpose."""
+    """Whether the result has the warning of `must_be_read`. If so, its test did not expect the failure."""
     return any(warning.message.endswith(_UNREAD) for warning in result.warnings)
 
 
@@ -111,11 +115,9 @@ class _NotingFunction:
         if not test.file:
             return self._function(*args, **keywords)
         project, token, name = project_for_python(), object(), self._function.__qualname__
-        given = (project.valid_settings({"strict": layer.get("strict")}) for layer in (keywords, test.settings))
-        strict = next((layer["strict"] for layer in (*given, project.settings) if "strict" in layer), False)
         message = f"{name} was never awaited, so its checks did not run. Add 'await'."
         warning = Problem(name_in_project(Path(caller.f_code.co_filename), project.root), caller.f_lineno, message)
-        test.unchecked[token] = Unchecked(warning, strict)
+        test.unchecked[token] = Unchecked(warning, project.is_strict(test.settings, keywords))
 
         async def awaited() -> Any:
             __tracebackhide__ = True

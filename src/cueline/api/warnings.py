@@ -1,4 +1,4 @@
-"""Shows the warnings that have no report to stand in."""
+"""Shows warnings that are not part of a report."""
 
 import sys
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _logged: set[Problem] = set()
 
 
 def show_warnings(warnings: Sequence[Problem]) -> None:
-    """Not through Python's warnings, since a filter could then fail a scenario that `strict` lets pass."""
+    """Log each warning once. Python's `warnings` is not used, since a filter could turn a pass into a failure."""
     if running_test.other_warnings is not None:
         running_test.other_warnings += warnings
     elif new := [warning for warning in warnings if warning not in _logged]:
@@ -28,7 +28,7 @@ def show_warnings(warnings: Sequence[Problem]) -> None:
 
 
 def warn_caller(messages: Sequence[str]) -> None:
-    """For a check that passed outside a scenario. Under `strict`, it raises `NotChecked`."""
+    """Warn at the line that called a check outside a scenario. Under `strict`, raise `NotChecked`."""
     __tracebackhide__ = True
     if not messages:
         return
@@ -37,7 +37,6 @@ def warn_caller(messages: Sequence[str]) -> None:
         frame = frame.f_back
     file = name_in_project(Path(frame.f_code.co_filename), project.root)
     warnings = [Problem(file, frame.f_lineno, redact(message)) for message in dict.fromkeys(messages)]
-    flags = project.valid_settings({"strict": running_test.current.settings.get("strict")})
-    if {**project.settings, **flags}.get("strict"):
+    if project.is_strict(running_test.current.settings):
         raise NotChecked("\n".join(["it has a warning, and 'strict' is set", *map(str, warnings)]))
     show_warnings(warnings)

@@ -27,7 +27,7 @@ _Definition = TypeVar("_Definition", bound=Callable[..., Any])
 
 @dataclass(frozen=True, slots=True)
 class CheckType:
-    """A check as a name spells it, before it has operands."""
+    """What a check's name stands for: its class, negations and modifiers, without operands."""
 
     plain_name: str
     body: Body
@@ -40,14 +40,16 @@ class CheckType:
 
     @property
     def is_built_in(self) -> bool:
+        """Whether the check is cueline's, and not a user's."""
         return not isinstance(self.factory, Extension)
 
     @property
     def name(self) -> str:
+        """The full name, such as "Not Contains IgnoreCase"."""
         return "Not " * self.negations + self.plain_name + " IgnoreCase" * self.ignore_case + " Literal" * self.literal
 
     def build(self, *operands: Any) -> BaseCheck:
-        """From a body. Unlike `""` in a rule, a blank body is never meant."""
+        """Make the check from a Markdown body. Unlike `make`, this refuses a blank operand."""
         if (
             self.body != "none"
             and not self.may_be_bare
@@ -57,6 +59,7 @@ class CheckType:
         return self.make(*operands)
 
     def make(self, *operands: Any) -> BaseCheck:
+        """Make the check. Raises `ValueError` if the operands do not fit."""
         if self.body == "items" and any(map(_is_stray_option, operands[1:])):
             raise ValueError(
                 f"IgnoreCase belongs in the name, as in '{replace(self, ignore_case=True).name}'. "
@@ -97,6 +100,7 @@ def _key(name: str) -> str:
 
 @cache
 def built_in_checks() -> list[type[BaseCheck]]:
+    """The classes of cueline's own checks, in the order of the docs."""
     # By name, since the checks that hold rules import this module.
     modules = [import_module(f"cueline.checks.{name}") for name in _MODULES]
     classes = [member for module in modules for member in vars(module).values() if inspect.isclass(member)]
@@ -183,11 +187,12 @@ def _extension_type(name: str, definition: Callable[[], Any]) -> CheckType:
 
 
 def is_check_name(name: str) -> bool:
+    """Whether `find_check` knows this name."""
     return any(_resolve(_key(name), table) for table in _tables())
 
 
 def is_near_check_name(name: str) -> bool:
-    """Close enough to be a typo. A word in lower case, such as "contacts", is taken for data."""
+    """Whether this is probably a misspelt check name. A word in lower case, such as "contacts", is taken for data."""
     key = _key(name).removeprefix("not").removesuffix("literal").removesuffix("ignorecase")
     if not name[:1].isupper() or not 4 < len(key) < 40:
         return False
@@ -213,6 +218,7 @@ def _find_built_in(name: str) -> CheckType | None:
 
 
 def find_check(name: str) -> CheckType:
+    """The built-in, configured, registered or installed check of this name. Raises `UsageError`."""
     if isinstance(name, Filled):
         raise UsageError("a cell cannot name a check. Write the check's name out.")
     if (built_in := _find_built_in(name)) and not built_in.literal:

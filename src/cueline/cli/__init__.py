@@ -15,27 +15,15 @@ from cueline.reports.text import defused, visible
 from cueline.support.errors import ScenarioError, UsageError
 from cueline.support.secrets import redact
 
-_SUBCOMMANDS = (
-    "run",
-    "lint",
-    "audit",
-    "report",
-    "compare",
-    "recordings",
-    "calibrate",
-    "init",
-    "chat",
-    "demo",
-    "schema",
-)
+_COMMANDS = ("run", "lint", "audit", "report", "compare", "recordings", "calibrate", "init", "chat", "demo", "schema")
 
 
 @contextmanager
 def _terminated_as_by_ctrl_c() -> Iterator[None]:
-    """`timeout` and `docker stop` send SIGTERM, which would lose the finished results."""
+    """Treat SIGTERM, which `timeout` and `docker stop` send, as Ctrl-C, so that finished results are kept."""
 
     def interrupt(number: int, frame: FrameType | None) -> None:
-        # During a run it is asyncio's, which lets the tasks clean up.
+        # During a run the handler is asyncio's, which lets the tasks clean up.
         handler = signal.getsignal(signal.SIGINT)
         (handler if callable(handler) else signal.default_int_handler)(number, frame)
 
@@ -51,10 +39,10 @@ def _terminated_as_by_ctrl_c() -> Iterator[None]:
 
 class _Cueline(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_SUBCOMMANDS)
+        return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _SUBCOMMANDS:
+        if cmd_name not in _COMMANDS:
             return None
         with making_lasting_objects():
             command: click.Command = import_module(f"cueline.cli.commands.{cmd_name}").command

@@ -1,4 +1,4 @@
-"""Keeps the garbage collector from walking a large suite again and again. A library must not, so only commands do."""
+"""Keeps the garbage collector from scanning a large suite repeatedly. Only commands may do this, not the library."""
 
 import gc
 from collections.abc import Iterator

@@ -19,7 +19,7 @@ from cueline.reports.text import defused, one_line, shown_path
 from cueline.support.errors import UsageError
 from cueline.support.secrets import redact
 
-# What cmd.exe takes. It is also about as much as anyone would copy.
+# About the longest command that cmd.exe accepts.
 _LONGEST = 8000
 
 
@@ -47,7 +47,7 @@ def rerun_lines(report: Report, project: Project, folder: Path, *, whole_files: 
 
 
 def _program() -> list[str]:
-    """Whoever starts it with `-m` may not have the script on their path."""
+    """A user who ran `python -m cueline` may not have the `cueline` script on their PATH."""
     return [sys.orig_argv[0], "-m", "cueline"] if Path(sys.argv[0]).name == "__main__.py" else ["cueline"]
 
 
@@ -67,7 +67,7 @@ def _config_flag(project: Project, paths: list[Path]) -> list[str] | None:
 
 
 def _setting_flags() -> Iterator[str]:
-    """Not the report files: a part of the results must not replace the whole."""
+    """The flags for settings. Report files are left out, since a partial run must not overwrite them."""
     context = click.get_current_context()
     for option in context.command.params:
         if option.name in SETTING_NAMES and (value := context.params[option.name]) is not None:
@@ -79,12 +79,13 @@ def _setting_flags() -> Iterator[str]:
 
 
 def shell_word(word: str) -> str:
+    """The word, quoted for the user's shell."""
     if os.name == "nt":
         quoted = subprocess.list2cmdline([word])
         return f'"{quoted}"' if quoted == word and set(word) & set("&|<>^()[]{};,'`$#@") else quoted
     encoding = sys.stdout.encoding or "utf-8"
     if defused(one_line(word)).encode(encoding, "backslashreplace").decode(encoding) == word and "\t" not in word:
         return shlex.quote(word)
-    # The screen would spell some of it out, so it is given in escapes that the shell turns back.
+    # The terminal output would escape some characters, so use escapes that the shell understands.
     characters = map(chr, os.fsencode(word))
     return "$'" + "".join(c if " " <= c <= "~" and c not in "\\'#!" else f"\\x{ord(c):02x}" for c in characters) + "'"

@@ -1,13 +1,16 @@
 """How a subcommand is told which scenarios to read, and what it says about those that it left out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from cueline.cli.options import config_option, open_project
+from cueline.project.config import Project
 from cueline.project.selectors import Selectors
-from cueline.project.suite import Suite
+from cueline.project.suite import Suite, collect
 from cueline.reports.lines import Line, Span, line
 from cueline.reports.terminal.report import problem_lines
 from cueline.reports.text import counted
@@ -15,31 +18,27 @@ from cueline.support.errors import Problem
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-selectors_argument = click.argument(
-    "selectors", nargs=-1, metavar="[PATH[::NAME]]...", callback=lambda _context, _parameter, given: Selectors(given)
-)
-config_option = click.option(
-    "--config",
-    "config_file",
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="Read settings from this file, not from the nearest cueline.toml or pyproject.toml.",
-)
 
-
-def filter_options(command: F) -> F:
-    """Adds the flags whose values arrive as `keyword`, `tags` and `exclude_tags`."""
+def selection_options(command: F) -> F:
+    """Add the paths, `--config` and the filters. Pass their values to `open_suite`."""
+    tag_option = partial(click.option, metavar="TAG", multiple=True)
     for option in (
-        click.option(
-            "--exclude-tag", "exclude_tags", metavar="TAG", multiple=True, help="Leave out those with this tag."
-        ),
-        click.option(
-            "--tag", "tags", metavar="TAG", multiple=True, help="Only scenarios with this tag. May be repeated."
-        ),
+        tag_option("--exclude-tag", "exclude_tags", help="Leave out those with this tag."),
+        tag_option("--tag", "tags", help="Only scenarios with this tag. May be repeated."),
         click.option("-k", "keyword", metavar="TEXT", help="Only scenarios whose file or name contains this text."),
+        config_option,
+        click.argument("paths", nargs=-1, metavar="[PATH[::NAME]]..."),
     ):
         command = option(command)
     return command
+
+
+def open_suite(flags: Mapping[str, Any]) -> tuple[Project, Suite]:
+    """Find the project, and read the scenarios that the flags select."""
+    selectors = Selectors(flags["paths"])
+    project = open_project(selectors.paths, flags["config_file"])
+    filters = {name: flags[name] for name in ("keyword", "tags", "exclude_tags")}
+    return project, collect(selectors.paths, project, selectors=selectors, **filters)
 
 
 def file_warnings(suite: Suite) -> Iterator[Problem]:
@@ -48,6 +47,7 @@ def file_warnings(suite: Suite) -> Iterator[Problem]:
 
 
 def notes(suite: Suite, root: Path) -> Iterator[Line]:
+    """The files' warnings, and lines about what was left out."""
     yield from problem_lines(file_warnings(suite), root, warning=True)
     if suite.passed_over:
         verb = "does" if suite.passed_over == 1 else "do"
@@ -58,10 +58,11 @@ def notes(suite: Suite, root: Path) -> Iterator[Line]:
         yield line(f"Deselected {counted(suite.deselected, 'scenario')}.")
 
 
-def why_empty(suite: Suite, paths: Sequence[Path]) -> str:
+def why_empty(suite: Suite) -> str:
+    """Why there is no scenario, and what to do about it."""
     if suite.deselected:
         return "no scenario matches the selection. Loosen -k, --tag or --exclude-tag."
     return (
-        f"no scenario was found in {', '.join(str(path.absolute()) for path in paths)}. "
+        f"no scenario was found in {', '.join(str(path.absolute()) for path in suite.paths)}. "
         "Write one in a file named like refund.cue.md, or see an example with: cueline demo"
     )

@@ -31,7 +31,7 @@ _NAME = re.compile(r"(?:local(?::small)?\+)?[\w.-]+|local:small")
 
 @dataclass(slots=True)
 class FileSettings:
-    """What holds for every scenario of one file."""
+    """The settings, tools and tags that apply to every scenario of one file."""
 
     settings: dict[str, Any] = field(default_factory=dict)
     tools: tuple[CannedTool, ...] = ()
@@ -42,7 +42,7 @@ class FileSettings:
 
 
 def read_file_settings(mapping: "YamlMapping", source: Source, other_keys: Sequence[str] = ()) -> FileSettings:
-    """`other_keys` are those that the format reads itself."""
+    """Read the top-level keys of a file, except `other_keys`. Problems are added to `source`."""
     found = FileSettings()
     for key, line in mapping.lines.items():
         try:
@@ -136,6 +136,7 @@ def _read_setting(setting: Setting, value: Any, source: Source, line: int) -> An
 
 
 def read_checks(key: str, entries: "YamlList", source: Source) -> tuple[Expect, ...]:
+    """Read a YAML list of checks. Problems are added to `source`, each with its line."""
     checks: list[Expect] = []
     for entry, line in zip(entries, entries.lines, strict=True):
         try:
@@ -164,7 +165,7 @@ def _as_written(entry: Any) -> Any:
 
 
 def text_operand(container: "YamlMapping | YamlList", key: Any) -> str:
-    """A block ends in a line break that its author does not mean to look for."""
+    """The text at `key`. A YAML block loses its final line break, which the author does not mean to check."""
     text: str = container[key]
     if key not in container.blocks or isinstance(text, Cell):
         return text

@@ -74,6 +74,11 @@ class Project:
             checks = [name for name in layer if SETTINGS[name].kind == "checks"]
             return layer | {name: read_always(layer[name], location, name) for name in checks}
 
+    def is_strict(self, *layers: Mapping[str, Any]) -> bool:
+        """Whether `strict` is on, after these layers of settings that are not yet validated, weakest first."""
+        given = [layer["strict"] for layer in (self.settings, *layers) if layer.get("strict") is not None]
+        return bool(given) and valid_setting("strict", given[-1])
+
 
 def with_environment(value: Any, where: str) -> Any:
     """The value with each `${NAME}` filled in. `where` names its place in the error for an unset variable."""

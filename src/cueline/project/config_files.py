@@ -1,4 +1,4 @@
-"""Where a config may be, and its table as it is written there."""
+"""Finds config files, and reads their TOML."""
 
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -12,13 +12,15 @@ from cueline.support.errors import UsageError
 
 
 class Written(NamedTuple):
+    """A config file, with its text and cueline's table in it."""
+
     file: Path
     text: str
     table: dict[str, Any]
 
 
 def configs_from(start: Path) -> Iterator[Written]:
-    """Those at or above the folder, nearest first, up to a repository's root."""
+    """The configs at or above the folder, nearest first, up to a repository's root."""
     for folder in (start, *start.parents):
         for file in (folder / "cueline.toml", folder / "pyproject.toml"):
             if is_file(file) and (written := config_in(file)):
@@ -28,7 +30,7 @@ def configs_from(start: Path) -> Iterator[Written]:
 
 
 def config_in(file: Path) -> Written | None:
-    """`None` for a pyproject.toml with no table of ours."""
+    """Read one config file. Returns `None` for a pyproject.toml without `[tool.cueline]`."""
     try:
         text = spaced_toml(utf8_text(file.read_bytes()))
         document = tomllib.loads(text)
@@ -58,7 +60,7 @@ def config_in(file: Path) -> Written | None:
 
 
 def _refuse_near_miss(document: Mapping[str, Any], file: Path) -> None:
-    """It would pass for another tool's table, and the checks of its `always` would be lost without a word."""
+    """Refuse a misspelt `[tool.cueline]`. It would be ignored, and the checks of its `always` would not run."""
     headers = [name for name in document if name.lower() == "cueline"]
     for outer, tools in document.items():
         if outer.lower() in ("tool", "tools") and isinstance(tools, dict):

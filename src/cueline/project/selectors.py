@@ -10,6 +10,8 @@ from cueline.support.errors import UsageError, suggestion
 
 
 class Selectors:
+    """The paths on a command line, and the scenario names that follow `::` in them."""
+
     def __init__(self, arguments: Sequence[str]) -> None:
         self.paths: list[Path] = []
         self._names: dict[str, list[str]] = {}

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def take_shard(items: Sequence[T], ids: Sequence[str], written: str) -> tuple[list[T], Shard]:
-    """Scenarios are dealt out in the order of their ids, so the parts are even and the same on every machine."""
+    """The items of the shard `I/N`. They are assigned in the order of their ids, so every machine agrees."""
     found = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", written)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise UsageError(f"a shard is I/N, with I from 1 to N, such as 1/4, not '{written}'.")

@@ -27,6 +27,7 @@ def name_of(named: Any) -> str:
 
 
 def target_from(named: Any, project: Project) -> Target:
+    """The target for a spec, a name in the config, a function or an agent object."""
     if named is None:
         raise UsageError(
             "there is no target to test. Name one, as in --target my_module:agent or --target openai:MODEL "
@@ -51,6 +52,7 @@ def is_named_target(named: Any, project: Project, yielded: object) -> bool:
 
 
 def around_from(named: Any, project: Project) -> Any:
+    """The function that the setting `around` names."""
     around = import_object(named, project.root) if isinstance(named, str) else named
     if not callable(around):
         raise UsageError(f"'around' must be a function that takes the run, or its spec, not {named!r}.")
@@ -58,6 +60,8 @@ def around_from(named: Any, project: Project) -> Any:
 
 
 class JudgeOptions(NamedTuple):
+    """The settings that a judge is made with."""
+
     band: tuple[float, float] | None
     votes: int
     prompt: str | None
@@ -65,10 +69,12 @@ class JudgeOptions(NamedTuple):
 
     @classmethod
     def of(cls, settings: Settings) -> "JudgeOptions":
+        """Take them from a scenario's settings."""
         return cls(settings.unsure_band, settings.judge_votes, settings.judge_prompt, settings.judge_cache)
 
 
 def judge_from(named: Any, project: Project, options: JudgeOptions) -> Judge:
+    """The judge for a spec, a name in the config or an object, with its cache and unsure band."""
     # Imported here, since they take a tenth of the start-up of a suite that may need no judge.
     from cueline.judges.adapt import as_judge
     from cueline.judges.cache import CachedJudge

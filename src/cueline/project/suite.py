@@ -25,7 +25,10 @@ Entry = Scenario | ScenarioResult
 
 @dataclass(slots=True)
 class Suite:
+    """The selected scenarios, and counts of what was left out."""
+
     entries: list[Entry] = field(default_factory=list)
+    paths: Sequence[Path] = ()
     files: int = 0
     passed_over: int = 0
     deselected: int = 0
@@ -33,10 +36,12 @@ class Suite:
 
     @property
     def scenarios(self) -> list[Scenario]:
+        """The entries that can be played."""
         return [entry for entry in self.entries if isinstance(entry, Scenario)]
 
     @property
     def unreadable(self) -> list[ScenarioResult]:
+        """An error result for each file that could not be read."""
         return [entry for entry in self.entries if isinstance(entry, ScenarioResult)]
 
 
@@ -49,9 +54,10 @@ def collect(
     exclude_tags: Collection[str] = (),
     selectors: Selectors | None = None,
 ) -> Suite:
+    """Find and read the scenario files in `paths`, and apply the filters."""
     protect_environment()
     found = discover(paths)
-    suite = Suite(files=len(found.named), passed_over=found.passed_over)
+    suite = Suite(paths=paths, files=len(found.named), passed_over=found.passed_over)
     root = real_path(project.root)
     # By the folder's name, since a `Path` for each of many files would be slow.
     lost_in = cache(lambda folder: lost_always(Path(folder), project))
@@ -91,6 +97,7 @@ def _configured(scenarios: list[Scenario], project: Project, lost: Path | None) 
 
 
 def is_selected(scenario: Scenario, keyword: str | None, tags: Collection[str], exclude_tags: Collection[str]) -> bool:
+    """Whether the scenario passes the filters. Letter case is ignored."""
     if keyword and keyword.casefold() not in scenario.id.casefold():
         return False
     if not tags and not exclude_tags:
@@ -118,6 +125,7 @@ def unconfigured_names(scenario: Scenario, project: Project) -> Iterator[Problem
 
 
 def unreadable(error: ScenarioError) -> ScenarioResult:
+    """The error result for a file that could not be read."""
     return ScenarioResult(
         id=f"{error.file}::",
         target="",

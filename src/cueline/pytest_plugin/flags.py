@@ -46,6 +46,7 @@ def add_flags(parser: pytest.Parser) -> None:
 
 
 def flag(config: pytest.Config, name: str) -> Any:
+    """The value of the option `--cueline-NAME`."""
     return config.getoption(f"cueline_{name}")
 
 
@@ -63,4 +64,5 @@ def given_settings(config: pytest.Config) -> dict[str, Any]:
 
 
 def config_file(config: pytest.Config) -> Path | None:
+    """The file that `--cueline-config` names, if any."""
     return config.invocation_params.dir / named if (named := flag(config, "config")) else None

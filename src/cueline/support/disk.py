@@ -11,17 +11,20 @@ exists, is_file, is_folder = os.path.exists, os.path.isfile, os.path.isdir
 
 
 def real_path(path: str | os.PathLike[str]) -> Path:
+    """The absolute path, with links resolved."""
     return Path(os.path.realpath(path))
 
 
 class NotUtf8(ValueError):
+    """A file is not UTF-8 text. `line` has the first bad byte."""
+
     def __init__(self, line: int) -> None:
         super().__init__("this file is not UTF-8 text. Save it as UTF-8.")
         self.line = line
 
 
 def utf8_text(content: bytes) -> str:
-    """With no byte-order mark, and plain line ends. Raises `NotUtf8`."""
+    """Decode a file, without its byte-order mark and with plain line ends. Raises `NotUtf8`."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -33,11 +36,12 @@ def utf8_text(content: bytes) -> str:
 
 
 def with_plain_line_ends(text: str) -> str:
+    """The text with LF in place of CRLF and CR."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def create_file(path: Path, text: str) -> None:
-    """Raises `FileExistsError` rather than replace a file, and leaves none behind if it cannot be written whole."""
+    """Write a new file, or raise `FileExistsError`. If writing fails, the partial file is deleted."""
     file = path.open("xb")
     try:
         with file:
@@ -48,7 +52,7 @@ def create_file(path: Path, text: str) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, never half of one."""
+    """Write a file atomically: a reader sees the old file or the new one, never half of one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".cueline-{os.urandom(6).hex()}.tmp")
     try:
@@ -60,6 +64,7 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 def require_writable_folder(folder: Path) -> None:
+    """Make the folder if needed. Raises `UsageError` if it cannot be written to."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

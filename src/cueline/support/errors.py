@@ -76,4 +76,5 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def missing_extra(feature: str, extra: str) -> UsageError:
+    """The error for a feature whose optional packages are not installed."""
     return UsageError(f'{feature} needs more packages. Install them with: pip install "cueline[{extra}]"')

@@ -9,11 +9,13 @@ from cueline.support.errors import TargetError, UsageError
 from cueline.support.plain import clean_text
 
 _PACKAGE = Path(__file__).parent.parent
-_PLUMBING = tuple(str(_PACKAGE / name) for name in ("support", "model", "engine", "targets", "checks"))
+_OWN_FOLDERS = tuple(str(_PACKAGE / name) for name in ("support", "model", "engine", "targets", "checks"))
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
+    """An exception as text, for a result."""
+
     message: str
     traceback: str | None = None
 
@@ -28,7 +30,7 @@ def as_fault(error: BaseException) -> Fault:
     if isinstance(error, TargetError | UsageError):
         return Fault(clean_text(str(error)))
     summary = traceback.TracebackException.from_exception(error)
-    theirs = [frame for frame in summary.stack if not frame.filename.startswith(_PLUMBING)]
+    theirs = [frame for frame in summary.stack if not frame.filename.startswith(_OWN_FOLDERS)]
     summary.stack = traceback.StackSummary.from_list(theirs or summary.stack)
     message = f"{type(error).__name__}: {error}".removesuffix(": ")
     return Fault(clean_text(message), clean_text("".join(summary.format())))

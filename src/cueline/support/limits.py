@@ -52,24 +52,27 @@ def valid_limits(table: Any) -> Limits:
 
 
 def or_raise(name: str) -> str:
-    """The end of a refusal, after its first remedy."""
+    """The end of an error message, which says how to raise the limit."""
     return f"or raise '{name}' in [tool.cueline.limits]."
 
 
 def too_deep(what: str) -> OverLimit:
+    """The error for the limit `nesting`."""
     return OverLimit(f"{what} is nested more than {limits().nesting} deep. Flatten it, {or_raise('nesting')}")
 
 
 def too_long(what: str) -> OverLimit:
+    """The error for the limit `reply_bytes`."""
     return OverLimit(f"{what} is over {limits().reply_bytes:,} bytes. Look for a loop, {or_raise('reply_bytes')}")
 
 
 def too_slow(what: str) -> str:
+    """The message for the limit `regex_seconds`."""
     return f"{what} ran for over {limits().regex_seconds:g} s. Simplify it, {or_raise('regex_seconds')}"
 
 
 def require_shallow(data: Any, what: str) -> None:
-    """`data` is a tree of dicts and lists. It is walked level by level, so that no depth can exhaust the stack."""
+    """Raise `OverLimit` if dicts and lists are nested too deeply. It uses no recursion, so any depth is safe."""
     level = [data]
     for _ in range(limits().nesting + 1):
         if not (nests := [each for each in level if isinstance(each, (dict, list))]):

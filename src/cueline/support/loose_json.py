@@ -16,7 +16,7 @@ _FENCE = re.compile(r"\A(`{3,}|~{3,})[^\n]*\n(.*)\n\s*\1\Z", re.S)
 
 
 class NotJson(ValueError):
-    pass
+    """A text holds no usable JSON. The message says why."""
 
 
 def find_json(text: str) -> Any:
@@ -44,7 +44,7 @@ def json_values(text: str) -> list[Any]:
         try:
             values.append(_parse(_TRAILING_COMMA.sub(lambda match: match[1] or "", span)))
         except NotJson as error:
-            # A broken object may be the real answer, so a sound one beside it must not stand in for it.
+            # A broken object may be the real answer, so a valid one beside it must not be used instead.
             if re.match(r'[\[\s]*\{\s*"', span):
                 raise
             problem = error

@@ -13,7 +13,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, default=repr)
 
 
 def clean_text(text: str) -> str:
-    """Half a surrogate pair, as a cut stream can leave, cannot be written as UTF-8."""
+    """Replace half surrogate pairs, which a broken stream can leave and which UTF-8 cannot encode."""
     return str.__str__(text) if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
@@ -57,4 +57,5 @@ def plain_part(value: Any, what: str) -> Any:
 
 
 def json_text(value: Any) -> str:
+    """The value as JSON. What JSON cannot hold is written as its repr."""
     return _ENCODER.encode(value)

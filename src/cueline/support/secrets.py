@@ -37,6 +37,7 @@ _adding = Lock()
 
 
 def protect(value: str | None) -> None:
+    """Mask this value from now on. A value of under eight characters is ignored."""
     global _secrets
     value = (value or "").strip()
     if len(value) < _SHORTEST or value in _secrets:
@@ -62,10 +63,12 @@ def protect(value: str | None) -> None:
 
 
 def is_secret_name(name: str) -> bool:
+    """Whether a variable or key with this name, such as API_KEY, holds a secret."""
     return _SECRET_NAME.search(name) is not None
 
 
 def protect_environment() -> None:
+    """Mask the secrets in the environment variables."""
     global _variables
     environment = os.environ.copy()
     for name, value in environment.items():
@@ -78,7 +81,7 @@ def protect_environment() -> None:
 
 
 def protect_url(url: str) -> None:
-    """Its password, and the secrets in its query."""
+    """Mask a URL's password, and the secrets in its query."""
     named = (value for name, value in _PARAMETER.findall(url) if _is_secret_in_request(name))
     for value in (*_URL_PASSWORD.findall(url), *named):
         if not _is_template(value):
@@ -87,6 +90,7 @@ def protect_url(url: str) -> None:
 
 
 def protect_headers(headers: Mapping[str, Any]) -> None:
+    """Mask the secrets in HTTP headers."""
     for name, value in headers.items():
         if isinstance(value, str) and _is_secret_in_request(name) and not _is_template(value):
             protect(value)
@@ -97,7 +101,7 @@ def protect_headers(headers: Mapping[str, Any]) -> None:
 
 
 def protect_settings(data: Any, *, secret: bool = False) -> None:
-    """The secrets at any depth: under a name such as "api_key", in headers and URLs, after a flag such as --token."""
+    """Mask the secrets at any depth: under a name like "api_key", in headers and URLs, after a flag like --token."""
     if isinstance(data, Mapping):
         for name, value in data.items():
             if str(name).endswith("headers") and isinstance(value, Mapping):
@@ -128,7 +132,7 @@ def _is_secret_flag(word: object) -> bool:
 
 
 def _is_template(text: str) -> bool:
-    """What is yet to be filled in is no secret, and messages quote it."""
+    """A placeholder is not a secret, and error messages need to quote it."""
     return "{{" in text or "${" in text
 
 
@@ -140,7 +144,7 @@ def _known() -> dict[str, bytes]:
 
 
 def redact(text: str) -> str:
-    """Call this before clipping a text: half a key is no longer recognised."""
+    """The text with each secret masked. Call it before shortening a text, since half a key is not recognised."""
     for secret in _known():
         text = text.replace(secret, MASK)
     return text
@@ -169,7 +173,7 @@ def redacted(value: T) -> T:
 
 @cache
 def _own_words(kind: type) -> frozenset[str]:
-    """The names of its fields, and their fixed values. SORT_KEY=duration must not cost a result its duration."""
+    """A struct's field names and fixed values. They are never masked, even with SORT_KEY=duration."""
     return frozenset(re.findall(r'"(\w+)"', msgspec.json.encode(msgspec.json.schema(kind)).decode()))
 
 
@@ -196,5 +200,6 @@ def _masked(data: Any, spared: frozenset[str] = frozenset()) -> Any:
 
 
 def clipped(text: str, length: int = 200) -> str:
+    """The text for a message: masked, and shortened to `length`."""
     text = redact(text)
     return text if len(text) <= length else f"{text[:length]}… ({len(text):,} characters)"

@@ -71,7 +71,7 @@ _shared: contextvars.ContextVar[_Worker | None] = contextvars.ContextVar("cuelin
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Inside, blocking calls share a thread, since objects such as an SQLite connection belong to their maker's."""
+    """Run this block's blocking calls in one thread. Objects such as an SQLite connection cannot change threads."""
     worker = _Worker()
     token = _shared.set(worker)
     try:
@@ -82,6 +82,7 @@ def one_thread() -> Iterator[None]:
 
 
 async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    """Call a blocking function in another thread."""
     job = partial(function, *args, **kwargs)
     if (shared := _shared.get()) is not None and not shared.busy:
         return await shared.run(job)
@@ -120,7 +121,7 @@ class DaemonExecutor(ThreadPoolExecutor):
                 settle = partial(done.set_result, job())
             except BaseException as error:
                 settle = partial(done.set_exception, error)
-            # Idle before the caller hears, so that calls in a row share a thread.
+            # Become idle before giving the result, so that the next call uses this thread too.
             self._idle.release()
             settle()
         self._calls.put(None)  # For the next thread.

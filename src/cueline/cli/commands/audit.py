@@ -7,11 +7,8 @@ from typing import Any
 import click
 
 from cueline.api.auditing import audit
-from cueline.cli.outputs import FILE, exit_code_after
-from cueline.cli.selection import config_option, filter_options, notes, selectors_argument, why_empty
-from cueline.cli.settings import open_project, setting_options
-from cueline.project.selectors import Selectors
-from cueline.project.suite import collect
+from cueline.cli.options import FILE, exit_code_after, given_settings, setting_options
+from cueline.cli.selection import notes, open_suite, selection_options, why_empty
 from cueline.reports import json_report
 from cueline.reports.files import report_files, write_file
 from cueline.reports.terminal.audit import audit_lines
@@ -20,7 +17,6 @@ from cueline.support.errors import UsageError
 
 
 @click.command("audit")
-@selectors_argument
 @setting_options(
     "judge",
     "jobs",
@@ -29,21 +25,10 @@ from cueline.support.errors import UsageError
     replay="Start from the replies recorded in this folder.",
 )
 @click.option("--min-score", metavar="R", type=float, help="Exit 1 if less of the damage is caught, such as 0.8.")
-@config_option
-@filter_options
+@selection_options
 @click.option("-v", "--verbose", is_flag=True, help="Show all the damage that got through.")
 @click.option("--json", "json_file", metavar="FILE", type=FILE, help="Write the score and findings to this file.")
-def command(
-    selectors: Selectors,
-    min_score: float | None,
-    config_file: Path | None,
-    keyword: str | None,
-    tags: tuple[str, ...],
-    exclude_tags: tuple[str, ...],
-    verbose: bool,
-    json_file: Path | None,
-    **flags: Any,
-) -> None:
+def command(min_score: float | None, verbose: bool, json_file: Path | None, **flags: Any) -> None:
     """Find checks that would not notice a broken agent.
 
     Each PATH is a scenario file or a folder to search. The default is the working folder.
@@ -51,20 +36,19 @@ def command(
     """
     if min_score is not None and not 0 <= min_score <= 1:
         raise UsageError(f"--min-score must be from 0 to 1, such as 0.8 for 80%, not {min_score:g}.")
-    config = open_project(selectors.paths, config_file)
-    settings = config.valid_settings(flags)
-    suite = collect(selectors.paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, selectors=selectors)
-    sources = {config.root / scenario.source.file for scenario in suite.scenarios}
+    project, suite = open_suite(flags)
+    settings = given_settings(project, flags)
+    sources = {project.root / scenario.source.file for scenario in suite.scenarios}
     files = report_files({"json": json_file}, sources)
 
     screen = Screen(sys.stdout)
-    screen.show(notes(suite, config.root))
-    result = audit(suite, config, settings, min_score=min_score)
+    screen.show(notes(suite, project.root))
+    result = audit(suite, project, settings, min_score=min_score)
     if suite.entries:
-        screen.show(audit_lines(result, config.root, verbose=verbose))
+        screen.show(audit_lines(result, project.root, verbose=verbose))
     # Written even when empty, so that the file of an earlier audit is not taken for this one's.
     unwritten = write_file(json_report.render(result), files["json"]) if files else []
     exit_code = exit_code_after(unwritten, result.exit_code)
     if not suite.entries:
-        raise UsageError(f"nothing to audit: {why_empty(suite, selectors.paths)}")
+        raise UsageError(f"nothing to audit: {why_empty(suite)}")
     sys.exit(exit_code)

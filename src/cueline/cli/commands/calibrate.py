@@ -7,9 +7,7 @@ from typing import Any
 import click
 
 from cueline.api.calibrating import calibrate
-from cueline.cli.outputs import FILE, exit_code_after
-from cueline.cli.selection import config_option
-from cueline.cli.settings import open_project, setting_options
+from cueline.cli.options import FILE, config_option, exit_code_after, open_project, setting_options
 from cueline.formats.cases import read_cases
 from cueline.reports import json_report
 from cueline.reports.files import report_files, write_file
@@ -36,15 +34,15 @@ def command(
         raise UsageError(
             f"--false-pass-rate must be above 0 and below 1, such as 0.03 for 3%, not {false_pass_rate:g}."
         )
-    config = open_project([path], config_file)
-    settings = config.valid_settings(flags)
+    project = open_project([path], config_file)
+    settings = project.valid_settings(flags)
     cases = read_cases(path, path.as_posix())
     files = report_files({"json": json_file}, [path], "has the cases")
 
     screen = Screen(sys.stdout)
     with Progress(screen, len(cases)) as progress:
         calibration = calibrate(
-            cases, config, settings, false_pass_rate=false_pass_rate, on_start=progress.start, on_result=progress.count
+            cases, project, settings, false_pass_rate=false_pass_rate, on_start=progress.start, on_result=progress.count
         )
     screen.show(calibration_lines(calibration))
     unwritten = write_file(json_report.render(calibration), files["json"]) if files else []

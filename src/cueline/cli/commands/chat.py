@@ -14,9 +14,8 @@ import click
 
 from cueline.api.chatting import ChatSession, ChatTurn
 from cueline.api.loop import block_on
+from cueline.cli.options import config_option, open_project, setting_options
 from cueline.cli.rerun import shell_word
-from cueline.cli.selection import config_option
-from cueline.cli.settings import open_project, setting_options
 from cueline.formats.markdown.writer import WrittenCheck
 from cueline.model.conversation import Conversation
 from cueline.model.messages import Message

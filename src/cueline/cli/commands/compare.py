@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from cueline.analysis.compare.comparison import Comparison, compare
-from cueline.cli.outputs import FILE, exit_code_after
+from cueline.cli.options import FILE, exit_code_after
 from cueline.reports import json_report
 from cueline.reports.files import report_files, write_file
 from cueline.reports.reading import read_report

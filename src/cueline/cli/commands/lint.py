@@ -3,16 +3,15 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
 from cueline.analysis.lint import lint
-from cueline.cli.selection import config_option, filter_options, notes, selectors_argument, why_empty
-from cueline.cli.settings import open_project, setting_options
+from cueline.cli.options import given_settings, setting_options
+from cueline.cli.selection import notes, open_suite, selection_options, why_empty
 from cueline.model.scenario import Scenario
 from cueline.model.settings import Settings
-from cueline.project.selectors import Selectors
-from cueline.project.suite import collect
 from cueline.reports.lines import Line, Span, line
 from cueline.reports.terminal.failures import explanation
 from cueline.reports.terminal.report import problem_lines
@@ -23,41 +22,30 @@ from cueline.support.secrets import redact
 
 
 @click.command("lint")
-@selectors_argument
-@config_option
-@filter_options
+@selection_options
 @setting_options(strict="Count a warning that a run would give as an error.")
 @click.option("-q", "--quiet", is_flag=True, help="Show the problems, without the list of scenarios.")
-def command(
-    selectors: Selectors,
-    config_file: Path | None,
-    keyword: str | None,
-    tags: tuple[str, ...],
-    exclude_tags: tuple[str, ...],
-    strict: bool | None,
-    quiet: bool,
-) -> None:
+def command(quiet: bool, **flags: Any) -> None:
     """List what would run, and what is wrong or doubtful. Calls nothing.
 
     Each PATH is a scenario file or a folder to search. The default is the working folder.
     FILE::NAME is one scenario of a file.
     """
-    config = open_project(selectors.paths, config_file)
-    suite = collect(selectors.paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, selectors=selectors)
-    found = lint(suite.scenarios, {**config.settings, **({} if strict is None else {"strict": strict})})
+    project, suite = open_suite(flags)
+    found = lint(suite.scenarios, {**project.settings, **given_settings(project, flags)})
     warnings = sorted([*found.warnings, *found.advice], key=lambda problem: (problem.file, problem.line))
 
     screen = Screen(sys.stdout)
     if not quiet:
-        screen.show(_listed(scenario, settings, config.root) for scenario, settings in found.planned)
+        screen.show(_listed(scenario, settings, project.root) for scenario, settings in found.planned)
     for result in suite.unreadable:
-        screen.show(explanation(result, config.root))
-    screen.show(problem_lines(found.errors, config.root))
-    screen.show(problem_lines(warnings, config.root, warning=True))
+        screen.show(explanation(result, project.root))
+    screen.show(problem_lines(found.errors, project.root))
+    screen.show(problem_lines(warnings, project.root, warning=True))
     # Without the scenarios, whose warnings are among the findings.
-    screen.show(notes(replace(suite, entries=[]), config.root))
+    screen.show(notes(replace(suite, entries=[]), project.root))
     if not suite.entries:
-        raise UsageError(f"nothing to lint: {why_empty(suite, selectors.paths)}")
+        raise UsageError(f"nothing to lint: {why_empty(suite)}")
 
     faulty = {result.file for result in suite.unreadable} | {problem.file for problem in found.errors}
     verdict = f"errors in {counted(len(faulty), 'file')}" if faulty else "no errors"

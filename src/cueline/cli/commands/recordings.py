@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from cueline.api.recording_keys import stale_recordings
-from cueline.cli.selection import config_option
+from cueline.cli.options import config_option
 from cueline.project.config import find_project
 from cueline.reports.terminal.screen import Screen
 from cueline.reports.text import counted, one_line

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from cueline.cli.outputs import FILE, exit_code_after, report_options
+from cueline.cli.options import FILE, exit_code_after, report_options
 from cueline.reports.files import on_github, report_files, write_reports
 from cueline.reports.merging import merge
 from cueline.reports.reading import read_report

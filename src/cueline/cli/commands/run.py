@@ -8,15 +8,11 @@ import click
 
 from cueline.api.runner import Runner
 from cueline.cli.garbage_collection import making_lasting_objects
-from cueline.cli.outputs import exit_code_after, report_options
-from cueline.cli.selection import config_option, file_warnings, filter_options, notes, selectors_argument, why_empty
-from cueline.cli.settings import open_project, setting_options
+from cueline.cli.options import exit_code_after, given_settings, report_options, setting_options
+from cueline.cli.selection import file_warnings, notes, open_suite, selection_options, why_empty
 from cueline.engine.storage.journal import Journal
 from cueline.model.results import Report
-from cueline.model.settings import SETTING_NAMES
-from cueline.project.selectors import Selectors
 from cueline.project.shards import take_shard
-from cueline.project.suite import collect
 from cueline.reports.files import on_github, report_files, write_reports
 from cueline.reports.terminal.progress import Progress
 from cueline.reports.terminal.report import report_lines
@@ -27,40 +23,27 @@ from cueline.support.errors import UsageError
 
 
 @click.command("run")
-@selectors_argument
 @setting_options()
 @click.option("--shard", metavar="I/N", help="Run the Ith of N even parts of the suite.")
 @click.option(
     "--resume", metavar="DIR", type=click.Path(path_type=Path), help="Keep finished runs here, and go on from them."
 )
-@config_option
-@filter_options
+@selection_options
 @click.option("-v", "--verbose", is_flag=True, help="Print the transcript. With -j 1 it appears line by line.")
 @report_options
-def command(
-    selectors: Selectors,
-    config_file: Path | None,
-    keyword: str | None,
-    tags: tuple[str, ...],
-    exclude_tags: tuple[str, ...],
-    shard: str | None,
-    resume: Path | None,
-    verbose: bool,
-    **flags: Any,
-) -> None:
+def command(shard: str | None, resume: Path | None, verbose: bool, **flags: Any) -> None:
     """Play scenarios against an agent.
 
     Each PATH is a scenario file or a folder to search. The default is the working folder.
     FILE::NAME is one scenario of a file.
     """
-    paths, folder = selectors.paths, Path.cwd()
-    config = open_project(paths, config_file)
-    runner = Runner(
-        config, config.valid_settings({name: value for name, value in flags.items() if name in SETTING_NAMES})
-    )
+    folder = Path.cwd()
     with making_lasting_objects():
-        suite = collect(paths, config, keyword=keyword, tags=tags, exclude_tags=exclude_tags, selectors=selectors)
-    files = report_files(flags, sources=(config.root / file for file in {each.source.file for each in suite.scenarios}))
+        project, suite = open_suite(flags)
+    runner = Runner(project, given_settings(project, flags))
+    files = report_files(
+        flags, sources=(project.root / file for file in {each.source.file for each in suite.scenarios})
+    )
 
     part = None
     if shard is not None:
@@ -70,7 +53,7 @@ def command(
         runner.journal = Journal(resume.absolute() / name)
 
     screen = Screen(sys.stdout)
-    screen.show(notes(suite, config.root))
+    screen.show(notes(suite, project.root))
     if verbose:
         report = runner.run_blocking(suite.entries, narrator=Transcript(screen.say))
     else:
@@ -83,8 +66,8 @@ def command(
         if report.exit_code:
             from cueline.cli.rerun import rerun_lines
 
-            advice = rerun_lines(report, config, folder, whole_files=not (suite.deselected or part))
-        screen.show(report_lines(report, config.root, advice=advice, warned=file_warnings(suite)))
+            advice = rerun_lines(report, project, folder, whole_files=not (suite.deselected or part))
+        screen.show(report_lines(report, project.root, advice=advice, warned=file_warnings(suite)))
     # Written even when empty, so that the file of an earlier run is not taken for this one's.
     unwritten = write_reports(report, files)
     exit_code = exit_code_after(unwritten, report.exit_code)
@@ -93,12 +76,12 @@ def command(
     if report.scenarios and on_github():
         from cueline.reports import github
 
-        screen.verbatim(github.annotations(report, config.root))
+        screen.verbatim(github.annotations(report, project.root))
         screen.show(github.append_summary(report))
     if not report.scenarios and part and suite.files:
         raise UsageError(f"nothing to run: shard {part.index}/{part.count} has no scenario. Use fewer shards.")
     if not report.scenarios:
-        raise UsageError(f"nothing to run: {why_empty(suite, paths)}")
+        raise UsageError(f"nothing to run: {why_empty(suite)}")
     if report.summary.skipped == len(report.scenarios):
         raise UsageError("nothing passed: every scenario is skipped or a known failure. Remove a 'skip' or an 'xfail'.")
     sys.exit(exit_code)

@@ -33,6 +33,7 @@ _OPERATORS = (
 
 
 def scenario_schema() -> Schema:
+    """The schema as data."""
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "cueline scenario",
@@ -51,6 +52,7 @@ def scenario_schema() -> Schema:
 
 
 def schema_text() -> str:
+    """The schema as JSON text."""
     return json.dumps(scenario_schema(), indent=2) + "\n"
 
 

@@ -1,15 +1,28 @@
-"""The flags for settings, and the project that they apply to."""
+"""The options that several subcommands share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from cueline.project.config import Project, find_project
+from cueline.reports.files import FORMATS
+from cueline.reports.text import defused, visible
 from cueline.setting_fields import SETTINGS, Setting
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+FILE = click.Path(path_type=Path, readable=False)
+"""A path that click does not check, since our own error messages also give the remedy."""
+
+config_option = click.option(
+    "--config",
+    "config_file",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Read settings from this file, not from the nearest cueline.toml or pyproject.toml.",
+)
 
 
 def setting_options(*names: str, **own_help: str) -> Callable[[F], F]:
@@ -44,3 +57,23 @@ def _option(setting: Setting, help: str | None) -> Callable[[F], F]:
 def open_project(paths: Sequence[Path], config_file: Path | None) -> Project:
     """Find the project, and keep it active until the subcommand ends."""
     return click.get_current_context().with_resource(find_project(paths, config_file).active())
+
+
+def given_settings(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings among a subcommand's flags, validated."""
+    return project.valid_settings({name: value for name, value in flags.items() if name in SETTINGS})
+
+
+def report_options(command: F) -> F:
+    """Adds a flag for each format, whose value arrives under the format's name."""
+    for name, format in reversed(FORMATS.items()):
+        command = click.option(f"--{name}", metavar="FILE", type=FILE, help=format.help)(command)
+    return command
+
+
+def exit_code_after(unwritten: Iterable[str], exit_code: int) -> int:
+    """Shows why reports are missing. That is an error, but it does not hide that something failed."""
+    for problem in unwritten:
+        click.echo(defused(f"Error: {visible(problem)}"), err=True)
+        exit_code = exit_code or 3
+    return exit_code
