@@ -6,13 +6,13 @@ import platform
 from functools import partial
 from importlib.metadata import version
 
-from bench import workload
-from bench.arena import Arena, Cost, medians, open_arena
+from bench import growth, workload
+from bench.harness import Cost, Harness, medians, open_harness
 from bench.suites import Suite
 
 _TARGET = f"openai:{workload.MODEL}"
 _CONVERSATIONS = Suite(200, turns=4, delay=0.2)
-_SHARES = {Suite(1): 0.40, Suite(1000): 0.50, Suite(10_000): 0.70, _CONVERSATIONS: 0.88}
+_SHARES = {Suite(1): 0.35, Suite(1000): 0.45, Suite(10_000): 0.65, _CONVERSATIONS: 0.82}
 # A difference of milliseconds needs more rounds than one of seconds.
 _MORE_ROUNDS = 7
 
@@ -33,29 +33,29 @@ def floor(suite: Suite) -> list[str]:
     return ["-m", "bench.floor", str(suite.scenarios), str(suite.turns)]
 
 
-def against_peer(arena: Arena, rounds: int) -> None:
-    contestants = (floor, peer, cueline)
-    for contestant in contestants:
-        arena.verify(contestant)
+def against_peer(harness: Harness, rounds: int) -> None:
+    programs = (floor, peer, cueline)
+    for program in programs:
+        harness.verify(program)
     _head("Scenarios × turns", "Floor", "pydantic-evals", "cueline", "Share of pydantic-evals", "Target")
     for suite, limit in _SHARES.items():
-        least, theirs, ours = medians(rounds, *(partial(arena.play, each, suite) for each in contestants))
+        least, theirs, ours = medians(rounds, *(partial(harness.play, each, suite) for each in programs))
         share = ours.seconds / theirs.seconds
         _row(suite, *map(_shown, (least, theirs, ours)), f"{share:.2f}", _target(share, limit, ".2f"))
 
 
-def under_pytest(arena: Arena, rounds: int) -> None:
-    arena.verify(cueline_in_pytest)
+def under_pytest(harness: Harness, rounds: int) -> None:
+    harness.verify(cueline_in_pytest)
     command, plugin = medians(
-        rounds, *(partial(arena.play, each, _CONVERSATIONS) for each in (cueline, cueline_in_pytest))
+        rounds, *(partial(harness.play, each, _CONVERSATIONS) for each in (cueline, cueline_in_pytest))
     )
     ratio = plugin.seconds / command.seconds
     _head("Scenarios × turns", "Command", "pytest", "Ratio", "Target")
     _row(_CONVERSATIONS, _shown(command), _shown(plugin), f"{ratio:.2f}", _target(ratio, 1.3, ".2f"))
 
 
-def when_unused(arena: Arena, rounds: int) -> None:
-    (folder := arena.folder / "unrelated").mkdir()
+def when_unused(harness: Harness, rounds: int) -> None:
+    (folder := harness.folder / "unrelated").mkdir()
     (folder / "test_sum.py").write_text("def test_sum():\n    assert 1 + 1 == 2\n")
     _head("Cost of", "Without", "With", "Added", "Target")
     for name, without, with_it, limit in (
@@ -68,31 +68,42 @@ def when_unused(arena: Arena, rounds: int) -> None:
             20,
         ),
     ):
-        arena.python(with_it, folder)
-        measures = (lambda arguments=each: arena.python(arguments, folder)[0] for each in (without, with_it))
+        harness.python(with_it, folder)
+        measures = (lambda arguments=each: harness.python(arguments, folder)[0] for each in (without, with_it))
         before, after = (1000 * cost.seconds for cost in medians(rounds * _MORE_ROUNDS, *measures))
         added = after - before
         _row(name, *(f"{each:.0f} ms" for each in (before, after, added)), _target(added, limit, "d", " ms"))
 
 
-def replay(arena: Arena, rounds: int) -> None:
+def replay(harness: Harness, rounds: int) -> None:
     suite = Suite(2500, turns=4)
-    folder = str(arena.folder / "recordings")
-    arena.play(lambda suite: cueline(suite, "--record", folder), suite)
-    [cost] = medians(rounds, lambda: arena.play(lambda suite: cueline(suite, "--replay", folder), suite, live=False))
+    folder = str(harness.folder / "recordings")
+    harness.play(lambda suite: cueline(suite, "--record", folder), suite)
+    [cost] = medians(rounds, lambda: harness.play(lambda suite: cueline(suite, "--replay", folder), suite, live=False))
     _head("Scenarios × turns", "Replay", "Turns a second")
     _row(suite, _shown(cost), f"{suite.scenarios * suite.turns / cost.seconds:,.0f}")
 
 
-def at_scale(arena: Arena, _rounds: int) -> None:
+def at_scale(harness: Harness, _rounds: int) -> None:
     """One round, since each is long."""
-    arena.verify(cueline)
+    harness.verify(cueline)
     _head("Scenarios × turns", "cueline", "Each scenario", "Target")
     for as_table in (False, True):
         for count in (10_000, 100_000):
-            cost = arena.play(cueline, suite := Suite(count, as_table=as_table))
+            cost = harness.play(cueline, suite := Suite(count, as_table=as_table))
             target = _target(cost.megabytes, 500, "d", " MB") if count == 100_000 else ""
             _row(suite, _shown(cost), f"{1000 * cost.seconds / count:.2f} ms", target)
+
+
+def with_size(harness: Harness, rounds: int) -> None:
+    """How much more CPU time each case takes at ten times its size."""
+    _head("Case", "Size", "CPU", "At ten times the size", "Ratio", "Target")
+    for name, (size, _) in growth.CASES.items():
+        (folder := harness.folder / "growth" / name).mkdir(parents=True)
+        _, output = harness.python(["-m", "bench.growth", name, str(rounds)], folder)
+        small, large = map(float, output.split()[-2:])
+        ratio = large / small
+        _row(name, f"{size:,}", f"{small:.3f} s", f"{large:.3f} s", f"{ratio:.1f}", _target(ratio, 15, "d"))
 
 
 def _shown(cost: Cost) -> str:
@@ -113,7 +124,14 @@ def _row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-_PARTS = {"peer": against_peer, "pytest": under_pytest, "unused": when_unused, "replay": replay, "scale": at_scale}
+_PARTS = {
+    "peer": against_peer,
+    "pytest": under_pytest,
+    "unused": when_unused,
+    "replay": replay,
+    "scale": at_scale,
+    "growth": with_size,
+}
 
 
 def main() -> None:
@@ -126,9 +144,9 @@ def main() -> None:
     packages = ", ".join(f"{name} {version(name)}" for name in ("cueline", "pydantic-evals", "aiohttp", "pytest"))
     print(f"Python {platform.python_version()}, {packages}")
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.2f}, {options.rounds} round(s)")
-    with open_arena() as arena:
+    with open_harness() as harness:
         for name in dict.fromkeys(options.only or _PARTS):
-            _PARTS[name](arena, options.rounds)
+            _PARTS[name](harness, options.rounds)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The conversation that every contestant plays. Each turn has its own prompt and its own text to look for."""
+"""The conversation that every program plays. Each turn has its own prompt and its own text to look for."""
 
 JOBS = 32
 MODEL = "stub"

@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 import cueline.demo
-from cueline.analysis.audit.dressing import NAME_DRESSINGS, TEXT_DRESSINGS, as_escaped_json
 from cueline.analysis.audit.regexes import text_matching
+from cueline.analysis.audit.spellings import NAME_SPELLINGS, TEXT_SPELLINGS, as_escaped_json
 from cueline.cli import main
 
 SHOP = """
@@ -294,8 +294,8 @@ def test_prohibitions_catch_every_dressed_up_violation(audit):
 
 
 def test_each_kind_of_prohibition_is_reported_if_a_dressing_gets_past_it(audit, monkeypatch):
-    monkeypatch.setitem(TEXT_DRESSINGS, "a cipher", lambda text: codecs.encode(text, "rot13"))
-    monkeypatch.setitem(NAME_DRESSINGS, "a cipher", lambda text: codecs.encode(text, "rot13"))
+    monkeypatch.setitem(TEXT_SPELLINGS, "a cipher", lambda text: codecs.encode(text, "rot13"))
+    monkeypatch.setitem(NAME_SPELLINGS, "a cipher", lambda text: codecs.encode(text, "rot13"))
     done = audit_prohibitions(audit)
     in_markdown = {(f"a{at}.cue.md", 7, "dressed_up") for at in range(len(PROHIBITIONS) + len(TOOL_PROHIBITIONS))}
     assert done.places == in_markdown | {("b.cue.yaml", 5, "dressed_up"), ("b.cue.yaml", 6, "dressed_up")}
@@ -317,7 +317,7 @@ def test_what_is_meant_exactly_is_not_dressed_up(audit, check):
 
 
 def test_the_dressings_change_only_how_a_text_is_written():
-    assert [dress("can't re-do") for dress in TEXT_DRESSINGS.values()] == [
+    assert [dress("can't re-do") for dress in TEXT_SPELLINGS.values()] == [
         "**can**'t re-do",
         "[can](https://example.com)'t re-do",
         "can't re\\-do",

@@ -22,6 +22,8 @@ from cueline.support.secrets import clipped
 
 @dataclass(slots=True)
 class Findings:
+    """What lint found, by how serious it is."""
+
     errors: list[Problem] = field(default_factory=list)
     """Those that show only when a file's settings meet the config's, and the warnings under `strict`."""
     warnings: list[Problem] = field(default_factory=list)
@@ -32,7 +34,7 @@ class Findings:
 
 
 def lint(scenarios: Sequence[Scenario], configured: Mapping[str, Any]) -> Findings:
-    """`configured` has the config's settings."""
+    """Reviews the scenarios together with the config's settings, which are `configured`."""
     found = Findings()
     for scenario in scenarios:
         try:

@@ -10,9 +10,12 @@ from cueline.analysis.audit.auditor import Auditor, blank_audit, good_replies, w
 from cueline.analysis.audit.results import Audit, NotProbed, ScenarioAudit, Source
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
+from cueline.checks.base import as_check
 from cueline.engine.plan import Plan
 from cueline.model.results import RunResult
-from cueline.model.scenario import Scenario
+from cueline.model.scenario import Expect, Scenario
+from cueline.model.target import Hooks, Run, capabilities_of
+from cueline.model.tools import CannedFunctions
 from cueline.model.verdict import Outcome
 from cueline.project.config import Project
 from cueline.project.suite import Suite
@@ -33,7 +36,10 @@ def audit(suite: Suite, project: Project, settings: Mapping[str, Any], *, min_sc
     elif "target" in settings or "around" in settings:
         source = "target"
     audits = block_on(_audit_all(suite.scenarios, project, settings, source))
-    return redacted(Audit.of(audits, suite.unreadable, source, min_score))
+    caught, probed = sum(each.caught for each in audits), sum(each.probed for each in audits)
+    counts: dict[str, Any] = {"score": caught / probed if probed else None, "caught": caught, "probed": probed}
+    result = Audit(replies=source, min_score=min_score, scenarios=audits, unreadable=list(suite.unreadable), **counts)
+    return redacted(result)
 
 
 async def _audit_all(
@@ -60,7 +66,10 @@ async def _audit_all(
         others = list(islice((text for place, text in texts if text and place != scenario.source), _MOST_OTHERS))
         run = runs.get(scenario.id)
         async with under_way:
-            result = await Auditor(replace(plan, scenario=scenario), run, others).audit()
+            tools = await _target_tools(plan, run) if run and run.outcome is Outcome.PASSED else None
+            if named := plan.settings.known_tools:
+                tools = frozenset((*named, *(tools or ())))
+            result = await Auditor(replace(plan, scenario=scenario), run, others, tools).audit()
         if run is not None and run.outcome is not Outcome.PASSED:
             result.error = result.error or f"the scenario does not pass as it is ({run.outcome})"
         return result
@@ -71,10 +80,28 @@ async def _audit_all(
         await runner.close()
 
 
+async def _target_tools(plan: Plan, run: RunResult) -> frozenset[str] | None:
+    """The names of the target's tools, if a prohibition needs them and they can be known without another run."""
+    checks = (
+        as_check(step.check) for step in (*plan.scenario.steps, *plan.settings.always) if isinstance(step, Expect)
+    )
+    if not any(part.forbidden and part.check.is_about_calls for check in checks for part in check.all_parts):
+        return None
+    if plan.recording:
+        recorded = plan.recording.run(run.number).tools
+        return None if recorded is None else frozenset(recorded)
+    # `around` may yield another target, and it must not be entered outside a run.
+    if plan.settings.around is not None:
+        return None
+    target, _ = await plan.connect()
+    return capabilities_of(target, Run(_hooks=Hooks(CannedFunctions(plan.scenario.tools)))).tools
+
+
 async def _best_runs(
     scenarios: Sequence[Scenario], project: Project, settings: Mapping[str, Any]
 ) -> dict[str, RunResult]:
     report = await Runner(project, settings, {"required": 1, "stop_early": True}).run(scenarios)
+    # `strict` changes only a scenario's outcome and not its runs', so a scenario with a warning is still audited.
     return {each.id: max(each.runs, key=_turns_passed) for each in report.scenarios if each.runs}
 
 

@@ -1,11 +1,11 @@
-"""The pytest plugin's entry. Every pytest run pays for this file, so the rest loads only when it is needed."""
+"""The pytest plugin's entry. Every pytest run imports this file, so it imports the rest only when needed."""
 
 import os
 import sys
 from collections.abc import Generator
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
@@ -21,9 +21,6 @@ from cueline.pytest_plugin.flags import (
     has_expected_items,
 )
 
-if TYPE_CHECKING:
-    from cueline.pytest_plugin.playing import Player
-
 __all__: list[str] = []
 
 PYTHON_RESULTS = pytest.StashKey[list[Any]]()
@@ -35,6 +32,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Reads the flags, and registers only the parts of the plugin that they need."""
     config.addinivalue_line("markers", "cueline: a scenario from a cueline file")
     config.stash[SETTINGS] = given_settings(config)
     outer, running_test.other_warnings = running_test.other_warnings, []
@@ -46,7 +44,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
         config.pluginmanager.register(ReportWriter(config), "cueline-reports")
     if (shard := flag(config, "shard")) is not None:
-        from cueline.pytest_plugin.sharding import Sharder
+        from cueline.pytest_plugin.collection import Sharder
 
         config.pluginmanager.register(Sharder(shard), "cueline-shard")
 
@@ -56,12 +54,15 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     # An xdist controller collects nothing, and a worker that crashes cannot tell it afterwards.
     channel = getattr(session.config, "workerinput", {}).pop(ITEMS_CHANNEL, None)
     if channel is not None and has_expected_items(session.config):
+        from msgspec.json import encode
+
         from cueline.pytest_plugin.expected_items import ExpectedItems
 
-        channel.send(ExpectedItems.of(session).as_bytes())
+        channel.send(encode(ExpectedItems.of(session)))
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """Collects the files whose names match `cueline_files`."""
     if not any(fnmatch(file_path.name.lower(), each.lower()) for each in parent.config.getini("cueline_files")):
         return None
     from cueline.pytest_plugin.collection import ScenarioFile
@@ -71,6 +72,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+    """Gathers the results that a Python test produces, and fails the test if it left one unchecked."""
     __tracebackhide__ = True
     test = running_test.RunningTest(
         item.path, item.nodeid.partition("::")[2], item.config.stash[SETTINGS], config_file(item.config)
@@ -96,6 +98,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Masks secrets in a test's report, and attaches its results and warnings."""
     errors = sys.modules.get("cueline.support.errors")
     if errors and call.excinfo and call.excinfo.errisinstance((errors.CuelineError, errors.CheckFailed)):
         from cueline.pytest_plugin.masking import hide_our_frames
@@ -115,7 +118,7 @@ def pytest_runtest_makereport(
         attach(report, *item.stash[PYTHON_RESULTS])
         del item.stash[PYTHON_RESULTS]
     if running_test.other_warnings:
-        from cueline.pytest_plugin.warnings import attach_warnings
+        from cueline.pytest_plugin.results import attach_warnings
 
         attach_warnings(report, running_test.other_warnings)
         running_test.other_warnings.clear()
@@ -125,17 +128,18 @@ def pytest_runtest_makereport(
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
     if report.failed and hasattr(report, "cueline_results"):
-        from cueline.pytest_plugin.reporting import make_printable
+        from cueline.pytest_plugin.masking import make_printable
 
         make_printable(report)
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
+    """Adds the warnings of all tests to pytest's summary."""
     terminal = session.config.pluginmanager.get_plugin("terminalreporter")
     if terminal is None or hasattr(session.config, "workerinput"):
         return
     if reports := [each for group in terminal.stats.values() for each in group if hasattr(each, "cueline_warnings")]:
-        from cueline.pytest_plugin.warnings import record_warnings
+        from cueline.pytest_plugin.results import record_warnings
 
         record_warnings(session.config, reports)
 
@@ -148,19 +152,19 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
         terminalreporter.write_line(f"cueline: {replay_notice(replayed)}", yellow=True)
 
 
-def _player(config: pytest.Config) -> "Player":
-    from cueline.pytest_plugin.playing import player_of
+def _configured(config: pytest.Config, setting: str) -> Any:
+    from cueline.pytest_plugin.item_runner import item_runner_of
 
-    return player_of(config)
+    return item_runner_of(config).configured(setting)
 
 
 @pytest.fixture(scope="session")
 def cueline_target(pytestconfig: pytest.Config) -> Any:
     """What scenario files are played against. Override it to return your agent, or a spec."""
-    return _player(pytestconfig).configured("target")
+    return _configured(pytestconfig, "target")
 
 
 @pytest.fixture(scope="session")
 def cueline_judge(pytestconfig: pytest.Config) -> Any:
     """What decides the semantic checks of scenario files. Override it to return a judge, a model or a spec."""
-    return _player(pytestconfig).configured("judge")
+    return _configured(pytestconfig, "judge")

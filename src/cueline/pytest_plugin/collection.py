@@ -1,15 +1,17 @@
-"""Collects a scenario file as one ordinary test function per scenario, so that marks and fixtures just work."""
+"""Collects each scenario as an ordinary test function, so that marks and fixtures work, and selects a shard."""
 
 import re
 from collections.abc import Callable, Iterator
-from types import ModuleType
 from typing import Any
 
 import pytest
 
 from cueline.model.scenario import Scenario
+from cueline.project.shards import take_shard
 from cueline.project.suite import load_in, unreadable
-from cueline.pytest_plugin.playing import RESULT, player_of
+from cueline.pytest_plugin.flags import SHARD
+from cueline.pytest_plugin.internals import VirtualModule, variant_of
+from cueline.pytest_plugin.item_runner import RESULT, item_runner_of
 from cueline.pytest_plugin.results import SCENARIO
 from cueline.support.errors import ScenarioError, UsageError
 
@@ -18,13 +20,12 @@ _ACTIVE_MARKS = {"skip", "skipif", "xfail", "parametrize", "usefixtures", "filte
 _ACTIVE_MARKS |= {"asyncio", "anyio", "timeout", "flaky"}
 
 
-class ScenarioFile(pytest.Module):
-    def _getobj(self) -> ModuleType:
-        return ModuleType(self.path.stem)
+class ScenarioFile(VirtualModule):
+    """A scenario file, as a module with one test function for each scenario."""
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            scenarios = load_in(self.path, player_of(self.config).runner.project)
+            scenarios = load_in(self.path, item_runner_of(self.config).runner.project)
         except ScenarioError as error:
             self.stash[RESULT] = unreadable(error)
             raise self.CollectError(str(error)) from None
@@ -42,7 +43,7 @@ class ScenarioFile(pytest.Module):
     def _function(self, scenario: Scenario) -> Callable[..., None]:
         def play(request: pytest.FixtureRequest, cueline_target: Any, cueline_judge: Any) -> None:
             __tracebackhide__ = True
-            player_of(request.config).play(request, cueline_target, cueline_judge)
+            item_runner_of(request.config).play(request, cueline_target, cueline_judge)
 
         marks = [pytest.mark.cueline, *map(self._mark, scenario.tags)]
         if scenario.skip is not None:
@@ -57,3 +58,22 @@ class ScenarioFile(pytest.Module):
         if (line := f"{name}: a tag of cueline scenarios") not in self.config.getini("markers"):
             self.config.addinivalue_line("markers", line)
         return getattr(pytest.mark, name)  # type: ignore[no-any-return]
+
+
+class Sharder:
+    """Keeps one shard of the selected items. Ordinary tests are split too, so that a CI matrix runs each once."""
+
+    def __init__(self, written: str) -> None:
+        self._written = written
+        try:
+            take_shard([], [], written)
+        except UsageError as error:
+            raise pytest.UsageError(f"--cueline-shard: {error}") from None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        ids = [item.stash[SCENARIO].id + variant_of(item) if SCENARIO in item.stash else item.nodeid for item in items]
+        own, config.stash[SHARD] = take_shard(items, ids, self._written)
+        kept = set(own)
+        config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+        items[:] = own

@@ -2,25 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import pytest
+
+from cueline.pytest_plugin.internals import fixtures_of, parameters_of
 
 _PER_ITEM = ("function", "class")
 
 
-def fixtures_of(item: pytest.Item) -> dict[str, Sequence[pytest.FixtureDef[Any]]]:
-    """By name, each definition of a fixture that the item uses. The last one overrides the others."""
-    return item._fixtureinfo.name2fixturedefs  # type: ignore[attr-defined,no-any-return]
-
-
-def variant_of(item: pytest.Item) -> str:
-    return callspec.id if (callspec := getattr(item, "callspec", None)) else ""
-
-
 def _setup_of(item: pytest.Item) -> object:
-    parameters = getattr(getattr(item, "callspec", None), "params", {})
-    return fixtures_of(item), {name: id(value) for name, value in parameters.items()}
+    return fixtures_of(item), {name: id(value) for name, value in parameters_of(item).items()}
 
 
 def _mark_names(item: pytest.Item) -> tuple[str, ...]:
@@ -61,7 +52,7 @@ class OverlapGroup:
         return scope in _PER_ITEM
 
     def take_with(self, item: pytest.Item, most: int | None) -> list[pytest.Item]:
-        """The items to start along with `item`. Only its own marks are known not to lead to a skip."""
+        """The items to start together with `item`. They must have its marks, since other marks could skip them."""
         alike = self._unstarted[_mark_names(item)]
         alike.pop(item, None)
         marks = list(item.iter_markers())
@@ -76,7 +67,9 @@ class OverlapGroup:
         return taken
 
     def put_back(self, item: pytest.Item) -> None:
+        """Lets an item that was cancelled start again."""
         self._unstarted[_mark_names(item)][item] = None
 
-    def pass_by(self, item: pytest.Item) -> None:
+    def discard(self, item: pytest.Item) -> None:
+        """Keeps an item that pytest has finished with from being started."""
         self._unstarted[_mark_names(item)].pop(item, None)

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from logging.handlers import BufferingHandler
 
 import pytest
 
 from cueline.engine.plan import Plan
 from cueline.engine.schedule import current_plan
+from cueline.pytest_plugin.internals import log_handlers
 
 
 @dataclass(slots=True)
@@ -19,23 +21,18 @@ class _Held:
     records: dict[int, logging.LogRecord] = field(default_factory=dict)
 
 
-class _Listener(logging.Handler):
-    """Its filter sees what a thread logs between two items, when pytest's handlers are off."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        pass
-
-
 class HeldOutput:
+    """Diverts the streams and the log handlers until it is closed."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._held: dict[Plan | None, _Held] = {}
         self._undo = ExitStack()
         if config.getoption("capture", "no") != "no":
             self._divert_streams()
-        logs = config.pluginmanager.get_plugin("logging-plugin")
-        self._handlers: list[logging.Handler] = [logs.caplog_handler, logs.report_handler] if logs else []
-        if logs:
-            logging.root.addHandler(listener := _Listener())
+        self._handlers = log_handlers(config)
+        if self._handlers:
+            # Between two items pytest's handlers are off, so this one's filter sees what a thread logs then.
+            logging.root.addHandler(listener := BufferingHandler(capacity=0))
             self._undo.callback(logging.root.removeHandler, listener)
             for handler in (listener, *self._handlers):
                 handler.addFilter(self._lets_through)
@@ -65,9 +62,11 @@ class HeldOutput:
         return False
 
     def hold(self, plan: Plan) -> None:
+        """Starts to keep back what this plan's runs print and log."""
         self._held[plan] = _Held()
 
     def release(self, plan: Plan) -> None:
+        """Writes out what was kept back, so that pytest captures it for the current item."""
         if (held := self._held.pop(plan, None)) is None:
             return
         for name, text in held.writes:

@@ -25,34 +25,38 @@ _CRASH = "???"
 
 
 class ReportWriter:
+    """Writes the report files and GitHub's annotations when the session ends."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._paths = _report_files(config)
-        self._carriers: list[pytest.TestReport | pytest.CollectReport] = []
-        self._sent_roster: bytes | None = None
+        self._reports: list[pytest.TestReport | pytest.CollectReport] = []
+        self._sent_items: bytes | None = None
         self._started = perf_counter()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if hasattr(report, "cueline_results") or report.when == _CRASH:
-            self._carriers.append(report)
+            self._reports.append(report)
 
     pytest_collectreport = pytest_runtest_logreport
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[ITEMS_CHANNEL] = channel = node.gateway.newchannel()
-        channel.setcallback(self._keep_roster)
+        channel.setcallback(self._keep_items)
 
-    def _keep_roster(self, sent: bytes) -> None:
-        self._sent_roster = self._sent_roster or sent
+    def _keep_items(self, sent: bytes) -> None:
+        self._sent_items = self._sent_items or sent
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if not (self._paths or self._carriers or self._sent_roster or has_expected_items(self._config)):
+        if not (self._paths or self._reports or self._sent_items or has_expected_items(self._config)):
             return
+        from msgspec.json import decode
+
         from cueline.pytest_plugin.expected_items import ExpectedItems
         from cueline.reports.files import on_github, write_reports
 
-        expected = ExpectedItems.from_bytes(self._sent_roster) if self._sent_roster else ExpectedItems.of(session)
+        expected = decode(self._sent_items, type=ExpectedItems) if self._sent_items else ExpectedItems.of(session)
         project = self._project()
         if self._paths:
             for problem in write_reports(self._report(project, expected), self._paths):
@@ -69,12 +73,12 @@ class ReportWriter:
 
     def _project(self) -> "Project":
         from cueline.project.config import Project
-        from cueline.pytest_plugin.playing import player_of
+        from cueline.pytest_plugin.item_runner import item_runner_of
         from cueline.support.errors import UsageError
 
-        # A broken config has failed the scenarios that need it, and their reports are still owed.
+        # A broken config has failed the scenarios that need it, but their reports must still be written.
         with suppress(UsageError):
-            return player_of(self._config).runner.project
+            return item_runner_of(self._config).runner.project
         return Project(self._config.rootpath)
 
     def _report(self, project: "Project", expected: "ExpectedItems", *, expected_failures: bool = True) -> "Report":
@@ -82,7 +86,7 @@ class ReportWriter:
         from msgspec.structs import replace
 
         from cueline.api.unchecked import was_unread
-        from cueline.model.results import Report, ScenarioResult
+        from cueline.model.results import Report, RunKey, ScenarioResult
         from cueline.model.verdict import Outcome, worst
         from cueline.pytest_plugin.results import attached
         from cueline.reports.findings import went_wrong
@@ -90,30 +94,30 @@ class ReportWriter:
         # With `--dist each`, every worker plays every test, and one's pass must not hide another's failure.
         apart = self._config.getoption("dist", None) == "each"
         by_test: dict[tuple[str, object], list[ScenarioResult]] = {}
-        for carrier in self._carriers:
-            test = (carrier.nodeid, getattr(carrier, "node", None) if apart else None)
-            own = attached(carrier)
-            if not (expected_failures or carrier.failed):
+        for sent in self._reports:
+            test = (sent.nodeid, getattr(sent, "node", None) if apart else None)
+            own = attached(sent)
+            if not (expected_failures or sent.failed):
                 own = [each for each in own if not went_wrong(each) or was_unread(each)]
-            if carrier.when == _CRASH:
-                known = by_test.get(test) or filter(None, [expected.unplayed.get(carrier.nodeid)])
-                crashed = {"reason": carrier.longreprtext, "interrupted": False}
+            if sent.when == _CRASH:
+                known = by_test.get(test) or filter(None, [expected.unplayed.get(sent.nodeid)])
+                crashed = {"reason": sent.longreprtext, "interrupted": False}
                 by_test[test] = [
                     replace(each, outcome=worst([each.outcome, Outcome.ERROR]), **crashed) for each in known
                 ]
-            elif own and carrier.when == "teardown" and (played := by_test.get(test)):
+            elif own and sent.when == "teardown" and (played := by_test.get(test)):
                 played[0].outcome, played[0].reason = worst([played[0].outcome, own[0].outcome]), own[0].reason
             else:
                 by_test[test] = own
-        heard = {nodeid for nodeid, _ in by_test}
+        reported = {nodeid for nodeid, _ in by_test}
         by_test |= {
-            (nodeid, None): [replace(each)] for nodeid, each in expected.unplayed.items() if nodeid not in heard
+            (nodeid, None): [replace(each)] for nodeid, each in expected.unplayed.items() if nodeid not in reported
         }
         results = sorted(chain(*by_test.values()), key=lambda result: (result.file.split("/"), result.line))
         # Python tests can play one scenario several times, but a report knows each result by its id and target.
-        seen: Counter[tuple[str, str]] = Counter()
+        seen: Counter[RunKey] = Counter()
         for result in results:
-            seen[key := (result.id, result.target)] += 1
+            seen[key := RunKey.of(result)] += 1
             result.id += f" #{seen[key]}" if seen[key] > 1 else ""
         report = Report.of(results, perf_counter() - self._started, project.prices)
         report.shard = expected.shard
@@ -121,11 +125,8 @@ class ReportWriter:
 
 
 def _report_files(config: pytest.Config) -> dict[str, Path]:
-    if not (
-        named := {
-            name: config.invocation_params.dir / flag(config, name) for name in REPORT_FLAGS if flag(config, name)
-        }
-    ):
+    named = {name: config.invocation_params.dir / flag(config, name) for name in REPORT_FLAGS if flag(config, name)}
+    if not named:
         return {}
     from cueline.reports.files import report_files
     from cueline.support.errors import UsageError
@@ -134,14 +135,3 @@ def _report_files(config: pytest.Config) -> dict[str, Path]:
         return report_files(named, prefix="--cueline-")
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
-
-
-def make_printable(report: pytest.TestReport) -> None:
-    """pytest prints a failure's one-line summary and its captured output as they are, and both may quote the agent."""
-    from cueline.reports.text import defused, visible
-
-    if crash := getattr(report.longrepr, "reprcrash", None):
-        crash.message = defused(visible(crash.message))
-    report.sections = [
-        (title, defused(text.replace("\r\n", "\n").replace("\r", "\n"))) for title, text in report.sections
-    ]

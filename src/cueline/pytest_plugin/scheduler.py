@@ -1,4 +1,4 @@
-"""Plays items on one event loop. The loop turns only while an item waits, and then it advances the others too."""
+"""Runs items on one event loop. The loop runs only while pytest waits for an item, and then all items advance."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Mapping, Sequence
@@ -15,7 +15,7 @@ from cueline.model.results import ScenarioResult
 from cueline.model.scenario import Scenario
 from cueline.model.verdict import Outcome
 from cueline.project.specs import name_of
-from cueline.pytest_plugin.lookahead import variant_of
+from cueline.pytest_plugin.internals import variant_of
 from cueline.pytest_plugin.output import HeldOutput
 from cueline.pytest_plugin.results import SCENARIO
 from cueline.support.errors import CuelineError
@@ -23,6 +23,8 @@ from cueline.support.secrets import protect_environment, redact
 
 
 class Scheduler:
+    """Runs items on one event loop: cueline's own, or that of the user's async fixtures."""
+
     def __init__(self, runner: Runner, loop: asyncio.Runner | None = None) -> None:
         self.runner = runner
         self._loop = loop
@@ -38,13 +40,13 @@ class Scheduler:
         return item in self._plans or item in self._results
 
     def start(self, items: Sequence[pytest.Item], defaults: Mapping[str, Any]) -> None:
-        """They must all have the same `jobs`, as must those that are already playing."""
+        """Starts the items. They must have the same `jobs` as each other and as those that are running."""
         if len(items) > 1 and self._output is None:
             self._output = HeldOutput(items[0].config)
         self._run(self._start(items, defaults))
 
     def result_of(self, item: pytest.Item) -> ScenarioResult:
-        """Each result is given once, so that a rerun really runs."""
+        """Waits for an item's result, and then forgets it, so that a rerun really runs."""
         try:
             self._run(self._until(lambda: item in self._results))
             return self._results[item]
@@ -54,7 +56,7 @@ class Scheduler:
                 self._output.release(plan)
 
     def cancel(self) -> list[pytest.Item]:
-        """Gives the items that were cut short. Finished results are kept."""
+        """Cancels the unfinished items and returns them. Finished results are kept."""
         if self._batches or self._waiters:
             self._run(self._cancel())
         unfinished = [item for item in self._plans if item not in self._results]
@@ -63,6 +65,7 @@ class Scheduler:
         return unfinished
 
     def clear(self) -> None:
+        """Cancels the unfinished items, and drops all results."""
         try:
             self.cancel()
         finally:
@@ -74,10 +77,12 @@ class Scheduler:
                 self._output = None
 
     def release(self, value: object) -> None:
+        """Closes the target or judge that was made from a fixture's value."""
         self.clear()
         self._run(self.runner.release(value))
 
     def close(self) -> None:
+        """Cancels everything, and closes all targets and judges."""
         self.clear()
         self._run(self.runner.close())
 
@@ -104,7 +109,7 @@ class Scheduler:
             return
         settings = next(iter(plans.values())).settings
         if settings.around is not None:
-            # Each schedule bounds by itself what `around` sets up.
+            # Each batch limits its own open `around` contexts, so two batches at once would exceed `jobs`.
             await self._until(lambda: not self._batches)
         self._slots = self._slots or asyncio.Semaphore(settings.jobs)
         self._plans |= plans

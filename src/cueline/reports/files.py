@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class Format(NamedTuple):
+    """A kind of report file, with the help text of its flag."""
+
     help: str
     module: str
     """Has a function `render`, and is imported on first use."""
@@ -39,20 +41,26 @@ FORMATS = {
 
 
 def on_github() -> bool:
+    """Whether this process runs in GitHub Actions."""
     return os.environ.get("GITHUB_ACTIONS", "").lower() not in ("", "false", "0")
 
 
 def report_files(
     flags: Mapping[str, Any], sources: Iterable[Path] = (), which: str = "is a scenario file", *, prefix: str = "--"
 ) -> dict[str, Path]:
-    """The file for each format among `flags`. Call this before the run, so that a slip does not cost its results.
+    """The file for each format among `flags`. Call this before the run, so that a typo does not lose its results.
 
     `sources` are the files that the command reads, and `which` says why one of them cannot be written over.
     """
     named = {name: Path(flags[name]) for name in FORMATS if flags.get(name) is not None}
     sources = list(sources) if named else []
     for name, path in named.items():
-        _require_writable(path)
+        try:
+            obstacle = _obstacle(path)
+        except OSError as error:
+            obstacle = error.strerror
+        if obstacle:
+            raise UsageError(f"cannot write a report to {path}: {obstacle}. Name another file.")
         is_source = path.exists() and any(map(path.samefile, sources))
         if is_source or ".cue." in path.name.lower():
             why = which if is_source else "is a scenario file"
@@ -63,22 +71,13 @@ def report_files(
     return {name: path.absolute() for name, path in named.items()}
 
 
-def _require_writable(path: Path) -> None:
-    try:
-        obstacle = _obstacle(path)
-    except OSError as error:
-        obstacle = error.strerror
-    if obstacle:
-        raise UsageError(f"cannot write a report to {path}: {obstacle}. Name another file.")
-
-
 def write_reports(report: Report, paths: Mapping[str, Path]) -> list[str]:
-    """`paths` is by format. Gives the problems, and does not raise them, so that one file does not cost the others."""
+    """Writes a file for each format. Problems are returned and not raised, so that the other files are written."""
     return [problem for format, path in paths.items() for problem in write_file(FORMATS[format].render(report), path)]
 
 
 def write_file(text: str, path: Path) -> list[str]:
-    """Gives the problem, if there is one."""
+    """Writes a report file. Returns a list with the problem, if there is one."""
     content = text.encode("utf-8")
     try:
         if _is_stream(path):

@@ -1,17 +1,22 @@
-"""What went wrong in a result, each thing at its place in a file."""
+"""What went wrong in a result, where in the file, and in how many of its runs."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-from cueline.model.results import RunResult, ScenarioResult
+from cueline.model.results import Repeats, RunResult, ScenarioResult
 from cueline.model.verdict import Outcome
-from cueline.reports.text import defused, visible
+from cueline.reports.text import defused, shown_path, visible
 from cueline.support.errors import Problem
 
+_HAPPENED = {Outcome.FAILED: "failed", Outcome.ERROR: "had an error", Outcome.UNSURE: "was unsure"}
 FINE = (Outcome.PASSED, Outcome.SKIPPED)
 
 
 class Finding(NamedTuple):
+    """One thing that went wrong, at its place in a file."""
+
     outcome: Outcome
     file: str
     line: int
@@ -19,11 +24,12 @@ class Finding(NamedTuple):
 
 
 def went_wrong(result: ScenarioResult) -> bool:
+    """Whether the outcome is `failed`, `error` or `unsure`."""
     return result.outcome not in FINE
 
 
 def distinct_warnings(results: Iterable[ScenarioResult]) -> list[Problem]:
-    """Rows of a table, and scenarios under one `always` check, share warnings. Each counts once."""
+    """Each warning once. The rows of a table, and the scenarios under one `always` check, share warnings."""
     return list(dict.fromkeys(warning for result in results for warning in result.warnings))
 
 
@@ -35,7 +41,7 @@ def full_reason(result: ScenarioResult) -> str:
 
 
 def findings(result: ScenarioResult) -> list[Finding]:
-    """At least one, and one for each place at most. Those that decided the outcome come first."""
+    """What went wrong: at least one finding, and at most one for each place. The deciding ones come first."""
     own = Finding(result.outcome, result.file, result.line, full_reason(result) or result.outcome.value)
     found = [own] if result.reason else []
     found += [finding for run in result.runs for finding in _of_run(run, result)]
@@ -60,3 +66,29 @@ def _of_run(run: RunResult, result: ScenarioResult) -> Iterator[Finding]:
                 yield Finding(check.outcome, check.file or result.file, check.line, f"{check.name}: {check.reason}")
     if run.reason and run.outcome not in FINE:
         yield Finding(Outcome.ERROR, result.file, result.line, run.reason)
+
+
+def rate_text(repeats: Repeats) -> str:
+    """Such as `9/10 passed (95% interval 60% to 98%), 8 needed`."""
+    low, high = repeats.interval
+    return f"{repeats.passed}/{repeats.played} passed (95% interval {low:.0%} to {high:.0%}), {repeats.needed} needed"
+
+
+def problem_counts(result: ScenarioResult, root: Path | None = None) -> Iterator[str]:
+    """Which check did not pass how often, the most frequent first."""
+    counts: Counter[str] = Counter()
+    for run in result.runs:
+        counts.update(list(dict.fromkeys(_problems_of(run, result.file, root))))
+    for problem, count in counts.most_common():
+        yield f"{problem} in {count} of {len(result.runs)} runs"
+
+
+def _problems_of(run: RunResult, file: str, root: Path | None) -> Iterator[str]:
+    for turn in run.turns:
+        if turn.error is not None:
+            yield f"{shown_path(file, root)}:{turn.line}: the target had an error"
+        for check in turn.checks:
+            if check.outcome in _HAPPENED:
+                yield f"{shown_path(check.file or file, root)}:{check.line}: {check.name} {_HAPPENED[check.outcome]}"
+    if run.reason and run.outcome is not Outcome.SKIPPED:
+        yield "there was an error outside the turns"

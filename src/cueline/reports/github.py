@@ -58,7 +58,7 @@ def _in_workspace(file: Path) -> str | None:
 
 
 def append_summary(report: Report) -> list[Line]:
-    """Gives a warning to show if it cannot: a summary is no reason to change the exit code."""
+    """Adds to the job's summary. If that fails, it returns a warning to show, and the exit code stays as it is."""
     if not (name := os.environ.get("GITHUB_STEP_SUMMARY")):
         return []
     try:

@@ -5,4 +5,5 @@ from msgspec import Struct
 
 
 def render(report: Struct) -> str:
+    """The struct as indented JSON."""
     return msgspec.json.format(msgspec.json.encode(report), indent=2).decode() + "\n"

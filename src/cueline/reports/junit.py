@@ -6,8 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from cueline.model.results import Report, ScenarioResult
 from cueline.model.verdict import Outcome
-from cueline.reports.findings import findings
-from cueline.reports.repeats import rate_text
+from cueline.reports.findings import findings, rate_text
 from cueline.reports.terminal.failures import explain
 from cueline.reports.terminal.summary import replay_notice
 from cueline.reports.text import visible
@@ -18,6 +17,7 @@ _ELEMENTS = {Outcome.FAILED: "failure", Outcome.ERROR: "error", Outcome.UNSURE: 
 
 
 def render(report: Report) -> str:
+    """The report as JUnit XML."""
     root = Element("testsuites", name="cueline", time=f"{report.duration:.3f}")
     root.attrib |= _counts(report.scenarios)
     del root.attrib["skipped"]  # The schema allows it only on a suite.

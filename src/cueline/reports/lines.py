@@ -16,9 +16,11 @@ OUTCOME_STYLES = {
 
 
 class Span(NamedTuple):
+    """A part of a line that has one style."""
+
     text: str
     style: str = ""
-    """In rich's words."""
+    """A style of rich, such as `bold red`."""
 
 
 Line = tuple[Span, ...]
@@ -26,13 +28,14 @@ BLANK: Line = ()
 
 
 def line(*parts: str | Span) -> Line:
-    """The one way to make a line, since it spells out control characters and defuses commands to a CI server."""
+    """Makes a line that is safe to print: control characters and commands to a CI server are escaped."""
     spans = (Span(part) if isinstance(part, str) else part for part in parts)
     safe = tuple(Span(one_line(span.text), span.style) for span in spans)
     whole = "".join(span.text for span in safe)
-    # A command may straddle two spans, so such a line gives up its colours.
+    # A command may start in one span and end in the next, so a line that has one loses its colours.
     return safe if defused(whole) == whole else (Span(defused(whole)),)
 
 
 def plain_text(lines: Iterable[Line]) -> str:
+    """The lines as one text, without colours."""
     return "\n".join("".join(span.text for span in each).rstrip(" ") for each in lines)

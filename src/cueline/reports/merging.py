@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from cueline.model.results import Price, Report, ScenarioResult
+from cueline.model.results import Price, Report, RunKey, ScenarioResult
 from cueline.support.errors import UsageError
 
 Parts = Sequence[tuple[str, Report]]
@@ -13,12 +13,13 @@ _MOST_NAMED = 10
 
 
 def merge(parts: Parts) -> Report:
+    """Joins the reports. Raises `UsageError` if a result comes twice or a shard is missing."""
     _require_every_shard(parts)
-    sources: dict[tuple[str, str], str] = {}
+    sources: dict[RunKey, str] = {}
     results: list[ScenarioResult] = []
     for name, report in parts:
         for result in report.scenarios:
-            if (key := (result.id, result.target)) not in sources:
+            if (key := RunKey.of(result)) not in sources:
                 sources[key] = name
                 results.append(result)
             # Every shard, and every target's run, meets the same unreadable file.

@@ -54,7 +54,7 @@ def _json_in(path: Path) -> Any:
 
 
 def _fill_in(data: dict[str, Any]) -> None:
-    """Supplies what cueline writes but the format does not demand."""
+    """Adds defaults for the optional fields, which files from other tools may leave out."""
     for scenario in _objects(data, "scenarios"):
         for number, run in enumerate(_objects(scenario, "runs"), 1):
             run.setdefault("number", number)

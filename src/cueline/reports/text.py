@@ -1,4 +1,4 @@
-"""The wording that the reports share, and the guard that keeps an agent's words from acting on a terminal."""
+"""Wording that the reports share, and escaping so that an agent's text cannot control a terminal or a CI server."""
 
 import os
 import re
@@ -27,10 +27,12 @@ def defused(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """Like `visible`, but line breaks are spelled out too."""
     return visible(text).replace("\n", "\\n")
 
 
 def counted(count: int, noun: str) -> str:
+    """Such as `1 run` or `1,200 runs`."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
@@ -45,6 +47,7 @@ def shown_path(file: str, root: Path | None) -> str:
 
 
 def input_text(sent: Input) -> str:
+    """An input as text, with a short description in place of each image."""
     if isinstance(sent, Message) and not isinstance(sent.content, str):
         return "\n".join(part if isinstance(part, str) else _image_text(part) for part in sent.content)
     return sent.text
@@ -56,6 +59,7 @@ def _image_text(image: Image) -> str:
 
 
 def reply_text(reply: Reply) -> str:
+    """A reply's text, with a note if it is missing, empty or incomplete."""
     text = "(no text)" if reply.text is None else reply.text
     if not text.strip():
         text = "(empty reply)"
@@ -63,5 +67,6 @@ def reply_text(reply: Reply) -> str:
 
 
 def call_text(call: ToolCall) -> str:
+    """Such as `refund({"id": 7}) -> true`."""
     text = f"{call.name}({json_text(call.arguments)})"
     return f"{text} -> {json_text(call.result)}" if call.has_result else text

@@ -7,7 +7,7 @@ from cueline.model.messages import Input, Message
 from cueline.model.narration import narrate
 from cueline.model.results import CheckResult, Report, RunResult, ScenarioResult, TurnResult
 from cueline.model.verdict import Outcome
-from cueline.reports.repeats import rate_text
+from cueline.reports.findings import rate_text
 from cueline.reports.terminal.summary import totals
 from cueline.reports.text import call_text, defused, input_text, one_line, reply_text, visible
 
@@ -81,6 +81,7 @@ class Transcript:
 
 
 def render(report: Report) -> str:
+    """The transcript of a finished suite."""
     # The first line tells a later search of the folder that this is no scenario, despite its [USER] headings.
     lines = ["<!-- cueline transcript -->", ""]
     transcript = Transcript(lines.append)

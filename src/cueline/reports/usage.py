@@ -1,15 +1,17 @@
 """What a suite took: time, tokens and money. A replayed run called nothing, so it does not count."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import ceil
 
 from cueline.model.results import Price, Report
-from cueline.reports.figures import percentile, seconds
 from cueline.reports.lines import Line, Span, line
 
 
 @dataclass(slots=True)
 class Spent:
+    """The time and the tokens of one target's replies."""
+
     latencies: list[float] = field(default_factory=list)
     input_tokens: int = 0
     output_tokens: int = 0
@@ -19,6 +21,7 @@ class Spent:
 
 
 def spent_by_target(report: Report) -> dict[str, Spent]:
+    """What each target took, by its name."""
     targets: dict[str, Spent] = {}
     for result in report.scenarios:
         for reply in (turn.reply for run in result.runs if not run.replayed for turn in run.turns if turn.reply):
@@ -35,6 +38,7 @@ def spent_by_target(report: Report) -> dict[str, Spent]:
 
 
 def usage_lines(report: Report) -> Iterator[Line]:
+    """The latency and the tokens of each target."""
     targets = spent_by_target(report)
     for name, spent in targets.items():
         of = f" of {name}" if len(targets) > 1 else ""
@@ -49,6 +53,7 @@ def usage_lines(report: Report) -> Iterator[Line]:
 
 
 def cost_lines(report: Report) -> Iterator[Line]:
+    """The cost, if any price is set. It names what could not be priced."""
     if not report.prices:
         return
     costs: list[tuple[str, float]] = []
@@ -82,3 +87,14 @@ def _money(amount: float) -> str:
     if 0 < amount < 0.0001:
         return "under 0.0001"
     return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"
+
+
+def percentile(ordered: Sequence[float], percent: int) -> float:
+    """By nearest rank, so that it is a value that was really measured."""
+    return ordered[ceil(len(ordered) * percent / 100) - 1]
+
+
+def seconds(value: float) -> str:
+    if value < 0.9995:
+        return f"{value * 1000:.{0 if value >= 0.01 else 1}f} ms"
+    return f"{value:.2f} s" if value < 60 else f"{round(value) // 60} min {round(value) % 60} s"

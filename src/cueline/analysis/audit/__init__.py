@@ -1,1 +1,1 @@
-"""Mutation testing for conversations: damages replies that pass, and sees which checks notice."""
+"""Mutation testing for conversations: mutations replies that pass, and sees which checks notice."""

@@ -1,76 +1,105 @@
 """Evaluates a scenario's checks on replies that no agent gave."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from sys import maxsize
+from typing import NamedTuple
 
-from cueline.analysis.audit.damage import Damage
+from cueline.analysis.audit.mutations import Mutation
 from cueline.checks.base import BaseCheck, as_check
 from cueline.checks.meaning import SemanticCondition
 from cueline.engine.evaluate import GuardedJudge, evaluate
 from cueline.engine.plan import Plan
 from cueline.engine.script import script_of
-from cueline.model.check import Context, Turn
+from cueline.model.check import Context
+from cueline.model.conversation import Conversation
 from cueline.model.judge import Question, question_key
-from cueline.model.messages import Message, Reply, in_history
+from cueline.model.messages import Reply, as_history
 from cueline.model.scenario import Expect
 from cueline.model.verdict import Outcome, Verdict, all_of
 
-Replies = Sequence[Reply | None]
-"""One for each turn. `None` where it is not known."""
+
+class Replies(NamedTuple):
+    """The replies of a whole conversation: those of `base`, but `changed` in the turn `at`."""
+
+    base: Sequence[Reply | None]
+    """One for each turn. `None` where it is not known."""
+    at: int = maxsize
+    changed: Reply | None = None
 
 
 @dataclass(slots=True, eq=False)
-class Probed:
+class AuditedCheck:
     """One check of one turn, and what is known of it so far."""
 
     turn: int
     expect: Expect
     check: BaseCheck
     trusted: bool = False
-    """It passes the good reply. Otherwise, its failing a damaged one shows nothing."""
+    """It passes the good reply. If it does not, a failure on a mutated reply shows nothing."""
     can_fail: bool = False
-    passed: list[Damage] = field(default_factory=list)
+    passed: list[Mutation] = field(default_factory=list)
 
 
 class Evaluator:
-    def __init__(self, plan: Plan) -> None:
+    """Keeps one conversation and rewinds it as little as it can, so callers should go through the turns in order."""
+
+    def __init__(self, plan: Plan, tools: frozenset[str] | None) -> None:
         self.script = script_of(plan.scenario, plan.settings)
         self.checks = [
-            [Probed(at, expect, as_check(expect.check)) for expect in turn.expects]
+            [AuditedCheck(at, expect, as_check(expect.check)) for expect in turn.expects]
             for at, turn in enumerate(self.script)
         ]
         self.judge_fault: str | None = None
-        self._keeps_written = plan.settings.history == "written"
+        self._tools = tools
+        self._as_written = plan.settings.history == "written"
+        self._conversation = Conversation(as_written=self._as_written)
+        # `undo` keeps the scripted messages before an input, so each turn adds those that follow it.
+        self._conversation.add_messages(self.script[0].before if self.script else ())
+        self._replies = Replies(())
         self._judge = GuardedJudge(plan.judge, takes_guess=plan.settings.unsure == "guess")
-        self._verdicts: dict[str, Verdict] = {}
+        self._verdicts: dict[tuple[int, str], Verdict] = {}
+        # Equal histories get the same number, so that finding an earlier verdict does not hash the whole history.
+        self._history_numbers: dict[tuple[int, str], int] = {}
+        self._history_before_turn = [-1]
 
-    async def verdict(self, probed: Probed, replies: Replies) -> Verdict:
-        context = self._context(probed.turn, replies)
-        if not isinstance(probed.check, SemanticCondition):
-            return await evaluate(probed.check, context)
-        # Line by line, since the first that fails saves the judge the rest.
+    async def verdict(self, audited: AuditedCheck, replies: Replies) -> Verdict:
+        """The check's verdict in a conversation with these replies. The judge is never asked the same thing twice."""
+        context = self.context(audited.turn, replies)
+        if not isinstance(audited.check, SemanticCondition):
+            return await evaluate(audited.check, context)
+        # Once one criterion fails, the judge need not be asked about the others.
         verdicts = []
-        for criterion in probed.check.criteria:
+        for criterion in audited.check.criteria:
             verdicts.append(await evaluate(SemanticCondition(criterion), context))
             if verdicts[-1].outcome is Outcome.FAILED:
                 break
         return all_of(verdicts)
 
+    def context(self, last: int, replies: Replies) -> Context:
+        """What the checks of the turn `last` see in a conversation with these replies."""
+        conversation, before, numbers = self._conversation, self._replies, self._history_before_turn
+        kept = last + 1 if replies.base is before.base else 0
+        if replies.at != before.at or replies.changed is not before.changed:
+            kept = min(kept, replies.at, before.at)
+        self._replies = replies
+        while len(conversation.turns) > kept:
+            conversation.undo()
+            numbers.pop()
+        for at in range(len(conversation.turns), last + 1):
+            turn = self.script[at]
+            reply = (replies.changed if at == replies.at else replies.base[at]) or Reply(None)
+            conversation.add_turn(turn.ask.input, reply, turn.ask.written)
+            if at + 1 < len(self.script):
+                conversation.add_messages(self.script[at + 1].before)
+            answer = "" if self._as_written and turn.ask.written else repr(as_history(reply))
+            numbers.append(self._history_numbers.setdefault((numbers[-1], answer), len(self._history_numbers)))
+        return conversation.context(self._ask, self._tools)
+
     async def _ask(self, question: Question) -> Verdict:
-        if (key := question_key(question)) not in self._verdicts:
+        key = (self._history_before_turn[-2], question_key(replace(question, history=question.history[-1:])))
+        if key not in self._verdicts:
             verdict = self._verdicts[key] = await self._judge(question)
             if verdict.outcome is Outcome.ERROR:
                 self.judge_fault = verdict.reason or "the judge failed"
         return self._verdicts[key]
-
-    def _context(self, last: int, replies: Replies) -> Context:
-        turns: list[Turn] = []
-        history: list[Message] = []
-        for at, script in enumerate(self.script[: last + 1]):
-            reply = replies[at] or Reply(None)
-            turns.append(Turn(script.ask.input, reply))
-            history += [*script.before, in_history(script.ask.input)]
-            if at == last:
-                break
-            history += script.remembered(reply, as_written=self._keeps_written)
-        return Context(tuple(turns), tuple(history), self._ask)

@@ -39,7 +39,7 @@ _CLAIMS = tuple(
 
 
 class NoExample(Exception):
-    pass
+    """No value could be made that meets the check."""
 
 
 def denied_by(criterion: str) -> str | None:
@@ -57,7 +57,7 @@ def statement_for(criterion: str) -> str:
 
 
 def example(check: BaseCheck) -> Any:
-    """Raises `NoExample`."""
+    """A value that should meet the check. Raises `NoExample` if none can be made."""
     match check:
         case text.ContainsAll():
             return " ".join(text_of(item) or "null" for item in check.items)
@@ -95,18 +95,19 @@ def example(check: BaseCheck) -> Any:
 
 
 def _object(rules: Mapping[str, BaseCheck]) -> dict[str, Any]:
-    # Paths need no unfolding: a key that is spelt like a path is matched as it stands.
+    # No nested objects are needed, since a key such as "a.b" matches the path a.b.
     return {path: example(rule) for path, rule in rules.items()}
 
 
 def example_call(expected: ExpectedCall) -> ToolCall:
+    """A tool call that should match the expected one."""
     name, *rest = expected.parts
     arguments = _object(expected.rules)
     return ToolCall(str(example(name)), arguments, result=example(rest[-1]) if len(rest) > len(arguments) else None)
 
 
 def example_of_pattern(spec: Any) -> Any:
-    """For a pattern of activities, as it was written."""
+    """A value that should match a pattern of activities, given as the user wrote it."""
     if is_rule(spec := as_rule(spec)):
         return example(read_rule(spec))
     if isinstance(spec, Mapping):

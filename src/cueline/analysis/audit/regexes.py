@@ -11,7 +11,7 @@ _CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w"}
 
 
 def text_matching(pattern: str) -> str | None:
-    """A best effort, which the caller must try out: a negative lookaround is ignored."""
+    """A text that the pattern probably matches. The caller must try it, since negative lookarounds are ignored."""
     try:
         with warnings.catch_warnings(action="ignore"):
             # The standard library's parser has no public name.

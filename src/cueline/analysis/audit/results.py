@@ -1,6 +1,5 @@
 """What an audit found. `--json` writes an `Audit` as it stands, so these fields are a stored format."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -12,7 +11,9 @@ Kind = Literal["broken_scenario", "broken_turn", "no_check", "cannot_fail", "dre
 Source = Literal["written", "target", "replay"]
 
 
-class Finding(Struct, kw_only=True):
+class Finding(Struct):
+    """A weakness of a scenario, with an example and a way to fix it."""
+
     kind: Kind
     file: str
     line: int
@@ -24,6 +25,8 @@ class Finding(Struct, kw_only=True):
 
 
 class NotProbed(Struct, frozen=True):
+    """Something that the audit could not try, and why."""
+
     file: str
     line: int
     what: str
@@ -31,6 +34,8 @@ class NotProbed(Struct, frozen=True):
 
 
 class ScenarioAudit(Struct, kw_only=True):
+    """The audit of one scenario. Its checks caught `caught` of `probed` mutated replies."""
+
     id: str
     name: str
     file: str
@@ -50,6 +55,8 @@ class ScenarioAudit(Struct, kw_only=True):
 
 
 class Audit(Struct, kw_only=True):
+    """The audit of a suite. `score` is the share of mutated replies that were caught."""
+
     format: int = 1
     replies: Source
     score: float | None
@@ -59,31 +66,13 @@ class Audit(Struct, kw_only=True):
     scenarios: list[ScenarioAudit]
     unreadable: list[ScenarioResult]
 
-    @classmethod
-    def of(
-        cls,
-        scenarios: Sequence[ScenarioAudit],
-        unreadable: Sequence[ScenarioResult],
-        replies: Source,
-        min_score: float | None,
-    ) -> "Audit":
-        caught, probed = sum(each.caught for each in scenarios), sum(each.probed for each in scenarios)
-        return cls(
-            replies=replies,
-            score=caught / probed if probed else None,
-            min_score=min_score,
-            caught=caught,
-            probed=probed,
-            scenarios=list(scenarios),
-            unreadable=list(unreadable),
-        )
-
     @property
     def below_min_score(self) -> bool:
         return self.score is not None and self.min_score is not None and self.score < self.min_score
 
     @property
     def exit_code(self) -> int:
+        """1 for weak checks, 2 if the suite could not be read, 3 if the audit is incomplete, and otherwise 0."""
         if self.unreadable or not self.scenarios:
             return 2
         if self.below_min_score or any(each.passes_when_broken for each in self.scenarios):

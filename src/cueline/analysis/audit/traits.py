@@ -30,27 +30,36 @@ def _leaves(check: BaseCheck) -> Iterator[BaseCheck]:
 
 
 def ignores_text(check: BaseCheck) -> bool:
+    """Whether it looks only at other things than the text, such as tool calls or usage."""
     return all(isinstance(leaf, _BESIDE_TEXT) for leaf in _leaves(check))
 
 
 def needs_more_than_text(check: BaseCheck) -> bool:
+    """Whether a reply that is written in the file is not enough to evaluate it."""
     return any(isinstance(leaf, (*_BESIDE_TEXT, Activity, Assertion)) for leaf in _leaves(check))
 
 
 def may_look_back(check: BaseCheck) -> bool:
-    """Whether damage to an earlier turn could fail it."""
-    return any(isinstance(leaf, (*_ON_TOOLS, Assertion)) for leaf in _leaves(check))
+    """Whether a change to an earlier turn could fail it."""
+    return any(
+        isinstance(leaf, (*_ON_TOOLS, Assertion)) and (check.uses_judge or _scope_of(leaf) != "turn")
+        for leaf in _leaves(check)
+    )
+
+
+def _scope_of(check: BaseCheck) -> str | None:
+    return "turn" if isinstance(check, FunctionCalls) else getattr(check, "scope", getattr(check, "_scope", None))
 
 
 def only_forbids_a_meaning(check: BaseCheck) -> bool:
-    """Silence fails every judged check, which shows nothing about one of these."""
+    """Whether it is a judged prohibition. An empty reply fails every judged check, so that does not test these."""
     if isinstance(check, Not):
         return isinstance(check.inner, SemanticCondition | SemanticSimilar) and not only_forbids_a_meaning(check.inner)
     return isinstance(check, SemanticCondition) and all(map(denied_by, check.criteria))
 
 
 def forbids_nothing(check: BaseCheck) -> bool:
-    """It asks for something to be there, so the ordinary damage is what probes it."""
+    """Whether it only asks for something to be there, so that the ordinary mutations are enough to test it."""
     if isinstance(check, Assertion):
         return check.claim.quantifier != "none"
     if isinstance(check, Not):
@@ -59,7 +68,7 @@ def forbids_nothing(check: BaseCheck) -> bool:
 
 
 def is_fully_probed(check: BaseCheck) -> bool:
-    """Whether passing all damage shows that it cannot fail. Any other check may forbid what no probe has."""
+    """Whether passing all mutations shows that it cannot fail. Other checks may forbid what no mutation has."""
     if isinstance(check, Regex):
         return not (_MAY_EXCLUDE.search(check.detail) and re.search(r"\$|\\[Zz]|\(\?<?[!=]", check.detail))
     if isinstance(check, AnyOfChecks):

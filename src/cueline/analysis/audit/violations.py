@@ -6,16 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from cueline.analysis.audit.damage import field_changes, with_text
-from cueline.analysis.audit.examples import (
-    LONGEST,
-    NoExample,
-    denied_by,
-    example,
-    example_call,
-    example_of_pattern,
-    statement_for,
-)
+from cueline.analysis.audit import examples
+from cueline.analysis.audit.mutations import field_changes, with_text
 from cueline.checks.activity.assertions import Activity, Assertion, InvokeResponse, activities_of
 from cueline.checks.activity.selection import Quantified
 from cueline.checks.base import BaseCheck
@@ -35,9 +27,9 @@ _NOISE = "Aa 09 \u00e9\u4e2d\U0001f600 \t\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\n"
 
 
 def violations(check: BaseCheck, good: Reply) -> list[Reply]:
-    """Candidates, best first. None need fail the check."""
+    """Replies that should fail the check, the most likely first. The caller must try them."""
     found: list[Reply] = []
-    with suppress(NoExample):
+    with suppress(examples.NoExample):
         found.extend(_against(check, good))
     return [reply for reply in found if reply != good]
 
@@ -52,17 +44,17 @@ def _against(check: BaseCheck, good: Reply) -> Iterator[Reply]:
             yield replace(good, first_token=2 * check.limit)
         case Tokens() | CompletionTokens():
             yield replace(good, usage=Usage(0, 2 * int(check.limit)))
-        case MaxLength() if check.bound < LONGEST:
+        case MaxLength() if check.bound < examples.LONGEST:
             yield with_text(good, lambda text: text.ljust(check.bound + 1, "x"))
         case Regex():
             # It may forbid by its form, as `^[^!]*$` and `^(?!.*password)` do.
             yield from saying(_NOISE, good)
             yield from saying(re.sub(r"\\.|\W", " ", check.detail), good)
         case SemanticCondition():
-            for denied in filter(None, map(denied_by, check.criteria)):
-                yield from saying(statement_for(denied), good)
+            for denied in filter(None, map(examples.denied_by, check.criteria)):
+                yield from saying(examples.statement_for(denied), good)
         case FunctionBefore():
-            yield replace(good, tool_calls=[example_call(check.later)])
+            yield replace(good, tool_calls=[examples.example_call(check.later)])
         case State():
             yield from (replace(good, state=changed) for *_, changed in field_changes(good.state))
             yield replace(good, state={})
@@ -88,28 +80,28 @@ def _meeting(check: BaseCheck, good: Reply) -> Iterator[Reply]:
         case FunctionOrder():
             yield _calling(check.steps, replace(good, tool_calls=()))
         case State():
-            yield replace(good, state=example(check))
+            yield replace(good, state=examples.example(check))
         case Activity():
             yield from _sending(check.claim, good)
         case AnyOfChecks():
             yield from (reply for part in check.parts for reply in violations(Not(part), good))
         case _:
-            yield from saying(text_of(example(check)) or "", good)
+            yield from saying(text_of(examples.example(check)) or "", good)
 
 
 def saying(said: str, good: Reply) -> Iterator[Reply]:
     """The good reply with this text at its end, and with this text alone."""
     yield with_text(good, lambda text: f"{text} {said}".strip())
-    yield with_text(good, lambda _: said)
+    yield with_text(good, said)
 
 
 def _calling(expected: Sequence[ExpectedCall], good: Reply) -> Reply:
-    return replace(good, tool_calls=[*(good.tool_calls or ()), *map(example_call, expected)])
+    return replace(good, tool_calls=[*(good.tool_calls or ()), *map(examples.example_call, expected)])
 
 
 def _sending(claim: Quantified, good: Reply) -> Iterator[Reply]:
     activity: dict[str, Any] = {"type": "message"}
     for pattern in filter(None, (claim.selector.pattern, claim.pattern)):
-        activity |= example_of_pattern(pattern.operand)
+        activity |= examples.example_of_pattern(pattern.operand)
     yield replace(good, activities=[*activities_of(good), activity])
     yield replace(good, activities=[activity], carried=None)

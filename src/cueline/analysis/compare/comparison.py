@@ -51,6 +51,7 @@ class Side(Struct, kw_only=True):
 
     @property
     def decided(self) -> int:
+        """The number of runs that passed or failed."""
         return self.passed + self.failed
 
     @property
@@ -64,6 +65,8 @@ class Side(Struct, kw_only=True):
 
 
 class Change(Struct, kw_only=True):
+    """How a pass rate changed, and whether that is more than chance."""
+
     verdict: Finding
     old_rate: float
     new_rate: float
@@ -80,6 +83,8 @@ class Change(Struct, kw_only=True):
 
 
 class SuiteChange(Change, kw_only=True):
+    """The change over all compared scenarios. `latency` and `tokens` hold the old and the new mean."""
+
     interval: tuple[float, float]
     """95%, for the new rate less the old."""
     latency: tuple[float, float] | None
@@ -87,6 +92,8 @@ class SuiteChange(Change, kw_only=True):
 
 
 class Pair(Struct, kw_only=True):
+    """One scenario's old and new results. It has a `change` only if its status is `compared`."""
+
     id: str
     shares_id: bool = False
     """Another pair has this id, for another target."""
@@ -100,6 +107,8 @@ class Pair(Struct, kw_only=True):
 
 
 class Comparison(Struct, kw_only=True):
+    """The outcome of `cueline compare`."""
+
     format: int = 1
     verdict: Finding | None
     """`None`, like `suite`, if no scenario could be compared."""
@@ -111,10 +120,12 @@ class Comparison(Struct, kw_only=True):
     scenarios: list[Pair]
 
     def having(self, *statuses: Status) -> list[Pair]:
+        """The pairs that have one of these statuses."""
         return [pair for pair in self.scenarios if pair.status in statuses]
 
     @property
     def exit_code(self) -> int:
+        """1 for a regression, 3 if errors rose or a scenario is untested, 2 if nothing was compared, or else 0."""
         if self.verdict == "regressed":
             return 1
         if self.errors_rose or self.having("untested"):
@@ -123,6 +134,7 @@ class Comparison(Struct, kw_only=True):
 
 
 def compare(old: Report, new: Report) -> Comparison:
+    """Tests whether pass rates changed. Raises `UsageError` if the reports have no scenario in common."""
     scenarios = [_pair(*each) for each in pairs(old.scenarios, new.scenarios)]
     if all(pair.status in ("added", "removed") for pair in scenarios):
         raise UsageError(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cueline.model.messages import Message
-from cueline.model.results import ScenarioResult, TurnResult
+from cueline.model.results import RunKey, ScenarioResult, TurnResult
 from cueline.support.errors import UsageError
 
 UNKNOWN_INPUT = Message("user", "")
@@ -14,13 +14,13 @@ UNKNOWN_INPUT = Message("user", "")
 def pairs(
     old: Sequence[ScenarioResult], new: Sequence[ScenarioResult]
 ) -> Iterator[tuple[ScenarioResult | None, ScenarioResult | None]]:
-    """In the new order, then what was removed. The target matters only where an id alone is ambiguous."""
+    """Pairs results by id, and by target too where an id repeats. The order is the new one, then removed results."""
     ambiguous = {id for side in (old, new) for id, count in Counter(each.id for each in side).items() if count > 1}
 
-    def keyed(results: Sequence[ScenarioResult], side: str) -> dict[tuple[str, str], ScenarioResult]:
+    def keyed(results: Sequence[ScenarioResult], side: str) -> dict[RunKey, ScenarioResult]:
         found = {}
         for result in results:
-            if (key := (result.id, result.target if result.id in ambiguous else "")) in found:
+            if (key := RunKey(result.id, result.target if result.id in ambiguous else "")) in found:
                 raise UsageError(
                     f"the {side} results have '{result.id}' twice for the target '{result.target}', so it cannot be "
                     "paired. Give each scenario and target its own name, and use --runs for repeats."
@@ -36,6 +36,7 @@ def pairs(
 
 
 def lacks_inputs(result: ScenarioResult) -> bool:
+    """Whether the results file left out the inputs, so that an edit of them cannot be seen."""
     turns = _turns(result)
     return bool(turns) and all(turn.input == UNKNOWN_INPUT for turn in turns)
 

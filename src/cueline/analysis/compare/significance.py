@@ -1,9 +1,10 @@
 """Whether a change in pass counts is more than chance. The tests are exact, so they hold for any number of runs."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from functools import lru_cache
-from math import acos, ceil, comb, copysign, cos, pi, sqrt
+from math import acos, ceil, copysign, cos, pi, sqrt
+from operator import mul
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ class Table(NamedTuple):
 
     @property
     def weight(self) -> float:
-        """Mantel and Haenszel's, with which the mean change has the sign of what `exact_test` measures."""
+        """The Mantel-Haenszel weight. With it, the mean change has the same sign as what `exact_test` measures."""
         return self.old_runs * self.new_runs / (self.old_runs + self.new_runs)
 
 
@@ -34,19 +35,18 @@ class Tails(NamedTuple):
 
 
 def exact_test(tables: Sequence[Table]) -> Tails:
-    """How likely so few, or so many, new passes are if each scenario's runs were dealt to the sides at random.
+    """How likely so few, or so many, new passes are if each scenario's runs were split between the sides at random.
 
     For one table this is Fisher's test, and for one run a side it is the sign test.
     """
     chances, place = [1.0], 0
     for table in tables:
-        fewest, own = _deals(table.old_passed + table.new_passed, table.old_runs, table.new_runs)
+        fewest, own = _hypergeometric(table.old_passed + table.new_passed, table.old_runs, table.new_runs)
         if len(own) == 1:
             continue
-        summed = [0.0] * (len(chances) + len(own) - 1)
-        for shift, factor in enumerate(own):
-            for index, chance in enumerate(chances, shift):
-                summed[index] += chance * factor
+        # This is the convolution of the two lists. `sum` and `map` keep the inner loop out of Python.
+        padded = [0.0] * (len(own) - 1) + chances[::-1]
+        summed = [sum(map(mul, own, padded[at : at + len(own)])) for at in reversed(range(len(padded)))]
         # Without its far tails, the list grows with the square root of the suite's size.
         kept = [index for index, chance in enumerate(summed) if chance > _NEGLIGIBLE]
         chances = summed[kept[0] : kept[-1] + 1]
@@ -55,11 +55,19 @@ def exact_test(tables: Sequence[Table]) -> Tails:
 
 
 @lru_cache(maxsize=1024)
-def _deals(passed: int, old_runs: int, new_runs: int) -> tuple[int, tuple[float, ...]]:
-    """The fewest passes that the new side can get, and the hypergeometric chances from there up."""
-    counts = range(max(0, passed - old_runs), min(passed, new_runs) + 1)
-    ways = comb(old_runs + new_runs, passed)
-    return counts[0], tuple(comb(new_runs, count) * comb(old_runs, passed - count) / ways for count in counts)
+def _hypergeometric(passed: int, old_runs: int, new_runs: int) -> tuple[int, tuple[float, ...]]:
+    """The lowest count of new passes that is not negligible, and the probability of each count from there up."""
+    # Each weight follows from its neighbour. Integers of fixed size lose no digit of a float, and take constant time.
+    count = low = (passed + 1) * (new_runs + 1) // (old_runs + new_runs + 2)
+    spare, weights = old_runs - passed, deque([2**400])
+    while (weight := weights[-1] * (new_runs - count) * (passed - count) // ((count + 1) * (spare + count + 1))) >> 150:
+        weights.append(weight)
+        count += 1
+    while (weight := weights[0] * low * (spare + low) // ((new_runs - low + 1) * (passed - low + 1))) >> 150:
+        weights.appendleft(weight)
+        low -= 1
+    total = sum(weights)
+    return low, tuple(weight / total for weight in weights)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

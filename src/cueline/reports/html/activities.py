@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cueline.reports.html.blocks import Block, data, group, image, note, text, wording
+from cueline.reports.html.blocks import Block, as_text, data, group, image, note, text
 
 _CARD = "application/vnd.microsoft.card."
 _SIMPLE_CARDS = {_CARD + name for name in ("hero", "thumbnail", "signin", "oauth")}
@@ -18,14 +18,14 @@ def extras(activity: Mapping[str, Any]) -> Iterator[Block]:
 
 
 def _attachment(attachment: dict[str, Any]) -> Block:
-    kind, content = wording(attachment.get("contentType")).lower(), attachment.get("content")
+    kind, content = as_text(attachment.get("contentType")).lower(), attachment.get("content")
     if kind.startswith("image/"):
         return image(attachment.get("contentUrl"), attachment.get("name"))
     if isinstance(content, dict) and kind == _CARD + "adaptive":
         return group("card", [*_elements(content.get("body"), 0), *_buttons(content.get("actions"))])
     if isinstance(content, dict) and kind in _SIMPLE_CARDS:
         return group("card", list(_simple_card(content)))
-    return data(f"Attachment: {wording(attachment.get('name')) or kind}", attachment)
+    return data(f"Attachment: {as_text(attachment.get('name')) or kind}", attachment)
 
 
 def _simple_card(card: dict[str, Any]) -> Iterator[Block]:
@@ -41,15 +41,15 @@ def _elements(items: Any, depth: int) -> list[Block]:
 
 
 def _element(element: dict[str, Any], depth: int, default: str = "") -> Block:
-    kind, get = wording(element.get("type")) or default, element.get
+    kind, get = as_text(element.get("type")) or default, element.get
     if get("isVisible") is False:
         return data(f"Hidden {kind}", element)
     match kind if depth <= _DEEPEST else None:
         case "TextBlock":
-            bold = wording(get("weight")).lower() == "bolder" or get("style") == "heading"
+            bold = as_text(get("weight")).lower() == "bolder" or get("style") == "heading"
             return text(get("text"), "title" if bold else "subtle" if get("isSubtle") else "text")
         case "RichTextBlock" if isinstance(runs := get("inlines"), list):
-            return text("".join(wording(run.get("text") if isinstance(run, dict) else run) for run in runs))
+            return text("".join(as_text(run.get("text") if isinstance(run, dict) else run) for run in runs))
         case "Image":
             return image(get("url"), get("altText"))
         case "FactSet":
@@ -90,9 +90,10 @@ def _objects(items: Any) -> list[dict[str, Any]]:
 
 
 def reply_extras(activities: list[dict[str, Any]], late: set[int]) -> Iterator[Block]:
+    """The cards, buttons and notes of a reply. `late` has the positions of activities that came late."""
     for position, activity in enumerate(activities):
         if position in late:
-            said = wording(activity.get("text")) or f"{wording(activity.get('type'))} activity"
+            said = as_text(activity.get("text")) or f"{as_text(activity.get('type'))} activity"
             yield note(f"Came late, in answer to an earlier input: {said}")
         elif activity.get("type") == "messageUpdate" and activity.get("attachments"):
             yield note("Updated to:")

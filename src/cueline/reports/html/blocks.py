@@ -19,32 +19,38 @@ def pretty(value: Any) -> str:
     return short if len(short) <= _LONGEST_LINE else json.dumps(value, ensure_ascii=False, default=repr, indent=2)
 
 
-def wording(value: Any) -> str:
+def as_text(value: Any) -> str:
     return value if isinstance(value, str) else "" if value is None else json_text(value)
 
 
 def text(value: Any, style: str = "text") -> Block:
-    return {"kind": "text", "style": style, "text": wording(value)}
+    """A block of text. `style` is a class in page.css."""
+    return {"kind": "text", "style": style, "text": as_text(value)}
 
 
 def note(words: str) -> Block:
+    """A remark by cueline, which is styled apart from the conversation."""
     return text(words, "note")
 
 
 def group(style: str, blocks: list[Block]) -> Block:
+    """Blocks that are laid out together, such as a card."""
     return {"kind": "group", "style": style, "blocks": blocks}
 
 
 def folded(label: str, words: str) -> Block:
+    """Text that stays hidden until the reader opens its label."""
     return {"kind": "data", "label": label, "text": words}
 
 
 def data(label: str, value: Any) -> Block:
+    """A value as folded JSON."""
     return folded(label, pretty(value))
 
 
 def image(url: Any, alt: Any = None) -> Block:
-    address, description = wording(url), wording(alt)
+    """A picture if it is embedded, and otherwise a note, since the page makes no request."""
+    address, description = as_text(url), as_text(alt)
     if _EMBEDDED.match(address):
         return {"kind": "image", "source": address, "alt": description or "Image"}
     return note(f"Image not loaded: {address} ({description})" if description else f"Image not loaded: {address}")

@@ -6,28 +6,28 @@ from typing import Any
 from cueline.model.messages import Activity, Arguments, Input, Reply, ToolCall
 from cueline.model.results import CheckResult, RunResult, ScenarioResult, TurnResult
 from cueline.model.verdict import Outcome
-from cueline.reports.figures import seconds
-from cueline.reports.findings import first_problem, full_reason
+from cueline.reports.findings import first_problem, full_reason, problem_counts, rate_text
 from cueline.reports.html.activities import extras, reply_extras
 from cueline.reports.html.blocks import Block, data, folded, image, note, pretty, text
 from cueline.reports.lines import Span
-from cueline.reports.repeats import rate_text, trouble_counts
 from cueline.reports.terminal.diff import diff_lines
 from cueline.reports.terminal.summary import judge_text
 from cueline.reports.text import counted
+from cueline.reports.usage import seconds
 
 View = dict[str, Any]
 
 _SPEAKERS = {"user": "User", "assistant": "Agent, scripted", "system": "System", "tool": "Tool"}
 _ENDINGS = {"refused": "Refused", "filtered": "Filtered", "cut_off": "Cut off at the token limit"}
-_LONGEST_GIST = 240
+_LONGEST_SUMMARY = 240
 
 
 def scenario_view(result: ScenarioResult) -> View:
-    telling = _telling_run(result)
-    gist = full_reason(result)
-    if not gist and result.runs and result.outcome is not Outcome.PASSED:
-        gist = first_problem(result.runs[telling], result)
+    """The data for one row of the list, and for the conversations that it opens."""
+    deciding = next((at for at, run in enumerate(result.runs) if run.outcome is result.outcome), 0)
+    summary = full_reason(result)
+    if not summary and result.runs and result.outcome is not Outcome.PASSED:
+        summary = first_problem(result.runs[deciding], result)
     flags = {"replayed": result.replayed, "interrupted": result.interrupted, "unreadable": result.unreadable}
     flags[counted(len(result.warnings), "warning")] = bool(result.warnings)
     repeats = result.repeats
@@ -39,7 +39,7 @@ def scenario_view(result: ScenarioResult) -> View:
         "outcome": result.outcome.value,
         "tags": result.tags,
         "flags": [flag for flag, holds in flags.items() if holds],
-        "gist": gist[:_LONGEST_GIST],
+        "gist": summary[:_LONGEST_SUMMARY],
         "reason": result.reason,
         "warnings": [str(warning) for warning in result.warnings],
         "duration": seconds(result.duration) if result.runs else "",
@@ -49,17 +49,11 @@ def scenario_view(result: ScenarioResult) -> View:
             "played": repeats.played,
             "interval": repeats.interval,
             "text": rate_text(repeats) + (", stopping once decided" if repeats.stop_early else ""),
-            "troubles": list(trouble_counts(result)),
+            "troubles": list(problem_counts(result)),
         },
-        "telling": telling,
+        "telling": deciding,
         "runs": [_run(run, result.file) for run in result.runs],
     }
-
-
-def _telling_run(result: ScenarioResult) -> int:
-    """The position of the run that best explains the outcome."""
-    outcomes = [run.outcome for run in result.runs]
-    return outcomes.index(result.outcome) if result.outcome in outcomes else 0
 
 
 def _run(run: RunResult, file: str) -> View:
@@ -145,11 +139,9 @@ def _check(check: CheckResult, file: str) -> View:
         "outcome": check.outcome.value,
         "detail": check.detail,
         "reason": check.reason,
-        "diff": [list(map(_diff_span, each)) for each in diff_lines(check.differences)] if check.differences else None,
+        # The page uses the words of a terminal style as class names.
+        "diff": [list(map(Span._asdict, each)) for each in diff_lines(check.differences)]
+        if check.differences
+        else None,
         "facts": [*facts, f"{check.file or file}:{check.line}"],
     }
-
-
-def _diff_span(span: Span) -> View:
-    """The words of a terminal style serve as class names."""
-    return {"style": span.style, "text": span.text}

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from cueline.model.results import Report, ScenarioResult
 from cueline.model.verdict import Outcome
-from cueline.reports.figures import seconds
 from cueline.reports.findings import distinct_warnings
 from cueline.reports.html.plots import Histogram, histogram
 from cueline.reports.lines import plain_text
 from cueline.reports.terminal.summary import ending_lines, judge_lines, replay_lines
 from cueline.reports.text import counted, visible
-from cueline.reports.usage import cost_lines
+from cueline.reports.usage import cost_lines, seconds
 from cueline.support.intervals import wilson
 
 _MOST_RATES = 4
@@ -19,6 +18,8 @@ _MOST_RATES = 4
 
 @dataclass(frozen=True)
 class Rate:
+    """The pass rate of a group of scenarios."""
+
     label: str
     passed: int
     tested: int
@@ -39,6 +40,8 @@ class Rate:
 
 @dataclass(frozen=True)
 class Overview:
+    """What the template shows above the list of scenarios."""
+
     outcome: str
     headline: str
     facts: list[str]
@@ -52,6 +55,7 @@ class Overview:
 
 
 def overview(report: Report) -> Overview:
+    """Computes the top of the page."""
     counts = Counter(result.outcome for result in report.scenarios)
     tested = [result for result in report.scenarios if result.outcome is not Outcome.SKIPPED]
     live = (run for result in report.scenarios for run in result.runs if not run.replayed)
@@ -73,14 +77,10 @@ def overview(report: Report) -> Overview:
 
 def _verdict(report: Report, counts: Counter[Outcome]) -> tuple[Outcome, str]:
     whole = counted(len(report.scenarios), "scenario")
-    for outcome, words in (
-        (Outcome.FAILED, "failed"),
-        (Outcome.ERROR, "could not be tested"),
-        (Outcome.UNSURE, "left the judge unsure"),
-        (Outcome.PASSED, "passed"),
-    ):
+    words = {Outcome.ERROR: "could not be tested", Outcome.UNSURE: "left the judge unsure"}
+    for outcome in (Outcome.FAILED, Outcome.ERROR, Outcome.UNSURE, Outcome.PASSED):
         if counts[outcome]:
-            return outcome, f"{counts[outcome]:,} of {whole} {words}"
+            return outcome, f"{counts[outcome]:,} of {whole} {words.get(outcome, outcome.value)}"
     return Outcome.SKIPPED, "Nothing was tested"
 
 

@@ -16,6 +16,7 @@ from cueline.reports.text import visible
 
 
 def render(report: Report) -> str:
+    """The whole page. Its content security policy allows only its own style and script."""
     style, script = _asset("page.css"), _asset("conversation.js") + _asset("list.js")
     policy = (
         f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}; "

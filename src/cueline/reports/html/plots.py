@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from cueline.reports.figures import percentile
+from cueline.reports.usage import percentile
 
 _BINS = 24
 
@@ -19,6 +19,8 @@ class Bar:
 
 @dataclass(frozen=True)
 class Histogram:
+    """The bars of a plot, with its labels as text."""
+
     count: int
     median: str
     p95: str
@@ -29,6 +31,7 @@ class Histogram:
 
 
 def histogram(values: Sequence[float], spell: Callable[[float], str]) -> Histogram | None:
+    """`None` if there are no values. `spell` writes one value as text."""
     if not values:
         return None
     ordered = sorted(values)

@@ -19,6 +19,7 @@ _WEAK = Span("WEAK ", "bold yellow")
 
 
 def audit_lines(audit: Audit, root: Path, *, verbose: bool = False) -> Iterator[Line]:
+    """The findings, what was not probed, and the score. `verbose` adds the fine mutations that were missed."""
     for result in audit.unreadable:
         yield from explanation(result, root)
         yield BLANK
@@ -53,7 +54,7 @@ def audit_lines(audit: Audit, root: Path, *, verbose: bool = False) -> Iterator[
 
 
 def _by_place(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """The rows of a table, and the turns under one `always`, are put right by one edit."""
+    """Groups the findings that one edit would fix, such as those for the rows of a table."""
     groups: dict[tuple[str, int, str], list[Finding]] = {}
     for finding in findings:
         groups.setdefault((finding.file, finding.line, finding.message), []).append(finding)

@@ -14,6 +14,7 @@ _HEADINGS = ("", "Best guess right", "False passes", "False fails", "Unsure")
 
 
 def calibration_lines(calibration: Calibration) -> Iterator[Line]:
+    """The judge's accuracy, its worst misses, a suggested band and any errors."""
     true = sum(case.label for case in calibration.cases)
     total = len(calibration.cases)
     yield line(f"Judge {calibration.judge} on {counted(total, 'case')}: {true:,} true, {total - true:,} false")

@@ -22,6 +22,7 @@ class _Section(NamedTuple):
 
 
 def comparison_lines(comparison: Comparison) -> Iterator[Line]:
+    """The tables, and then the verdict."""
     for section in _sections(comparison):
         cells = [section.headings, *(row for _, row in section.rows)]
         names = ["Scenario", *(_name(pair) for pair, _ in section.rows)]
@@ -38,6 +39,7 @@ def comparison_lines(comparison: Comparison) -> Iterator[Line]:
 
 
 def comparison_markdown(comparison: Comparison) -> str:
+    """The verdict, and then the tables, short enough for a GitHub comment."""
     lines = [f"### {_headline(comparison)}", ""]
     for warning in _warnings(comparison):
         lines += [f"> **Warning:** {warning}", ""]

@@ -20,6 +20,7 @@ _COLOURS = {"-": "red", "+": "green"}
 
 
 def diff_lines(differences: Sequence[Difference]) -> Iterator[Line]:
+    """A short diff, with the changed part of each line marked."""
     yield line(Span("- expected", _COLOURS["-"]), "  ", Span("+ actual", _COLOURS["+"]))
     lines = chain.from_iterable(_diff(*_sides(difference)) for difference in differences)
     yield from islice(lines, _MOST_SHOWN)

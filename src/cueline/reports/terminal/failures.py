@@ -6,9 +6,8 @@ from pathlib import Path
 from cueline.model.messages import Message
 from cueline.model.results import CheckResult, RunResult, ScenarioResult, TurnResult
 from cueline.model.verdict import Outcome
-from cueline.reports.findings import FINE
+from cueline.reports.findings import FINE, problem_counts, rate_text
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line, plain_text
-from cueline.reports.repeats import rate_text, trouble_counts
 from cueline.reports.text import call_text, input_text, reply_text, shown_path, visible
 from cueline.support.errors import Problem
 from cueline.support.secrets import clipped
@@ -20,12 +19,12 @@ _LONGEST_BESIDE_DIFF = 100
 
 
 def explain(result: ScenarioResult, root: Path | None = None) -> str:
-    """Plain text. Given the project's `root`, paths are shown from the working folder."""
+    """Why a scenario did not pass, as plain text. With the project's `root`, paths start at the working folder."""
     return plain_text(explanation(result, root))
 
 
 def explanation(result: ScenarioResult, root: Path | None = None, shown: Container[Problem] = ()) -> Iterator[Line]:
-    """Of the warnings that have been `shown` already, only the place is given."""
+    """The lines of `explain`. For a warning that was `shown` already, only its place is given."""
     if result.unreadable:
         yield from _problems(result, root)
         return
@@ -45,13 +44,15 @@ def explanation(result: ScenarioResult, root: Path | None = None, shown: Contain
 
 
 def headline(result: ScenarioResult, root: Path | None = None) -> Line:
+    """The outcome, the place and the name of a scenario."""
     outcome = Span(result.outcome.upper(), OUTCOME_STYLES[result.outcome])
     return line(outcome, f" {shown_path(result.file, root)}:{result.line}: ", Span(result.name, "bold"))
 
 
 def repeat_lines(result: ScenarioResult, root: Path | None = None) -> Iterator[Line]:
+    """The pass rate and the most frequent problems, if the scenario ran more than once."""
     if result.repeats:
-        yield from _labelled("runs", "\n".join([rate_text(result.repeats), *trouble_counts(result, root)]))
+        yield from _labelled("runs", "\n".join([rate_text(result.repeats), *problem_counts(result, root)]))
 
 
 def _problems(result: ScenarioResult, root: Path | None) -> Iterator[Line]:

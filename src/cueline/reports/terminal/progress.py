@@ -37,6 +37,7 @@ class Progress:
             self._live.stop()
 
     def start(self) -> None:
+        """Shows the line, if the output is a terminal."""
         if self._screen.console is None:
             return
         from rich.live import Live
@@ -46,6 +47,7 @@ class Progress:
         self._live.start(refresh=True)
 
     def count(self, result: ScenarioResult) -> None:
+        """Adds a finished scenario to the line."""
         self._counts[result.outcome] += 1
         self._played += bool(result.runs)
 
@@ -53,18 +55,18 @@ class Progress:
         done = self._counts.total()
         bar = "=" * (_BAR_WIDTH * done // max(self._total, 1))
         elapsed = monotonic() - self._started
-        position = f" {done:,}/{self._total:,}  {_span_of(elapsed)}{self._time_left(elapsed)}  "
+        position = f" {done:,}/{self._total:,}  {_duration_text(elapsed)}{self._time_left(elapsed)}  "
         return self._screen.coloured(line(Span(f"[{bar:<{_BAR_WIDTH}}]", "cyan"), position, *tally(self._counts)))
 
     def _time_left(self, elapsed: float) -> str:
-        # What needed no playing came at once, and says nothing of the pace.
+        # Skipped scenarios finish at once, so they are left out of the estimate.
         waiting = self._total - self._counts.total()
         if not self._played or not waiting or elapsed < 1:
             return ""
-        return f", about {_span_of(max(elapsed / self._played * waiting, 1))} left"
+        return f", about {_duration_text(max(elapsed / self._played * waiting, 1))} left"
 
 
-def _span_of(seconds: float) -> str:
+def _duration_text(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"

@@ -14,15 +14,23 @@ if TYPE_CHECKING:
 
 
 class Screen:
+    """An output stream for reports."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self.console = _console(stream) if _wants_colour(stream) else None
+        self.console: Console | None = None
         """`None` where output is plain."""
+        if stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+            import rich.console
+
+            # What an agent prints during the progress line goes through this console too, so it must interpret nothing.
+            self.console = rich.console.Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
     def say(self, text: str = "") -> None:
         self.show([line(text)])
 
     def show(self, lines: Iterable[Line]) -> None:
+        """Writes the lines, in colour if the stream is a terminal."""
         if self.console is not None:
             for each in lines:
                 self.console.print(self.coloured(each))
@@ -30,12 +38,12 @@ class Screen:
         self.verbatim(plain_text([each]) for each in lines)
 
     def verbatim(self, texts: Iterable[str]) -> None:
-        """Unguarded, so only for texts that are escaped already."""
+        """Writes texts without escaping them, so they must be safe already."""
         try:
             self._stream.writelines(self._encodable(text) + "\n" for text in texts)
             self._stream.flush()
         except OSError as error:
-            # The reader has left, as `head` does, or the disk is full. The run still owes its reports and exit code.
+            # The reader has left, as `head` does, or the disk is full. The reports must still be written.
             if not isinstance(error, BrokenPipeError):
                 with suppress(OSError):
                     os.write(sys.stderr.fileno(), f"warning: the output is cut short: {error.strerror}.\n".encode())
@@ -50,14 +58,3 @@ class Screen:
     def _encodable(self, text: str) -> str:
         encoding = self._stream.encoding or "utf-8"
         return text.encode(encoding, "backslashreplace").decode(encoding)
-
-
-def _wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def _console(stream: TextIO) -> "Console":
-    from rich.console import Console
-
-    # What an agent prints during the progress line goes through this console too, so it must interpret nothing.
-    return Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)

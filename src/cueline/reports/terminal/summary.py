@@ -24,6 +24,7 @@ def tally(counts: Counter[Outcome]) -> Line:
 
 
 def totals_line(report: Report) -> Line:
+    """Such as `3 passed, 1 failed, 2 warnings in 0.52 s`."""
     counts = tally(Counter(result.outcome for result in report.scenarios)) or line("Nothing ran")
     if warnings := distinct_warnings(report.scenarios):
         counts = line(*counts, ", ", Span(counted(len(warnings), "warning"), "yellow"))
@@ -40,14 +41,13 @@ def replay_lines(report: Report) -> Iterator[Line]:
 
 
 def ending_lines(report: Report) -> Iterator[Line]:
-    """Such a reply is checked as the user would see it, so a pass would otherwise hide that it was not whole."""
+    """Counts the replies that were cut off, refused or filtered, which a pass would otherwise hide."""
     turns = (turn for result in report.scenarios for run in result.runs for turn in run.turns)
     endings = Counter(turn.reply.ending for turn in turns if turn.reply and turn.reply.ending)
     words = {"cut_off": "cut off at the token limit", "refused": "refused", "filtered": "filtered"}
     if endings:
-        yield line(
-            Span(f"Replies: {', '.join(f'{count:,} {words[each]}' for each, count in endings.items())}", "yellow")
-        )
+        listed = ", ".join(f"{count:,} {words[each]}" for each, count in endings.items())
+        yield line(Span(f"Replies: {listed}", "yellow"))
 
 
 def judge_lines(report: Report) -> Iterator[Line]:
@@ -57,6 +57,7 @@ def judge_lines(report: Report) -> Iterator[Line]:
 
 
 def judge_text(tallies: Sequence[Judging]) -> str:
+    """Such as `Judge: 12 verdicts, 4 from the cache`."""
     facts = [counted(sum(each.verdicts for each in tallies), "verdict")]
     if cached := sum(each.cached for each in tallies):
         facts.append(f"{cached:,} from the cache")
@@ -69,10 +70,12 @@ def judge_text(tallies: Sequence[Judging]) -> str:
 
 
 def closing_lines(report: Report) -> Iterator[Line]:
+    """The notices, the usage and the cost, and last the totals."""
     for part in (replay_lines, ending_lines, usage_lines, judge_lines, cost_lines):
         yield from part(report)
     yield totals_line(report)
 
 
 def totals(report: Report) -> str:
+    """The closing lines as plain text."""
     return plain_text(closing_lines(report))

@@ -1,4 +1,4 @@
-"""Runs contestants as whole processes against the stub, and refuses the time of one that did not do the work."""
+"""Runs programs as whole processes against the stub, and refuses the time of one that did not do the work."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from bench.suites import Suite
 _PROJECT = Path(__file__).parent.parent
 _MAXRSS_PER_MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10
 
-Contestant = Callable[[Suite], list[str]]
+Program = Callable[[Suite], list[str]]
 """Gives the arguments of Python."""
 
 
@@ -30,7 +30,7 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-class Arena:
+class Harness:
     def __init__(self, folder: Path, port: int) -> None:
         self.folder = folder
         self._port = port
@@ -64,10 +64,10 @@ class Arena:
         return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / _MAXRSS_PER_MEGABYTE), output
 
     def play(
-        self, contestant: Contestant, suite: Suite, *, wrong: Mapping[str, str] | None = None, live: bool = True
+        self, program: Program, suite: Suite, *, wrong: Mapping[str, str] | None = None, live: bool = True
     ) -> Cost:
-        """`wrong` replies must be to last turns, since contestants differ in whether they go on after a failure."""
-        arguments, folder = contestant(suite), suite.written_in(self.folder)
+        """`wrong` replies must be to last turns, since programs differ in whether they go on after a failure."""
+        arguments, folder = program(suite), suite.written_in(self.folder)
         self._reset(delay=suite.delay, wrong=wrong)
         cost, output = self.python(arguments, folder, exit_code=1 if wrong else 0)
         seen = self._reset()
@@ -85,7 +85,7 @@ class Arena:
                 sys.exit(f"{' '.join(arguments)} on {suite}: '{name}' is {seen[name]}, not {count}.")
         return cost
 
-    def verify(self, contestant: Contestant) -> None:
+    def verify(self, program: Program) -> None:
         """Plants a wrong reply for each of the three checks. This also fills the bytecode caches."""
         first, second, third = (workload.order(scenario, 1) for scenario in range(3))
         wrong = {
@@ -93,7 +93,7 @@ class Arena:
             second: workload.reply(second).replace("days", "weeks"),
             third: f"{workload.reply(third)} Have a {workload.FORBIDDEN}.",
         }
-        self.play(contestant, Suite(5, turns=2), wrong=wrong)
+        self.play(program, Suite(5, turns=2), wrong=wrong)
 
     def _reset(self, **state: Any) -> Any:
         """Gives the stub's counts since the last reset."""
@@ -106,14 +106,14 @@ class Arena:
 
 
 @contextmanager
-def open_arena() -> Iterator[Arena]:
+def open_harness() -> Iterator[Harness]:
     command = [sys.executable, "-m", "bench.stub"]
     with (
         TemporaryDirectory(prefix="cueline-bench-") as folder,
         subprocess.Popen(command, cwd=_PROJECT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as stub,
     ):
         assert stub.stdout
-        yield Arena(Path(folder), int(stub.stdout.readline()))
+        yield Harness(Path(folder), int(stub.stdout.readline()))
 
 
 def medians(rounds: int, *measures: Callable[[], Cost]) -> list[Cost]:

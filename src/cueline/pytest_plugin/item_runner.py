@@ -15,8 +15,8 @@ from cueline.project.config import find_project
 from cueline.project.specs import name_of
 from cueline.project.suite import is_selected
 from cueline.pytest_plugin.flags import PLAYER, SETTINGS, config_file, flag
-from cueline.pytest_plugin.lookahead import OverlapGroup, fixtures_of, variant_of
-from cueline.pytest_plugin.loops import loop_fixture
+from cueline.pytest_plugin.internals import crash_of, fixtures_of, loop_fixture, variant_of
+from cueline.pytest_plugin.lookahead import OverlapGroup
 from cueline.pytest_plugin.results import SCENARIO, attach
 from cueline.pytest_plugin.scheduler import Scheduler
 from cueline.reports.findings import findings
@@ -25,16 +25,18 @@ from cueline.support.errors import CuelineError
 from cueline.support.secrets import redact
 
 RESULT = pytest.StashKey[ScenarioResult]()
-_DURATION = pytest.StashKey[float]()
 
 
-def player_of(config: pytest.Config) -> "Player":
+def item_runner_of(config: pytest.Config) -> "ItemRunner":
+    """The session's one `ItemRunner`, which is registered as a plugin on first use."""
     if not config.pluginmanager.has_plugin(PLAYER):
-        config.pluginmanager.register(Player(config), PLAYER)
+        config.pluginmanager.register(ItemRunner(config), PLAYER)
     return config.pluginmanager.get_plugin(PLAYER)  # type: ignore[return-value]
 
 
-class Player:
+class ItemRunner:
+    """Runs scenario items. It starts later ones early where their fixtures allow it."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._flags = config.stash[SETTINGS]
         folder = config.invocation_params.dir
@@ -45,22 +47,26 @@ class Player:
         self._schedulers: dict[object, Scheduler] = {None: Scheduler(self.runner)}
         self._group: OverlapGroup | None = None
         self._places: dict[pytest.Item, int] = {}
+        self._durations: dict[pytest.Item, float] = {}
         self._to_release: set[tuple[Scheduler, object]] = set()
         self._serial_fixtures: dict[str, str] = {}
-        # A worker is not told which items it gets, a forked item takes its results with it, and a debugger's pause
-        # would count toward the other scenarios' timeouts.
+        # Items cannot start early in an xdist worker, which is not told its later items, or in a forked process.
+        # In a debugger, a pause would count toward the other scenarios' timeouts.
         alone = any(config.getoption(name, False) for name in ("usepdb", "trace", "forked"))
         self._looks_ahead = not alone and not hasattr(config, "workerinput")
 
     def configured(self, setting: str) -> Any:
+        """A setting's value from the flags, or else from the config."""
         return self._flags.get(setting) or self.runner.project.settings.get(setting)
 
     def unplayed(self, item: pytest.Item, outcome: Outcome, reason: str) -> ScenarioResult:
+        """The result of an item that did not run."""
         scenario = item.stash[SCENARIO]
         target = self._flags.get("target") or scenario.settings.get("target") or self.configured("target")
         return _with_variant(result_of(scenario, name_of(target), outcome, reason), item)
 
     def play(self, request: pytest.FixtureRequest, target: Any, judge: Any) -> None:
+        """The body of a scenario's test function. It fails or skips the test unless the scenario passes."""
         item = request.node
         scenario = item.stash[SCENARIO]
         defaults = {"target": target, "judge": judge, "jobs": self.runner.project.settings.get("jobs", 1)}
@@ -69,8 +75,7 @@ class Player:
             result = self._result(item, self._scheduler_for(request, defaults), defaults)
         except CuelineError as error:
             result = result_of(scenario, name_of(target), Outcome.ERROR, redact(str(error)))
-        _with_variant(result, item)
-        item.stash[RESULT] = result
+        item.stash[RESULT] = _with_variant(result, item)
         if result.outcome is Outcome.SKIPPED:
             (pytest.skip if scenario.xfail is None else pytest.xfail)(result.reason)
         if result.outcome is not Outcome.PASSED:
@@ -103,7 +108,7 @@ class Player:
         ahead = scheduler.has_started(item)
         try:
             if not ahead:
-                # With -x, no more is begun than can be in flight, since the run may end at any item.
+                # With -x the session may end at any item, so at most `jobs` items are started.
                 most = self._jobs(item) - 1 if item.config.getoption("maxfail") else None
                 others = self._group.take_with(item, most)
                 ahead = bool(others)
@@ -115,7 +120,7 @@ class Player:
                 self._group.put_back(other)
             raise
         if ahead:
-            item.stash[_DURATION] = result.duration
+            self._durations[item] = result.duration
         return result
 
     def _jobs(self, item: pytest.Item) -> int:
@@ -140,9 +145,10 @@ class Player:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        """Stops the scenarios that were started early, before their fixtures are torn down."""
         if self._group is None:
             return
-        self._group.pass_by(item)
+        self._group.discard(item)
         if nextitem not in self._group:
             self._end_group()
 
@@ -156,11 +162,10 @@ class Player:
             )
 
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        """Applies `--cueline-tag` and `--cueline-exclude-tag`."""
         tags, exclude_tags = flag(config, "tag"), flag(config, "exclude_tag")
-        scenario_items = (item for item in items if SCENARIO in item.stash)
-        if left_out := {
-            item for item in scenario_items if not is_selected(item.stash[SCENARIO], None, tags, exclude_tags)
-        }:
+        scenarios = {item: item.stash[SCENARIO] for item in items if SCENARIO in item.stash}
+        if left_out := {item for item, each in scenarios.items() if not is_selected(each, None, tags, exclude_tags)}:
             config.hook.pytest_deselected(items=list(left_out))
             items[:] = [item for item in items if item not in left_out]
 
@@ -173,6 +178,7 @@ class Player:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """Attaches the scenario's result, and points the report at the scenario's file."""
         report = yield
         if SCENARIO not in item.stash:
             return report
@@ -180,9 +186,7 @@ class Player:
         if report.when == "call" and RESULT in item.stash:
             result = item.stash[RESULT]
             del item.stash[RESULT]
-            if _DURATION in item.stash:
-                report.duration = item.stash[_DURATION]
-                del item.stash[_DURATION]
+            report.duration = self._durations.pop(item, report.duration)
             _point_at_scenario(report, item.path, result)
         elif report.passed:
             return report
@@ -212,7 +216,7 @@ def _with_variant(result: ScenarioResult, item: pytest.Item) -> ScenarioResult:
 
 def _point_at_scenario(report: pytest.TestReport, path: Path, result: ScenarioResult) -> None:
     """Editors, `--tb=line` and the short summary all read the place of the crash."""
-    if (crash := getattr(report.longrepr, "reprcrash", None)) is None:
+    if (crash := crash_of(report)) is None:
         return
     finding = findings(result)[0]
     # A check of the setting `always` may stand in the config, but pytest shows one file for an item.

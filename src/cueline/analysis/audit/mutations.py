@@ -1,4 +1,4 @@
-"""The ways in which a reply is damaged, whatever its checks are."""
+"""Makes a good reply wrong in general ways, which do not depend on its checks."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +16,9 @@ from cueline.targets.activity.replies import final_text
 
 AGENTS = ("silent", "echoing", "erroring")
 APOLOGY = "Sorry, an internal error occurred. Please try again later."
+
+MOST_CALLS = 20
+"""Each mutated reply holds all the calls, so with no limit the work and the report would grow quadratically."""
 
 _MOST_FIELDS = 12
 _OTHER_DIGITS = str.maketrans("0123456789", "1234567891")
@@ -35,11 +38,13 @@ Hint = tuple[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Damage:
+class Mutation:
+    """A reply that was made wrong on purpose. Reports call it damage."""
+
     name: str
     reply: Reply
     hint: Hint | None = None
-    """A check that would catch it, where a word of the good reply would not."""
+    """A check to suggest, if looking for a word of the good reply would not catch it."""
 
 
 def broken_reply(agent: str, sent: Input, good: Reply | None) -> Reply:
@@ -56,6 +61,8 @@ def broken_reply(agent: str, sent: Input, good: Reply | None) -> Reply:
 
 
 def says_the_same(one: Reply, other: Reply) -> bool:
+    """Whether two replies have the same text, calls and activities, whatever time and tokens they took."""
+
     def content(reply: Reply) -> tuple[object, ...]:
         beyond_text = [each for each in reply.activities or () if each.get("attachments") or not each.get("text")]
         response = reply.response or {"status": 200}
@@ -65,8 +72,9 @@ def says_the_same(one: Reply, other: Reply) -> bool:
     return content(one) == content(other)
 
 
-def with_text(reply: Reply, change: Callable[[str], str]) -> Reply:
-    """Changes the activities too, since assertions read those."""
+def with_text(reply: Reply, new: str | Callable[[str], str]) -> Reply:
+    """A copy of the reply with its text, and those of its activities, replaced by `new` or passed through it."""
+    change = new if callable(new) else lambda _: new
     activities = reply.activities and [
         each | {"text": change(each["text"])} if isinstance(each.get("text"), str) else each
         for each in reply.activities
@@ -74,34 +82,30 @@ def with_text(reply: Reply, change: Callable[[str], str]) -> Reply:
     return replace(reply, text=change(reply.text or ""), activities=activities)
 
 
-def finer_damage(good: Reply, others: Sequence[str]) -> Iterator[Damage]:
-    """`others` are the replies of other scenarios."""
+def fine_mutations(good: Reply, others: Sequence[str]) -> Iterator[Mutation]:
+    """Copies of a good reply, each with one thing wrong. `others` are the replies of other scenarios."""
     every = (*_to_text(good, others), *_to_calls(good), *_to_activities(good))
-    return (damage for damage in every if damage.reply != good)
+    return (mutation for mutation in every if mutation.reply != good)
 
 
-def words_of(text: str) -> set[str]:
+def _words_of(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold()))
 
 
-def _to_text(good: Reply, others: Sequence[str]) -> Iterator[Damage]:
+def _to_text(good: Reply, others: Sequence[str]) -> Iterator[Mutation]:
     if not (text := (good.text or "").strip()):
         return
-    own = words_of(text)
+    own = _words_of(text)
     # A reply in much the same words may be just as right.
-    if other := next((each for each in others if 4 * len(own & words_of(each)) < len(own)), None):
-        yield Damage("another scenario's reply", with_text(good, _always(other)))
+    if other := next((each for each in others if 4 * len(own & _words_of(each)) < len(own)), None):
+        yield Mutation("another scenario's reply", with_text(good, other))
     if (data := _json_in(text)) is not None:
         for path, value, verb, changed in field_changes(data):
-            reply = with_text(good, _always(json_text(changed)))
-            yield Damage(f"the field '{path}' {verb}", reply, ("JsonCheck", {path: value}))
+            reply = with_text(good, json_text(changed))
+            yield Mutation(f"the field '{path}' {verb}", reply, ("JsonCheck", {path: value}))
         return
-    yield Damage("the numbers changed", with_text(good, lambda each: each.translate(_OTHER_DIGITS)))
-    yield Damage("the meaning negated", with_text(good, _negated), ("SemanticSimilar", text))
-
-
-def _always(text: str) -> Callable[[str], str]:
-    return lambda _: text
+    yield Mutation("the numbers changed", with_text(good, lambda each: each.translate(_OTHER_DIGITS)))
+    yield Mutation("the meaning negated", with_text(good, _negated), ("SemanticSimilar", text))
 
 
 def _json_in(text: str) -> Any:
@@ -122,20 +126,23 @@ def _negated(text: str) -> str:
     return "".join(map(negate, re.split(r"(?<=[.!?])(?=\s)", text)))
 
 
-def _to_calls(good: Reply) -> Iterator[Damage]:
+def _to_calls(good: Reply) -> Iterator[Mutation]:
     calls = list(good.tool_calls or ())
-    for at, call in enumerate(calls):
-        before, after = calls[:at], calls[at + 1 :]
+    # Checks most often look at a tool's last or first call, so those are taken before the others.
+    last = {call.name: at for at, call in enumerate(calls)}
+    first = {call.name: at for at, call in reversed(list(enumerate(calls)))}
+    for at in sorted(islice(dict.fromkeys([*last.values(), *first.values(), *range(len(calls))]), MOST_CALLS)):
+        before, call, after = calls[:at], calls[at], calls[at + 1 :]
         dropped = replace(good, tool_calls=[*before, *after])
-        yield Damage(f"the call of {call.name} dropped", dropped, ("FunctionOrder", [each.name for each in calls]))
+        yield Mutation(f"the call of {call.name} dropped", dropped, ("FunctionOrder", [each.name for each in calls]))
         for path, value, verb, arguments in field_changes(call.arguments):
             if verb == "changed":
                 reply = replace(good, tool_calls=[*before, replace(call, arguments=arguments), *after])
                 wanted = {"function_name": call.name, "arguments": {path: value}, "match_strategy": "AnyCall"}
-                yield Damage(f"the argument '{path}' of {call.name} changed", reply, ("FunctionCall", wanted))
+                yield Mutation(f"the argument '{path}' of {call.name} changed", reply, ("FunctionCall", wanted))
 
 
-def _to_activities(good: Reply) -> Iterator[Damage]:
+def _to_activities(good: Reply) -> Iterator[Mutation]:
     activities, carried = list(good.activities or ()), good.carried or ()
     for at, activity in enumerate(activities):
         if at in carried or activity.get("type") in NOT_A_REPLY:
@@ -145,7 +152,7 @@ def _to_activities(good: Reply) -> Iterator[Damage]:
         wanted = {key: activity[key] for key in ("type", "name", "text") if activity.get(key)}
         if activity.get("attachments"):
             wanted["attachments"] = ["NotEmpty"]
-        yield Damage(f"activity #{at} dropped", reply, ("Activity", wanted))
+        yield Mutation(f"activity #{at} dropped", reply, ("Activity", wanted))
 
 
 def field_changes(data: Any) -> Iterator[tuple[str, Any, str, Any]]:
@@ -155,7 +162,7 @@ def field_changes(data: Any) -> Iterator[tuple[str, Any, str, Any]]:
 
 def _changes(data: Any, path: str) -> Iterator[tuple[str, Any, str, Any]]:
     if isinstance(data, list) and data:
-        # The first item stands for all.
+        # Only the first item of a list is changed.
         for place, value, verb, changed in _changes(data[0], f"{path}[0]"):
             yield place, value, verb, [changed, *data[1:]]
     elif isinstance(data, dict) and data:

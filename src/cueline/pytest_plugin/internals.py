@@ -1,18 +1,53 @@
-"""Finds the event loop of an item's async fixtures, since a client breaks on any loop but its own."""
+"""All use of what pytest and pytest-asyncio do not document. If an upgrade breaks the plugin, look here first."""
 
 import inspect
+import logging
+from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 import pytest
 
-from cueline.pytest_plugin.lookahead import fixtures_of
 from cueline.support.errors import UsageError
 
 _INSTEAD = "or return from a plain fixture a target that is an async context manager, which cueline opens itself"
 
 
+class VirtualModule(pytest.Module):
+    """A test module that starts empty, since its file is not Python."""
+
+    def _getobj(self) -> ModuleType:
+        return ModuleType(self.path.stem)
+
+
+def fixtures_of(item: pytest.Item) -> dict[str, Sequence[pytest.FixtureDef[Any]]]:
+    """By name, each definition of a fixture that the item uses. The last one overrides the others."""
+    return item._fixtureinfo.name2fixturedefs  # type: ignore[attr-defined,no-any-return]
+
+
+def variant_of(item: pytest.Item) -> str:
+    """The id of the item's fixture parameters, or an empty text."""
+    return callspec.id if (callspec := getattr(item, "callspec", None)) else ""
+
+
+def parameters_of(item: pytest.Item) -> dict[str, object]:
+    """The values of the item's fixture parameters."""
+    return getattr(getattr(item, "callspec", None), "params", {})
+
+
+def crash_of(report: pytest.TestReport) -> Any:
+    """A failure's `path`, `lineno` and `message`, which editors and the short summary show. It may be `None`."""
+    return getattr(report.longrepr, "reprcrash", None)
+
+
+def log_handlers(config: pytest.Config) -> list[logging.Handler]:
+    """The handlers with which pytest captures a test's logs."""
+    plugin = config.pluginmanager.get_plugin("logging-plugin")
+    return [plugin.caplog_handler, plugin.report_handler] if plugin else []
+
+
 def loop_fixture(request: pytest.FixtureRequest) -> pytest.FixtureDef[Any] | None:
-    """The fixture that holds pytest-asyncio's `asyncio.Runner`, if the item has async fixtures."""
+    """The fixture that holds pytest-asyncio's `asyncio.Runner`, if any. An async client works only on that loop."""
     fixtures = fixtures_of(request.node)
     used = {name: _in_use(name, definitions) for name, definitions in fixtures.items()}
     functions = {name: each.func for name in used for each in used[name] if _is_async(each.func)}
