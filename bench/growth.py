@@ -28,7 +28,7 @@ def agent(messages):
 def judge(question):
     return "refunded 39" in question.reply
 """
-_ALWAYS = 'always = [["FunctionBefore", "verify, refund"]]\n'
+_ALWAYS = 'always = [["FunctionBefore", ["verify", "refund"]]]\n'
 _CONTAINS = "Contains\nrefunded 39"
 _JUDGED = "SemanticCondition\nIt confirms the refund."
 _TARGET = ("--target", "app.py:agent")

@@ -50,7 +50,7 @@ def cueline(tmp_path, monkeypatch):
 
 
 TEXT = "Contains\nDone with 39"
-BEFORE = 'always = [["FunctionBefore", "verify, refund"]]\n'
+BEFORE = 'always = [["FunctionBefore", ["verify", "refund"]]]\n'
 
 
 def test_ten_times_the_turns_take_ten_times_the_verdicts(cueline, monkeypatch):
@@ -97,5 +97,6 @@ def test_a_scenario_that_only_strict_makes_an_error_is_audited_in_full(cueline):
     turns = [("look", TEXT, "Not Contains\ndone")]
     assert cueline(turns, config="strict = true", command="run")["outcome"] == "error"
     found = cueline(turns, config="strict = true")
-    assert found == cueline(turns)
+    lenient = cueline(turns)
+    assert (found["caught"], found["probed"]) == (lenient["caught"], lenient["probed"]) != (0, 0)
     assert (found["error"], found["exit_code"]) == (None, 0)
