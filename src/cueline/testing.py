@@ -38,6 +38,7 @@ class ScriptedTarget(BuiltInTarget):
         self.sent: list[Sent] = []
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        """Starts a conversation, from the first reply of the script."""
         return nullcontext(_ScriptedSession(_Script(self._replies), run, self.sent))
 
 

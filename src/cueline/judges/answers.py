@@ -42,7 +42,7 @@ def _final_json(text: str, judged: str) -> Any:
             text = text[ending.end() :]
         elif _THINKING_STARTS.search(text):
             raise NotJson("its <think> is never closed")
-        elif _stands_in(judged, value := find_json(text)):
+        elif _is_quoted_from(judged, value := find_json(text)):
             raise NotJson("its only JSON is a quotation from the reply")
         else:
             return value
@@ -57,7 +57,7 @@ def _is_only_json(text: str) -> bool:
     return True
 
 
-def _stands_in(text: str, value: Any) -> bool:
+def _is_quoted_from(text: str, value: Any) -> bool:
     try:
         return value in json_values(text)
     except (NotJson, OverLimit):

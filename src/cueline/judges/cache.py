@@ -17,6 +17,8 @@ _FOLDER = "verdicts-1"
 
 
 class CachedJudge(Wrapper):
+    """Stores the verdicts of a judge that has a `fingerprint`, and reuses them."""
+
     def __init__(self, judge: Judge) -> None:
         super().__init__(judge)
         self._judge = judge

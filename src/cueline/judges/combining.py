@@ -1,8 +1,6 @@
 """Judges made of other judges."""
 
-from contextlib import AsyncExitStack
 from dataclasses import replace
-from typing import Any, Self
 
 from cueline.model.judge import Judge, Question
 from cueline.model.verdict import Outcome, Verdict
@@ -10,7 +8,7 @@ from cueline.targets.lifetime import Wrapper
 
 
 class BandedJudge(Wrapper):
-    """Decides anew by the score: a pass from `high` up, a failure from `low` down, and unsure between."""
+    """Decides by the score: at least `high` passes, at most `low` fails, and anything between is unsure."""
 
     def __init__(self, judge: Judge, low: float, high: float) -> None:
         super().__init__(judge)
@@ -27,23 +25,13 @@ class BandedJudge(Wrapper):
         return replace(verdict, outcome=outcome, reason=reason.strip(), guess=verdict.leaning)
 
 
-class Cascade:
-    """Asks `second` only what `first` is unsure of."""
+class Cascade(Wrapper):
+    """Asks `first`, and then asks `second` only if `first` is unsure."""
 
     def __init__(self, first: Judge, second: Judge) -> None:
+        # The second opens first, so that a missing key is reported before a model is downloaded.
+        super().__init__(second, first)
         self._first, self._second = first, second
-        self._stack = AsyncExitStack()
-
-    async def __aenter__(self) -> Self:
-        async with AsyncExitStack() as stack:
-            # The second goes first, so that a missing key is named before a model is downloaded.
-            for judge in (self._second, self._first):
-                await stack.enter_async_context(Wrapper(judge))
-            self._stack = stack.pop_all()
-        return self
-
-    async def __aexit__(self, *exception: Any) -> None:
-        await self._stack.aclose()
 
     async def __call__(self, question: Question) -> Verdict:
         first = await self._first(question)

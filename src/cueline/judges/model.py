@@ -5,8 +5,6 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import add
 from typing import Any
 
 from cueline.judges.answers import read_verdict
@@ -22,6 +20,7 @@ from cueline.support.faults import as_fault
 from cueline.support.plain import json_text, plain
 from cueline.targets.adapt import as_target
 from cueline.targets.lifetime import Wrapper
+from cueline.targets.reply_parts import total_usage
 
 _TASKS = {
     "condition": 'Decide whether "reply" meets "criterion". Every part of the criterion must hold.',
@@ -83,7 +82,7 @@ class ModelJudge(Wrapper):
     async def __call__(self, question: Question) -> Verdict:
         usages: list[Usage] = []
         verdicts = await asyncio.gather(*(self._vote(question, usages) for _ in range(self._votes)))
-        return replace(_majority(verdicts), usage=reduce(add, usages) if usages else None)
+        return replace(_majority(verdicts), usage=total_usage(usages))
 
     async def _vote(self, question: Question, usages: list[Usage]) -> Verdict:
         for addition in ("", _AGAIN):

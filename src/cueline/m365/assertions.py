@@ -12,10 +12,13 @@ from cueline.m365.models import as_data, is_sdk_activity
 from cueline.support.errors import CheckFailed, suggestion
 from cueline.support.secrets import redact
 
+__tracebackhide__ = True
 T = TypeVar("T")
 
 
 class AssertionQuantifier(StrEnum):
+    """How many of the selected items must match."""
+
     ALL = "ALL"
     ANY = "ANY"
     ONE = "ONE"
@@ -23,6 +26,7 @@ class AssertionQuantifier(StrEnum):
 
     @classmethod
     def from_config(cls, value: str) -> Self:
+        """Reads a quantifier as a scenario file writes it, such as "any"."""
         return cls(selection.read_quantifier(value).upper())
 
 
@@ -36,6 +40,7 @@ class Selector:
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any] | int) -> Self:
+        """Reads a selector as a scenario file writes it: a mapping, or only an index."""
         if not isinstance(config, Mapping):
             return cls(index=config)
         _refuse_unknown(config, "a selector", ("activity", "model", "selector", "index"))
@@ -45,7 +50,7 @@ class Selector:
         return selection.Selector(_pattern(self._spec, for_activities), self._index)
 
     def select(self, items: Iterable[T]) -> list[T]:
-        __tracebackhide__ = True
+        """Returns the selected items, in their order."""
         given = _listed(items)
         selector = self._compiled(for_activities=any(map(is_sdk_activity, given)))
         selected = evaluated(selector.select(as_data(given), NO_CONVERSATION))
@@ -56,6 +61,7 @@ class Selector:
     __call__ = select
 
     def select_first(self, items: Iterable[T]) -> T | None:
+        """Returns the first selected item, or `None`."""
         return next(iter(self.select(items)), None)
 
 
@@ -63,7 +69,7 @@ ModelSelector = Selector
 
 
 class ModelAssertion:
-    """A claim about a list. An empty selection fails every quantifier but `NONE`."""
+    """An assertion about a list. If nothing is selected, it fails for every quantifier except `NONE`."""
 
     def __init__(
         self,
@@ -80,7 +86,7 @@ class ModelAssertion:
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
-        """Takes an `assertion` step as it stands in a file."""
+        """Reads an `assertion` step as a scenario file writes it."""
         _refuse_unknown(config, "an assertion", ("activity", "assertion", "selector", "quantifier", "type"))
         if config.get("type", "assertion") != "assertion":
             raise ValueError("the fields to check, 'type' among them, go under 'activity'.")
@@ -88,8 +94,7 @@ class ModelAssertion:
         return cls(_only(config, "activity", "assertion"), selector, config.get("quantifier", "all"))
 
     def check(self, items: Iterable[Any]) -> Checked[str]:
-        """Whether the claim holds and, if not, why."""
-        __tracebackhide__ = True
+        """Returns whether the assertion holds and, if not, the reason."""
         given = _listed(items)
         # A misspelt field matches nothing, which is a pass under `none`, so there a dict is held to the same names.
         for_activities = any(
@@ -106,7 +111,6 @@ class ModelAssertion:
         return Checked(True) if decided(verdict, [Assertion(claim)]) else Checked(False, redact(verdict.reason))
 
     def __call__(self, items: Iterable[Any]) -> None:
-        __tracebackhide__ = True
         passes, reason = self.check(items)
         if not passes:
             raise CheckFailed(str(reason))

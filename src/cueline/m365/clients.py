@@ -31,10 +31,11 @@ class ResponseClient:
         self._port = port
         self._received: list[dict[str, Any]] = []
         self._stack: AsyncExitStack | None = None
-        self._lending = asyncio.Lock()
+        self._port_lock = asyncio.Lock()
 
     @property
     def service_endpoint(self) -> str:
+        """The URL to which the agent sends its replies."""
         return f"http://[{self._host}]:{self._port}" if ":" in self._host else f"http://{self._host}:{self._port}"
 
     async def __aenter__(self) -> Self:
@@ -47,10 +48,10 @@ class ResponseClient:
         await self._stop()
 
     async def pop(self) -> list[Any]:
-        """The activities that came since the last call."""
+        """Returns the activities that arrived since the last call."""
         if self._stack is None:
             raise UsageError("this ResponseClient is not open, so no reply can reach it. Enter it with 'async with'.")
-        self._take_in()
+        self._collect()
         taken, self._received = self._received, []
         return [sdk_activity(each) for each in taken]
 
@@ -68,7 +69,7 @@ class ResponseClient:
             self._stack = None
             await stack.aclose()
 
-    def _take_in(self) -> None:
+    def _collect(self) -> None:
         arrived = self._inbox.take()
         self._inbox.start_turn()
         self._received += arrived
@@ -76,8 +77,8 @@ class ResponseClient:
 
     @asynccontextmanager
     async def _port_released(self) -> AsyncIterator[None]:
-        async with self._lending:
-            self._take_in()
+        async with self._port_lock:
+            self._collect()
             await self._stop()
             try:
                 yield
@@ -118,11 +119,13 @@ class AgentClient:
         self._tokens = Tokens(self._credentials) if self._credentials else None
 
     async def get_access_token(self) -> str:
+        """Returns a bearer token for the agent. Raises `UsageError` if there is no `client_secret`."""
         if self._tokens is None:
             raise UsageError("this AgentClient has no client_secret to sign in with.")
         return await self._tokens.get()
 
     async def send_request(self, activity: Any, sleep: float = 0) -> str:
+        """The same as `send_activity`, with the default timeout."""
         return await self.send_activity(activity, sleep)
 
     async def send_activity(self, activity_or_text: Any, sleep: float = 0, timeout: float | None = None) -> str:
@@ -138,7 +141,7 @@ class AgentClient:
         return [sdk_activity(each) for each in expected_replies(response, invoke=False)[0]]
 
     async def close(self) -> None:
-        """Nothing stays open between calls."""
+        """Does nothing, since no connection stays open between calls."""
 
     async def _send(self, fields: dict[str, Any], sleep: float, timeout: float | None) -> dict[str, Any]:
         async with AsyncExitStack() as stack:
@@ -156,7 +159,7 @@ class AgentClient:
             response = await self._post(activity, self._timeout if timeout is None else timeout)
             await asyncio.sleep(sleep)
             if receiver:
-                receiver._take_in()
+                receiver._collect()
         if activity.get("deliveryMode") == "expectReplies":
             require_no_crash(expected_replies(response, invoke=False)[0])
         if not 200 <= (status := response["status"]) < 300:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cueline.api.loop import block_on
-from cueline.m365.extra import require
+from cueline.m365.models import require
 from cueline.support.disk import exists
 from cueline.support.errors import UsageError, suggestion
 from cueline.support.secrets import protect_environment
@@ -16,7 +16,7 @@ _SECTIONS = ("CONNECTIONS__", "CONNECTIONSMAP__", "AGENTAPPLICATION__", "LOGGING
 
 
 def sdk_variables(env_path: str | os.PathLike[str] | None) -> dict[str, str]:
-    """As with `load_dotenv`, the environment beats the file, and the file may be absent: CI seldom has one."""
+    """Reads the .env file, if it exists. As with `load_dotenv`, the environment overrides it."""
     protect_environment()
     written = read_env_file(Path(env_path)) if env_path and exists(env_path) else {}
     return written | dict(os.environ)
@@ -35,6 +35,7 @@ class SDKConfig:
 
     @property
     def config(self) -> dict[str, Any]:
+        """A copy of all the settings, as nested dicts."""
         return deepcopy(self._config)
 
     def get_connection(self, connection_name: str = "SERVICE_CONNECTION") -> Any:
@@ -51,7 +52,7 @@ class SDKConfig:
 
 
 def credentials_of(client_id: str, client_secret: str, tenant_id: str, authority: str | None = None) -> Credentials:
-    """Only the authority may come from the environment: a token is never for another app than the one named."""
+    """Makes credentials for the named app. Only the authority may come from the environment."""
     given = {"client id": client_id, "client secret": client_secret, "tenant id": tenant_id}
     if missing := [name for name, value in given.items() if not value]:
         raise UsageError(f"there is no {' and no '.join(missing)} to sign in with. Give all of: {', '.join(given)}.")
@@ -66,6 +67,7 @@ def generate_token(app_id: str, app_secret: str, tenant_id: str) -> str:
 
 
 def generate_token_from_config(sdk_config: SDKConfig) -> str:
+    """Returns a bearer token for the app in the config's `SERVICE_CONNECTION`."""
     settings = sdk_config.get_connection()
     credentials = credentials_of(settings.CLIENT_ID, settings.CLIENT_SECRET, settings.TENANT_ID, settings.AUTHORITY)
     return block_on(Tokens(credentials).get())

@@ -7,7 +7,7 @@ from typing import Any
 
 from aiohttp import web
 
-from cueline.m365.extra import require
+from cueline.m365.models import require
 from cueline.m365.serving import ApplicationRunner
 from cueline.targets.activity.credentials import PREFIX
 
@@ -27,13 +27,15 @@ class Environment(ABC):
         """`environ_config` holds the SDK's settings, under the names of their environment variables."""
 
     @abstractmethod
-    def create_runner(self, host: str, port: int) -> ApplicationRunner: ...
+    def create_runner(self, host: str, port: int) -> ApplicationRunner:
+        """Returns a runner that serves the agent at `host` and `port`."""
 
 
 class AiohttpEnvironment(Environment):
     """Hosts an `AgentApplication` on aiohttp, with state in memory. With no client id, it takes anonymous requests."""
 
     async def init_env(self, environ_config: Mapping[str, Any] | None = None) -> None:
+        """Builds the storage, the adapter and the agent application from the SDK's settings."""
         activity, core, hosting, msal = (
             require(f"microsoft_agents.{module}", "AiohttpEnvironment")
             for module in ("activity", "hosting.core", "hosting.aiohttp", "authentication.msal")
@@ -55,6 +57,7 @@ class AiohttpEnvironment(Environment):
             )
 
     def create_runner(self, host: str, port: int) -> ApplicationRunner:
+        """Returns a runner that serves the agent under `/api/messages`."""
         hosting = require("microsoft_agents.hosting.aiohttp", "AiohttpEnvironment")
 
         async def messages(request: web.Request) -> Any:
@@ -80,7 +83,9 @@ class Sample(ABC):
 
     @classmethod
     async def get_config(cls) -> Mapping[str, Any]:
+        """Override this to give the SDK's settings, under the names of their environment variables."""
         return {}
 
     @abstractmethod
-    async def init_app(self) -> None: ...
+    async def init_app(self) -> None:
+        """Sets up the agent. It is called before each test."""

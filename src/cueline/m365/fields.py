@@ -19,10 +19,13 @@ from cueline.support.errors import CheckFailed, NotChecked
 from cueline.support.faults import as_fault
 from cueline.support.secrets import redact
 
+__tracebackhide__ = True
 T = TypeVar("T")
 
 
 class FieldAssertionType(StrEnum):
+    """An operator that compares a field with an expected value."""
+
     EQUALS = "EQUALS"
     NOT_EQUALS = "NOT_EQUALS"
     GREATER_THAN = "GREATER_THAN"
@@ -49,6 +52,8 @@ class AssertionErrorData:
 
 
 class Checked(NamedTuple, Generic[T]):
+    """The pair `(passes, error)`. It is true only if the check passed."""
+
     passes: bool
     error: T | None = None
 
@@ -61,7 +66,6 @@ Detailed = Checked[AssertionErrorData]
 
 
 def evaluated(matching: Coroutine[Any, Any, T]) -> T:
-    __tracebackhide__ = True
 
     async def guarded() -> T:
         try:
@@ -74,7 +78,6 @@ def evaluated(matching: Coroutine[Any, Any, T]) -> T:
 
 def decided(verdict: Verdict, checks: Sequence[BaseCheck] = ()) -> bool:
     """Raises `NotChecked` for an error or unsure, since `assert not` would turn a `False` into a pass."""
-    __tracebackhide__ = True
     if verdict.outcome not in (Outcome.PASSED, Outcome.FAILED):
         raise NotChecked(redact(f"{verdict.outcome}: {verdict.reason}"))
     if verdict.passed:
@@ -83,14 +86,13 @@ def decided(verdict: Verdict, checks: Sequence[BaseCheck] = ()) -> bool:
 
 
 def model_pattern(spec: Any, *, for_activities: bool) -> Pattern:
-    """The fields of an activity are known, so there a misspelt one is refused."""
+    """Reads a pattern. With `for_activities`, it refuses a field that activities do not have."""
     if (data := as_data(spec, pattern=True)) in (None, {}):
         raise ValueError('the pattern is empty, so it checks nothing. Write one such as {"type": "message"}.')
     return activity_pattern(data) if for_activities and isinstance(data, dict) else read_pattern(data)
 
 
 def _detailed(pattern: Pattern, matching: Coroutine[Any, Any, Match]) -> Detailed:
-    __tracebackhide__ = True
     found = evaluated(matching)
     if decided(found.verdict, pattern.checks):
         return Checked(True)
@@ -101,7 +103,6 @@ def _detailed(pattern: Pattern, matching: Coroutine[Any, Any, Match]) -> Detaile
 
 
 def _require(result: Detailed) -> None:
-    __tracebackhide__ = True
     if not result[0]:
         raise CheckFailed(str(result[1]))
 
@@ -110,7 +111,6 @@ def check_field_verbose(
     actual_value: Any, assertion: Any, assertion_type: str | None = None, *, field_path: str = ""
 ) -> Detailed:
     """`assertion` is a pattern such as `["IN", [1, 3]]`, or else the operand of `assertion_type`."""
-    __tracebackhide__ = True
     # The package's description has the path in third place. A misspelt operator must not be taken for one.
     if assertion_type is not None and not (assertion_type.isupper() or is_rule([assertion_type])):
         return check_field_verbose(actual_value, assertion, field_path=assertion_type)
@@ -121,39 +121,39 @@ def check_field_verbose(
 
 
 def check_field(actual_value: Any, assertion: Any, assertion_type: str | None = None) -> bool:
-    __tracebackhide__ = True
+    """Returns whether a value matches `assertion`, which is a pattern or the operand of `assertion_type`."""
     if assertion_type is not None:
         return check_field_verbose(actual_value, {"assertion_type": assertion_type, "assertion": assertion})[0]
     return check_field_verbose(actual_value, assertion)[0]
 
 
 def assert_field(actual_value: Any, assertion: Any, assertion_type: str | None = None, *, field_path: str = "") -> None:
-    __tracebackhide__ = True
+    """Like `check_field_verbose`, but raises an `AssertionError` if the value does not match."""
     _require(check_field_verbose(actual_value, assertion, assertion_type, field_path=field_path))
 
 
 def check_model_verbose(actual: Any, baseline: Any) -> Detailed:
-    __tracebackhide__ = True
+    """Returns whether `actual` matches the pattern `baseline` and, if not, the first mismatch."""
     pattern = model_pattern(baseline, for_activities=is_sdk_activity(actual))
     return _detailed(pattern, pattern.match(as_data(actual), NO_CONVERSATION))
 
 
 def check_model(actual: Any, baseline: Any) -> bool:
-    __tracebackhide__ = True
+    """Returns whether `actual` matches the pattern `baseline`."""
     return check_model_verbose(actual, baseline)[0]
 
 
 def assert_model(model: Any, assertion: Any) -> None:
-    __tracebackhide__ = True
+    """Raises an `AssertionError` unless `model` matches the pattern `assertion`."""
     _require(check_model_verbose(model, assertion))
 
 
 def check_activity_verbose(activity: Any, assertion: Any) -> Detailed:
-    __tracebackhide__ = True
+    """Like `check_model_verbose`, but the pattern may name only the fields of an activity."""
     pattern = model_pattern(assertion, for_activities=True)
     return _detailed(pattern, pattern.match(as_data(activity), NO_CONVERSATION))
 
 
 def check_activity(activity: Any, assertion: Any) -> bool:
-    __tracebackhide__ = True
+    """Returns whether `activity` matches the pattern `assertion`."""
     return check_activity_verbose(activity, assertion)[0]

@@ -45,10 +45,12 @@ class Integration:
 
     @property
     def agent_url(self) -> str:
+        """The URL of the agent under test."""
         return self._named("agent_url") or _USUAL_AGENT_URL
 
     @property
     def service_url(self) -> str | None:
+        """The URL to which the agent sends its replies, if the class sets one."""
         return self._named("service_url")
 
     def _named(self, setting: str) -> str | None:
@@ -56,6 +58,7 @@ class Integration:
 
     @pytest_asyncio.fixture
     async def environment(self) -> Environment | None:
+        """A fixture: the environment that hosts the sample, or `None` without `_sample_cls`."""
         if self._sample_cls is None:
             if self._environment_cls is not None:
                 raise UsageError(f"{type(self).__name__} has an _environment_cls but no agent. Set _sample_cls.")
@@ -67,6 +70,7 @@ class Integration:
 
     @pytest_asyncio.fixture
     async def sample(self, environment: Environment | None) -> AsyncIterator[Sample | None]:
+        """A fixture: the sample, whose agent is served during the test, or `None` without `_sample_cls`."""
         if environment is None or self._sample_cls is None:
             yield None
             return
@@ -86,6 +90,7 @@ class Integration:
             yield sample
 
     def create_agent_client(self) -> AgentClient:
+        """Makes the client for the `agent_client` fixture. Override it to change that client."""
         # An agent that was built from the sample's settings alone would refuse a token for any other app.
         variables = sdk_variables(self._config_path) if self._agent_reads_environment else {}
         variables |= {name: value for name, value in self._sample_variables.items() if value is not None}
@@ -103,12 +108,14 @@ class Integration:
 
     @pytest_asyncio.fixture
     async def agent_client(self, sample: Sample | None) -> AsyncIterator[AgentClient]:
+        """A fixture: a client that sends activities to the agent."""
         client = self.create_agent_client()
         yield client
         await client.close()
 
     @pytest_asyncio.fixture
     async def response_client(self) -> AsyncIterator[ResponseClient]:
+        """A fixture: an open client that receives the agent's replies."""
         host, port = get_host_and_port(self.service_url) if self.service_url else (LOOPBACK, 0)
         async with ResponseClient(host, port) as client:
             yield client

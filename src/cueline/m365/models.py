@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Mapping
 from enum import Enum
+from importlib import import_module
 from typing import Any
 
 from cueline.checks.activity.fields import with_wire_names
-from cueline.m365.extra import require
-from cueline.support.errors import TargetError
+from cueline.support.errors import TargetError, missing_extra
 from cueline.support.plain import plain
 from cueline.support.secrets import clipped
 
@@ -19,7 +19,7 @@ def is_sdk_activity(value: Any) -> bool:
 
 
 def as_data(value: Any, *, pattern: bool = False) -> Any:
-    """Under wire names. A `pattern` keeps its rules, and takes from a model only the fields that were set."""
+    """Converts to JSON data with camelCase names. A `pattern` keeps its rules, and only the fields that were set."""
     if callable(getattr(value, "model_dump", None)):
         return value.model_dump(mode="json", by_alias=True, exclude_none=True, exclude_unset=pattern)
     if isinstance(value, Mapping):
@@ -38,7 +38,7 @@ def _public(attributes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def wire_fields(activity: Any) -> dict[str, Any]:
-    """Of a text, a dict in either spelling, or an `Activity`."""
+    """Returns the camelCase fields of a text, an `Activity`, or a dict with camelCase or snake_case keys."""
     if isinstance(activity, str):
         return {"type": "message", "text": activity}
     if not isinstance(fields := as_data(activity), dict):
@@ -62,3 +62,11 @@ def populate_activity(original: Any, defaults: Any) -> Any:
     """A copy of an `Activity` or a dict, in which each field that is unset comes from `defaults`."""
     fields = wire_fields(defaults) | wire_fields(original)
     return type(original).model_validate(fields) if is_sdk_activity(original) else fields
+
+
+def require(module: str, feature: str) -> Any:
+    """Imports a module of the `m365` extra, or raises an error that says how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise missing_extra(feature, "m365") from error

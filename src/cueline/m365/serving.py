@@ -18,6 +18,7 @@ _STOP_SECONDS = 5
 
 
 def get_host_and_port(url: str) -> tuple[str, int]:
+    """Returns the host and the port of a URL. The port defaults to 80 for http and 443 for https."""
     try:
         parts = urlsplit(url)
         if parts.hostname and parts.scheme in _USUAL_PORTS:
@@ -28,7 +29,7 @@ def get_host_and_port(url: str) -> tuple[str, int]:
 
 
 def free_port() -> int:
-    """`Environment.create_runner` takes a port, and has no way to say which one it got for 0."""
+    """Finds a free port. `Environment.create_runner` cannot report which port it got for 0."""
     with socket.create_server((LOOPBACK, 0)) as probe:
         return int(probe.getsockname()[1])
 
@@ -46,6 +47,7 @@ class ApplicationRunner:
 
     @property
     def url(self) -> str:
+        """The server's address. If the port was 0, it has the real port once the server has started."""
         host, port = self._address
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
@@ -111,7 +113,7 @@ class ApplicationRunner:
 
 
 async def until_listening(runner: object, host: str, port: int) -> None:
-    """A user's own runner may return before its server is up, and only the port can tell."""
+    """Waits until the port accepts connections. A user's own runner may return before its server is up."""
     deadline = asyncio.get_running_loop().time() + _START_SECONDS
     while asyncio.get_running_loop().time() < deadline:
         if isinstance(runner, ApplicationRunner) and hasattr(runner, "_ended"):

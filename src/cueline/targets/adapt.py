@@ -15,13 +15,14 @@ from cueline.targets.python.function import FunctionTarget
 
 
 def as_target(obj: object, *, stateful: bool = False) -> Target:
+    """Returns a target for a function, a framework's agent or model, or an object with a `session` method."""
     if isinstance(obj, type):
         raise UsageError(f"{obj.__name__} is a class. Give an instance of it, or a function.")
-    if (target := adapted(obj)) is not None:
-        return Configured(target, stateful=True) if stateful else target
-    # Not merely callable: an agent may keep a database's session factory under this name.
-    if inspect.isroutine(getattr(obj, "session", None)):
+    target = adapted(obj)
+    # `session` must be a method: an agent may keep a database's session factory under this name.
+    if target is None and inspect.isroutine(getattr(obj, "session", None)):
         target = cast(Target, obj)
+    if target is not None:
         return Configured(target, stateful=True) if stateful else target
     if callable(obj):
         return FunctionTarget(obj, stateful=stateful)
@@ -57,5 +58,5 @@ class Configured(Wrapper, BuiltInTarget):
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
         run.options = deepcopy(self._options) | run.options
         if self.stateful and not is_stateful(self._target):
-            run.retries = 0  # The target would take it for harmless to send a request twice.
+            run.retries = 0  # The target does not know that it is stateful, so it would send a request twice.
         return self._target.session(run)

@@ -10,14 +10,14 @@ T = TypeVar("T")
 
 
 class Connected(ABC, Generic[T]):
-    """Holds a connection from the first entry to the last exit: one object may be both the target and the judge."""
+    """Keeps a connection open from the first `async with` to the last, so one object can be target and judge."""
 
     _held: tuple[T, AsyncExitStack] | None = None
     _entries = 0
 
     @abstractmethod
     async def _connect(self, stack: AsyncExitStack) -> T:
-        """The place to import an HTTP library, which is slow. `stack` closes the connection."""
+        """Opens the connection, which `stack` closes. Import slow libraries here, and not at the top of the module."""
 
     async def __aenter__(self) -> Self:
         if self._held is None:
@@ -39,16 +39,18 @@ class Connected(ABC, Generic[T]):
 
 
 class Wrapper:
-    """Opens and closes the target or judge that it wraps."""
+    """Opens the targets or judges that it wraps, in order, and closes them in reverse order."""
 
-    def __init__(self, wrapped: object) -> None:
-        self._wrapped = wrapped
+    def __init__(self, *wrapped: object) -> None:
+        self._wrapped = [each for each in wrapped if isinstance(each, AbstractAsyncContextManager)]
+        self._entered: list[AsyncExitStack] = []
 
     async def __aenter__(self) -> Self:
-        if isinstance(self._wrapped, AbstractAsyncContextManager):
-            await self._wrapped.__aenter__()
+        async with AsyncExitStack() as stack:
+            for each in self._wrapped:
+                await stack.enter_async_context(each)
+            self._entered.append(stack.pop_all())
         return self
 
     async def __aexit__(self, *exception: Any) -> None:
-        if isinstance(self._wrapped, AbstractAsyncContextManager):
-            await self._wrapped.__aexit__(*exception)
+        await self._entered.pop().__aexit__(*exception)

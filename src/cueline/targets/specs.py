@@ -43,6 +43,7 @@ def names_object(spec: str) -> bool:
 
 
 def make_target(spec: str, table: Mapping[str, Any], root: Path) -> Target:
+    """Makes the target for `spec`, with the keys in `table`. Relative paths start from `root`."""
     prefix, colon, rest = spec.partition(":")
     if not colon and prefix != "mcp":
         raise UsageError(

@@ -21,7 +21,7 @@ _MOST_FUNCTIONS = 100
 
 
 def all_of(parts: Iterable[Iterable[str] | None]) -> Names:
-    """The names in all the `parts`, which are unknown if any part is."""
+    """Returns the union of `parts`, or `None` if any part is unknown."""
     names: set[str] = set()
     for part in parts:
         if part is None:
@@ -32,7 +32,7 @@ def all_of(parts: Iterable[Iterable[str] | None]) -> Names:
 
 def names_in_options(options: Mapping[str, Any]) -> Names:
     """The tools that a model's request parameters offer."""
-    return all_of(_in_option(key, value) for key, value in options.items() if value is not None)
+    return all_of([_in_option(key, value) for key, value in options.items() if value is not None])
 
 
 def _in_option(key: str, value: Any) -> Names:
@@ -58,7 +58,7 @@ def name_of_function_tool(name: str, function: object) -> Names:
 
 
 def may_run_agent(function: object) -> bool:
-    """Judged by the names in its code, and in that of the functions that it refers to. In doubt, it may."""
+    """Guesses from the names in the function's code, and in the functions it uses. Returns `True` in doubt."""
     waiting = [function]
     seen: set[FunctionType] = set()
     while waiting:

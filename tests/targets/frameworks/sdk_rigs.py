@@ -18,8 +18,8 @@ class _Named(ModelTarget):
     def __init__(self, target):
         self.target = target
 
-    def exchange(self, conversation, tools, run):
-        return self.target.exchange(conversation, tools, replace(run, options={"model": "m", **run.options}))
+    def exchange(self, history, tools, run):
+        return self.target.exchange(history, tools, replace(run, options={"model": "m", **run.options}))
 
 
 class Blocking:

@@ -35,10 +35,9 @@ class CallbackServer:
 
     async def __aenter__(self) -> Self:
         ipv6 = ":" in self._host
+        family = socket.AF_INET6 if ipv6 else socket.AF_INET
         try:
-            listener = socket.create_server(
-                (self._host, self._port), family=socket.AF_INET6 if ipv6 else socket.AF_INET
-            )
+            listener = socket.create_server((self._host, self._port), family=family)
         except (OSError, OverflowError) as error:
             raise UsageError(
                 f"cannot listen for the agent's replies on {self._host}, port {self._port}: {error}. "
@@ -70,7 +69,7 @@ class CallbackServer:
     async def _answer(self, request: web.Request) -> web.Response:
         address = _ADDRESS.fullmatch(request.rel_url.raw_path)
         if address is None or (inbox := self._inboxes.get(address["key"] or "")) is None:
-            return _refusal(404, "No open conversation has this address.")
+            return _error_response(404, "No open conversation has this address.")
         active_project.variable.set(inbox.project)
         rest = (address["rest"] or "").rstrip("/")
         if request.method == "GET" and (lookup := _MEMBERS.fullmatch(rest)):
@@ -85,7 +84,7 @@ class CallbackServer:
             if request.method == "DELETE" and place["id"]:
                 deleted = {"conversation": {"id": unquote(place["conversation"])}}
                 return _keep(inbox, deleted, type="messageDelete", id=unquote(place["id"]))
-        return _refusal(404, f"cueline does not serve {request.method} at this address.")
+        return _error_response(404, f"cueline does not serve {request.method} at this address.")
 
 
 async def _body(inbox: Inbox, request: web.Request) -> dict[str, Any]:
@@ -108,7 +107,7 @@ async def _body(inbox: Inbox, request: web.Request) -> dict[str, Any]:
 def _keep(inbox: Inbox, activity: dict[str, Any], **assigned: str) -> web.Response:
     inbox.add(activity | assigned)
     if inbox.broken.is_set():
-        return _refusal(400, "This conversation was ended by an activity that could not be taken.")
+        return _error_response(400, "This conversation was ended by an activity that could not be taken.")
     return web.json_response({"id": assigned["id"]})
 
 
@@ -125,8 +124,8 @@ def _members(inbox: Inbox, lookup: re.Match[str]) -> web.Response:
         members = list(inbox.members.values())
         return web.json_response({"members": members} if lookup["paged"] else members)
     member = inbox.members.get(unquote(lookup["id"]))
-    return web.json_response(member) if member else _refusal(404, "The conversation has no such member.")
+    return web.json_response(member) if member else _error_response(404, "The conversation has no such member.")
 
 
-def _refusal(status: int, message: str) -> web.Response:
+def _error_response(status: int, message: str) -> web.Response:
     return web.json_response({"error": {"code": str(status), "message": message}}, status=status)

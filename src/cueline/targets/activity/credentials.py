@@ -62,14 +62,13 @@ def read_env_file(path: str | Path) -> dict[str, str]:
 
 
 def find_credentials(
-    *,
     client_id: str | None = None,
     client_secret: str | None = None,
     tenant_id: str | None = None,
     authority: str | None = None,
     env_file: str | Path | None = None,
 ) -> Credentials | None:
-    """Arguments beat the file, which beats the environment. `None` means that no token is to be sent."""
+    """Arguments override the file, which overrides the environment. Returns `None` if no token is needed."""
     sources = (read_env_file(env_file) if env_file else {}, os.environ)
 
     def variable(name: str) -> str:
@@ -106,7 +105,7 @@ class Tokens:
         self._lock = asyncio.Lock()
 
     async def get(self) -> str:
-        """Raises `TargetError` if there is no token to be had."""
+        """Returns a token. Raises `TargetError` if signing in fails."""
         async with self._lock:
             answer = await in_thread(self._acquire)
         if not (token := answer.get("access_token")):

@@ -10,7 +10,7 @@ from cueline.support.errors import TargetError
 from cueline.support.limits import require_shallow, too_deep
 from cueline.targets.activity.credentials import PREFIX, Tokens
 from cueline.targets.http.client import JsonEndpoint
-from cueline.targets.http.responses import not_json
+from cueline.targets.http.responses import ResponseReader, not_json
 
 
 class AgentEndpoint(JsonEndpoint):
@@ -20,20 +20,21 @@ class AgentEndpoint(JsonEndpoint):
         self._tokens = tokens
 
     async def sign_in(self) -> None:
+        """Gets a current token for the next request, if the agent needs one."""
         if self._tokens:
             self._headers["authorization"] = f"Bearer {await self._tokens.get()}"
 
     async def deliver(self, activity: Mapping[str, Any]) -> dict[str, Any]:
         """Gives the `status` and `body`. It never retries: the agent may have acted on the first attempt."""
         await self.sign_in()
-        response, content = await self._post_once(msgspec.json.encode(activity))
+        response, content = await self._attempt(msgspec.json.encode(activity), ResponseReader.read)
         # An invoke's handler may answer with these itself, as it does to ask its user to sign in.
         if response.status in (401, 403) and activity["type"] != "invoke":
             raise TargetError(f"{self.address} answered with HTTP {response.status}. {self._remedy()}")
         try:
             body = msgspec.json.decode(content.removeprefix(BOM_UTF8))
         except (msgspec.DecodeError, UnicodeDecodeError):
-            # A bare word such as "OK" is an answer. A sign-in page or half an object would meet every `none`.
+            # A bare word such as "OK" is an answer. A sign-in page or cut JSON would pass every `none`.
             if 200 <= response.status < 300 and content.lstrip().startswith((b"<", b"{", b"[")):
                 raise not_json(self.address, content) from None
             body = content.decode("utf-8", "replace") or None

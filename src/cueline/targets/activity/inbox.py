@@ -23,7 +23,7 @@ class Inbox:
         """Set once something that the agent sent had to be refused, so that its reply is not whole."""
         self._problem = ""
         self._activities: list[dict[str, Any]] = []
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
         self._bytes = 0
         self.project = active_project.current()
         """Its limits apply to the callbacks, which arrive in the server's own tasks."""
@@ -32,7 +32,7 @@ class Inbox:
         self._bytes = 0
 
     def has_room(self, size: int) -> bool:
-        """Counts bytes as they arrive, and breaks once the turn has too many."""
+        """Counts bytes as they arrive. Marks the inbox as broken once the turn has too many."""
         self._bytes += size
         if self._bytes > limits().reply_bytes:
             self.fail(str(too_long("what the agent sent in one turn")))
@@ -43,14 +43,16 @@ class Inbox:
             self.fail(too_many())
         else:
             self._activities.append(activity)
-            self._news.set()
+            self._changed.set()
 
     def fail(self, problem: str) -> None:
+        """Marks the inbox as broken. Only the first problem is reported."""
         self._problem = self._problem or problem
         self.broken.set()
-        self._news.set()
+        self._changed.set()
 
     def require_whole(self) -> None:
+        """Raises `TargetError` if the inbox is broken."""
         if self.broken.is_set():
             raise TargetError(self._problem)
 
@@ -58,9 +60,9 @@ class Inbox:
         """What came since the last call, in order of arrival. Raises `TargetError` if the inbox is broken."""
         self.require_whole()
         taken, self._activities = self._activities, []
-        self._news.clear()
+        self._changed.clear()
         return taken
 
     async def wait(self) -> None:
         """Returns as soon as there is something to take."""
-        await self._news.wait()
+        await self._changed.wait()

@@ -23,11 +23,8 @@ class Isolation:
             conversation["id"] = f"{conversation['id']}{self._mark}"
         if not self._isolates_users:
             return
-        present = [
-            activity["from"],
-            *_accounts(activity.get("membersAdded")),
-            *_accounts(activity.get("membersRemoved")),
-        ]
+        changed = [*_accounts(activity.get("membersAdded")), *_accounts(activity.get("membersRemoved"))]
+        present = [activity["from"], *changed]
         # An agent compares ids with its own to know that it is the one who joined or was mentioned.
         self._users |= {str(account["id"]) for account in present} - {activity["recipient"]["id"]}
         mentioned = [entity.get("mentioned") for entity in _mappings(activity.get("entities"))]

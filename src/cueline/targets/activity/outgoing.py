@@ -13,6 +13,7 @@ DEFAULT_CHANNEL = "emulator"
 
 
 def fields_of(input: Input) -> Mapping[str, Any]:
+    """Converts an input to the fields of an activity. Images become attachments."""
     if isinstance(input, Activity):
         return input.fields
     fields: dict[str, Any] = {"text": input.text}

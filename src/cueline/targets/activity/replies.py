@@ -9,7 +9,7 @@ from cueline.support.secrets import clipped
 
 
 def final_text(activities: Iterable[dict[str, Any]]) -> str | None:
-    """The messages that a user would be left looking at."""
+    """The text that a user sees in the end, after all updates, deletions and streams."""
     texts: dict[object, object] = {}
     # A stream's final message has an id of its own, and can be updated under either.
     streams: dict[str, object] = {}
@@ -34,15 +34,14 @@ def final_text(activities: Iterable[dict[str, Any]]) -> str | None:
 
 
 def _stream_info(activity: dict[str, Any]) -> dict[str, Any]:
-    entities = activity.get("entities")
-    for entity in entities if isinstance(entities, list) else ():
+    for entity in entities if isinstance(entities := activity.get("entities"), list) else ():
         if isinstance(entity, dict) and str(entity.get("type")).lower() == "streaminfo":
             return entity
     return data if isinstance(data := activity.get("channelData"), dict) else {}
 
 
 def require_no_crash(activities: Iterable[dict[str, Any]]) -> None:
-    """The SDK answers with HTTP 202 even when a handler raises, and tells of it only in these ways."""
+    """Raises if an activity reports a crash. The status cannot show one: the SDK answers HTTP 202 even then."""
     for activity in activities:
         match activity:
             case {"type": "message", "text": str(text)} if text.startswith("Exception caught :"):

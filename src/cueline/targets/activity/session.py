@@ -28,12 +28,8 @@ class _Turn:
     response: dict[str, Any] | None = None
 
     def reply(self) -> Reply:
-        return Reply(
-            final_text(self.answers),
-            activities=list(self.activities),
-            carried=list(self.carried) or None,
-            response=self.response,
-        )
+        text, carried = final_text(self.answers), list(self.carried) or None
+        return Reply(text, activities=list(self.activities), carried=carried, response=self.response)
 
 
 class ActivitySession:
@@ -51,26 +47,26 @@ class ActivitySession:
         self._input_ids.add(activity["id"])
         self._isolation.mark(activity)
         self._inbox.members[activity["from"]["id"]] = activity["from"]
-        self._take_in(self._inbox.take(), before_input=True)
+        self._collect(self._inbox.take(), before_input=True)
         self._inbox.start_turn()
         response = await self._deliver(activity)
         inline: list[dict[str, Any]] = []
         if activity.get("deliveryMode") == "expectReplies":
             inline, response = expected_replies(response, invoke=activity["type"] == "invoke")
         self._turn.response = self._isolation.unmarked(response)
-        self._take_in([*self._inbox.take(), *inline])
+        self._collect([*self._inbox.take(), *inline])
         return self._turn.reply()
 
     async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
         known = len(self._turn.activities)
-        self._take_in(self._inbox.take())
+        self._collect(self._inbox.take())
         if seconds > 0:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     while not (until_more and len(self._turn.activities) > known):
                         await self._inbox.wait()
-                        self._take_in(self._inbox.take())
-            self._take_in(self._inbox.take())
+                        self._collect(self._inbox.take())
+            self._collect(self._inbox.take())
         return self._turn.reply() if len(self._turn.activities) > known else None
 
     async def _deliver(self, activity: dict[str, Any]) -> dict[str, Any]:
@@ -86,7 +82,7 @@ class ActivitySession:
         self._inbox.require_whole()
         return posted.result()
 
-    def _take_in(self, arrived: list[dict[str, Any]], *, before_input: bool = False) -> None:
+    def _collect(self, arrived: list[dict[str, Any]], *, before_input: bool = False) -> None:
         turn = self._turn
         own = [self._isolation.unmarked(each) for each in arrived if not self._isolation.is_foreign(each)]
         positions = enumerate(own, len(turn.activities))

@@ -57,6 +57,7 @@ class ActivityTarget(Connected[tuple["AgentEndpoint", "CallbackServer"]], BuiltI
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:
+        """Starts a new conversation with the agent. The target must be open."""
         from cueline.targets.activity.session import ActivitySession
 
         endpoint, server = self._connection()
@@ -73,11 +74,7 @@ class ActivityTarget(Connected[tuple["AgentEndpoint", "CallbackServer"]], BuiltI
         if self.anonymous:
             return None
         credentials = find_credentials(
-            client_id=self.client_id,
-            client_secret=self.client_secret,
-            tenant_id=self.tenant_id,
-            authority=self.authority,
-            env_file=self.env_file,
+            self.client_id, self.client_secret, self.tenant_id, self.authority, self.env_file
         )
         if credentials and any(name.lower() == "authorization" for name in self.headers):
             raise UsageError(

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, cast
@@ -22,6 +22,7 @@ from cueline.support.threads import in_thread
 from cueline.targets.adapt import as_target
 from cueline.targets.app.output import ChildOutput
 from cueline.targets.http.addressing import is_web_address
+from cueline.targets.lifetime import Wrapper
 
 # A dying app drops its connections a moment before its exit can be seen.
 _EXIT_SECONDS = 0.5
@@ -57,7 +58,7 @@ class App(BuiltInTarget):
 
     async def __aenter__(self) -> Self:
         protect_settings([self._env, self._command, str(self._url)])
-        await self._refuse_if_taken()
+        await self._require_free_port()
         async with AsyncExitStack() as stack:
             self._output = ChildOutput()
             stack.callback(self._output.close)
@@ -66,8 +67,7 @@ class App(BuiltInTarget):
             self._ended = asyncio.create_task(self._watch())
             stack.push_async_callback(self._stop)
             await self._wait_until_ready()
-            if isinstance(self._target, AbstractAsyncContextManager):
-                await stack.enter_async_context(self._target)
+            await stack.enter_async_context(Wrapper(self._target))
             self._stack = stack.pop_all()
         return self
 
@@ -79,12 +79,13 @@ class App(BuiltInTarget):
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:
+        """Starts a session with the wrapped target. Its calls fail if the app has exited."""
         async with AsyncExitStack() as stack:
             async with self._running():
                 session = await stack.enter_async_context(self._target.session(run))
             yield (_ListeningSession if hasattr(session, "listen") else _Session)(self, session)
 
-    async def _refuse_if_taken(self) -> None:
+    async def _require_free_port(self) -> None:
         try:
             async with asyncio.timeout(min(self._timeout, 5)):
                 _, writer = await asyncio.open_connection(self._url.host, self._url.port)
@@ -105,7 +106,7 @@ class App(BuiltInTarget):
             local = shutil.which(str(Path(self._cwd or ".", program)))  # It fails on a Path before Python 3.12.
             program = local or shutil.which(program, path=env.get("PATH")) or program
         try:
-            return _apart(
+            return _start_in_own_group(
                 [program, *arguments],
                 env=env,
                 cwd=self._cwd,
@@ -151,7 +152,7 @@ class App(BuiltInTarget):
                         last = str(error)
                     await asyncio.wait([self._ended], timeout=0.05)
         if self._process.poll() is not None:
-            raise UsageError(self._death(f"before {self._shown_url} answered"))
+            raise UsageError(self._exit_message(f"before {self._shown_url} answered"))
         raise UsageError(
             f"{self._name} was not ready at {self._shown_url} after {self._timeout:g} s ({last}). "
             f"Check 'ready_url', or raise the app's 'timeout'.{self._output.tail()}"
@@ -159,7 +160,7 @@ class App(BuiltInTarget):
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
-        """No reply counts once the app is gone: it may have come from something else."""
+        """Fails the call if the app has exited, since a reply may then have come from another program."""
         self._require_alive()
         try:
             # Some clients would wait forever for an app that died in the middle of its answer.
@@ -177,9 +178,9 @@ class App(BuiltInTarget):
 
     def _require_alive(self) -> None:
         if self._process.poll() is not None:
-            raise TargetUnusable(self._death("during the tests")) from None
+            raise TargetUnusable(self._exit_message("during the tests")) from None
 
-    def _death(self, when: str) -> str:
+    def _exit_message(self, when: str) -> str:
         code = self._process.returncode
         how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
         return f"{self._name} {how} {when}.{self._output.tail()}"
@@ -204,13 +205,13 @@ class _ListeningSession(_Session):
 def _guard_for(process: subprocess.Popen[bytes]) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("guard.py")), str(process.pid)]
     try:
-        return _apart(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        return _start_in_own_group(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     except BaseException:
         process.kill()
         raise
 
 
-def _apart(command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+def _start_in_own_group(command: list[str], **options: Any) -> subprocess.Popen[bytes]:
     """In a process group of its own, which Ctrl-C does not reach and which can be stopped as one."""
     if sys.platform == "win32":
         options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP

@@ -22,6 +22,7 @@ _ADAPTERS = {
 
 
 def adapted(obj: object) -> Target | None:
+    """Returns a target for an object of a known framework, or `None` for any other object."""
     for package in dict.fromkeys(kind.__module__.partition(".")[0] for kind in type(obj).__mro__):
         if (adapt := _adapter(package)) and (target := adapt(obj)) is not None:
             return target

@@ -18,14 +18,16 @@ from cueline.model.tools import Tool
 from cueline.support.errors import UsageError
 from cueline.support.plain import plain
 from cueline.targets.frameworks.agent_framework_tools import tool_names
+from cueline.targets.history import History
 from cueline.targets.http.circuit_breaker import CircuitBreaker
+from cueline.targets.lifetime import Wrapper
 from cueline.targets.models import provider_sdks as sdks
 from cueline.targets.models.openai_messages import as_text, read_usage, to_dicts
 from cueline.targets.models.tool_loop import Exchange, ModelTarget
 from cueline.targets.reply_parts import give_result, joined, with_nested
 from cueline.targets.tool_names import Names
 
-_WATCHER: ContextVar["_Watcher | None"] = ContextVar("watcher", default=None)
+_RECORDER: ContextVar["_CallRecorder | None"] = ContextVar("recorder", default=None)
 
 
 def adapt(obj: object) -> Target | None:
@@ -43,11 +45,8 @@ class _Agent(BuiltInTarget):
     async def __aenter__(self) -> Self:
         # Entering the agent itself would close the user's client for good at the end. Left alone, its MCP servers
         # would be started by the first run's task and never stopped.
-        async with AsyncExitStack() as stack:
-            for server in getattr(self._agent, "mcp_tools", ()):
-                if not server.is_connected:
-                    await stack.enter_async_context(server)
-            await self._stack.enter_async_context(stack.pop_all())
+        servers = [server for server in getattr(self._agent, "mcp_tools", ()) if not server.is_connected]
+        await self._stack.enter_async_context(Wrapper(*servers))
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -70,13 +69,12 @@ class _Agent(BuiltInTarget):
 
 class _AgentSession:
     def __init__(self, agent: Any, breaker: CircuitBreaker, run: Run) -> None:
-        self._agent = agent
-        self._breaker = breaker
-        self._run = run
+        self._agent, self._breaker, self._run = agent, breaker, run
+        self._history = History()
         self._session: Any = None
 
     async def send(self, input: Input, history: Sequence[Message]) -> Reply:
-        messages = _messages([*history, as_message(input)])
+        messages = _messages(self._history.update([*history, as_message(input)]))
         # A later turn has no history only with `stateful = true`, where the agent's own memory is to be used.
         if self._session is None or history:
             self._session = self._without_history(self._session)
@@ -85,17 +83,17 @@ class _AgentSession:
             keywords["options"] = deepcopy(self._run.options)
         if self._run.context:
             keywords["function_invocation_kwargs"] = self._run.context
-        meter, watcher = _Meter(), _Watcher()
+        usage_check, recorder = _UsageCheck(), _CallRecorder()
         if isinstance(self._agent, af.Agent) and isinstance(self._agent.client, af.ChatMiddlewareLayer):
-            keywords["middleware"] = [meter]
+            keywords["middleware"] = [usage_check]
         if _runs_tools(self._agent):
-            keywords.setdefault("middleware", []).append(watcher)
+            keywords.setdefault("middleware", []).append(recorder)
 
         async def ask() -> Reply:
-            with watcher.active():
+            with recorder.active():
                 reply = _reply(await self._agent.run(messages, **keywords))
-            reply = replace(reply, tool_calls=with_nested(reply.tool_calls or (), watcher.led_to()))
-            return replace(reply, usage=None) if meter.missed else reply
+            reply = replace(reply, tool_calls=with_nested(reply.tool_calls or (), recorder.nested_calls()))
+            return replace(reply, usage=None) if usage_check.missed else reply
 
         reply = await sdks.guarded(self._breaker, ask)
         # A workflow or a remote agent need not show the calls that it makes.
@@ -111,7 +109,7 @@ class _AgentSession:
         return session
 
 
-class _Meter(af.ChatMiddleware):
+class _UsageCheck(af.ChatMiddleware):
     """Notices a request whose tokens were not counted, which the framework's sum treats as free."""
 
     missed = False
@@ -121,20 +119,20 @@ class _Meter(af.ChatMiddleware):
         self.missed |= _usage(context.result) is None
 
 
-class _Watcher(af.FunctionMiddleware):
+class _CallRecorder(af.FunctionMiddleware):
     """Sees the tools that one agent runs, and follows those made by `as_tool` into their agents."""
 
     def __init__(self) -> None:
-        self._ran: list[tuple[ToolCall, _Watcher]] = []
+        self._ran: list[tuple[ToolCall, _CallRecorder]] = []
         self._original: Any = None
 
     @contextmanager
     def active(self, agent: Any = None) -> Iterator[None]:
-        """`as_tool` hands on no middleware, so this joins that of `agent` meanwhile, and ignores its other runs."""
-        token = _WATCHER.set(self)
+        """Joins the middleware of `agent` for this call only, since `as_tool` does not pass middleware on."""
+        token = _RECORDER.set(self)
         if joins := _runs_tools(agent):
-            # While calls overlap, only the watchers that came earlier know what the agent had.
-            earlier = (each._original for each in agent.middleware or () if isinstance(each, _Watcher))
+            # While calls overlap, only the recorders that came earlier know what the agent had.
+            earlier = (each._original for each in agent.middleware or () if isinstance(each, _CallRecorder))
             self._original = next(earlier, agent.middleware)
             agent.middleware = [*(agent.middleware or ()), self]
         try:
@@ -143,21 +141,21 @@ class _Watcher(af.FunctionMiddleware):
             if joins:
                 rest = [each for each in agent.middleware or () if each is not self]
                 agent.middleware = self._original if rest == list(self._original or ()) else rest
-            _WATCHER.reset(token)
+            _RECORDER.reset(token)
 
     async def process(self, context: af.FunctionInvocationContext, call_next: Callable[[], Awaitable[None]]) -> None:
-        if _WATCHER.get() is not self:
+        if _RECORDER.get() is not self:
             await call_next()
             return
         call = ToolCall(context.function.name, plain(context.arguments), id=context.metadata.get("call_id"))
-        at, inner = len(self._ran), _Watcher()
+        at, inner = len(self._ran), _CallRecorder()
         self._ran.append((call, inner))
         # The link from a tool to its agent has no public accessor.
         with inner.active(getattr(context.function, "_wrapped_agent", None)):
             await call_next()
         self._ran[at] = (replace(call, result=_text_of(context.result)), inner)
 
-    def led_to(self) -> list[tuple[str | None, list[ToolCall]]]:
+    def nested_calls(self) -> list[tuple[str | None, list[ToolCall]]]:
         return [(call.id, list(inner._calls())) for call, inner in self._ran]
 
     def _calls(self) -> Iterator[ToolCall]:
@@ -178,26 +176,19 @@ class _Client(ModelTarget):
         self._client = client
         self._breaker = CircuitBreaker()
 
-    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
+    def exchange(self, history: History, tools: Sequence[Tool], run: Run) -> Exchange:
         options = deepcopy(run.options)
         if tools:
             options["tools"] = [*options.get("tools", ()), *map(_declared, tools)]
-        return _Exchange(_retrying(self._client, run.retries), self._breaker, _messages(conversation), options)
+        exchange = _Exchange(_retrying(self._client, run.retries), _messages(history), options)
+        return sdks.GuardedExchange(self._breaker, exchange)
 
 
 class _Exchange:
-    def __init__(
-        self, client: Any, breaker: CircuitBreaker, messages: list[af.Message], options: dict[str, Any]
-    ) -> None:
-        self._client = client
-        self._breaker = breaker
-        self._messages = messages
-        self._options = options
+    def __init__(self, client: Any, messages: list[af.Message], options: dict[str, Any]) -> None:
+        self._client, self._messages, self._options = client, messages, options
 
     async def ask(self) -> Reply:
-        return await sdks.guarded(self._breaker, self._ask)
-
-    async def _ask(self) -> Reply:
         response = await self._client.get_response(list(self._messages), options=dict(self._options))
         self._messages += response.messages
         reply = _reply(response)
@@ -210,7 +201,7 @@ class _Exchange:
 
 
 def _is_stock(obj: object) -> bool:
-    """A user's subclass may keep state on itself, which a copy for each run would lose."""
+    """Whether the class is the framework's own. A user's subclass may hold state, which a copy would lose."""
     return type(obj).__module__.startswith("agent_framework")
 
 
@@ -225,8 +216,8 @@ def _declared(tool: Tool) -> af.FunctionTool:
     return af.FunctionTool(name=tool.name, description=tool.description, input_model=tool.parameters)
 
 
-def _messages(conversation: Sequence[Message]) -> list[af.Message]:
-    return [af.Message(message["role"], _contents(message)) for message in to_dicts(conversation)]
+def _messages(history: History) -> list[af.Message]:
+    return [af.Message(message["role"], _contents(message)) for message in history.converted(to_dicts)]
 
 
 def _contents(message: dict[str, Any]) -> list[af.Content]:

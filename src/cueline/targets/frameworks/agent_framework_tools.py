@@ -40,6 +40,6 @@ def _may_gain_tools(agent: Any) -> bool:
     middleware = [*(agent.middleware or ())]
     for kind in ("chat_middleware", "function_middleware"):
         middleware += getattr(agent.client, kind, None) or ()
-    # While a sub-agent runs, cueline's own watcher is among its middleware.
+    # While a sub-agent runs, cueline's own recorder is among its middleware.
     has_middleware = any(not type(each).__module__.startswith("cueline.") for each in middleware)
     return bool(agent.mcp_tools) or has_providers or has_middleware

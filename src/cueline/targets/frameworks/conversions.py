@@ -56,7 +56,7 @@ def _validated(value: Any, kind: Any) -> Any:
     return TypeAdapter(tuple[kind], config=config).validate_python((value,))[0]
 
 
-def deliverable(messages: Sequence[Message]) -> Iterator[Message]:
+def with_complete_calls(messages: Sequence[Message]) -> Iterator[Message]:
     """`messages` with an id and a result on every call, which model APIs require."""
     for message in messages:
         if message.role == "tool":
@@ -72,4 +72,4 @@ def deliverable(messages: Sequence[Message]) -> Iterator[Message]:
             replace(call, id=call.id or f"cue{uuid4().hex[:6]}", result=call.result if call.has_result else "")
             for call in message.tool_calls
         )
-        yield replace_fields(message, tool_calls=calls)
+        yield replace_fields(message, tool_calls=calls) if calls else message

@@ -15,7 +15,8 @@ from cueline.model.target import Run, Target
 from cueline.model.tools import Tool
 from cueline.support.errors import TargetError
 from cueline.support.plain import plain
-from cueline.targets.frameworks.conversions import deliverable
+from cueline.targets.frameworks.conversions import with_complete_calls
+from cueline.targets.history import History
 from cueline.targets.models.openai_messages import as_text, to_dicts, tool_dict
 from cueline.targets.models.tool_loop import Exchange, ModelTarget
 from cueline.targets.reply_parts import counted, joined
@@ -46,9 +47,9 @@ class _Model(ModelTarget):
     def _own_tool_names(self) -> Names:
         return _bound_tool_names(self.runnable)
 
-    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
+    def exchange(self, history: History, tools: Sequence[Tool], run: Run) -> Exchange:
         runnable = _with_tools(self.runnable, tools, {}) if tools else self.runnable
-        return _Exchange(runnable, to_messages(conversation), dict(run.options))
+        return _Exchange(runnable, to_messages(history.messages), dict(run.options))
 
 
 def _bound_tool_names(runnable: Any) -> Names:
@@ -99,9 +100,9 @@ class _Exchange:
 
 
 def to_messages(conversation: Sequence[Message]) -> list[BaseMessage]:
-    """Each has an id, by which a graph's new messages are told from those that it was sent."""
+    """Converts to LangChain's messages. Each gets an id, so that a graph's new messages can be recognised."""
     messages: list[BaseMessage] = []
-    for message in deliverable(conversation):
+    for message in with_complete_calls(conversation):
         if calls := message.tool_calls:
             messages += [_request(calls), *map(_result, calls)]
         if message.content or not calls:
@@ -114,13 +115,9 @@ def to_messages(conversation: Sequence[Message]) -> list[BaseMessage]:
 
 def _request(calls: Sequence[ToolCall]) -> AIMessage:
     written = [{"name": call.name, "args": plain(call.arguments), "id": call.id} for call in calls]
-    return AIMessage(
-        "",
-        tool_calls=[each for each in written if isinstance(each["args"], dict)],
-        invalid_tool_calls=[
-            each | {"args": as_text(each["args"])} for each in written if not isinstance(each["args"], dict)
-        ],
-    )
+    invalid = [each | {"args": as_text(each["args"])} for each in written if not isinstance(each["args"], dict)]
+    valid = [each for each in written if isinstance(each["args"], dict)]
+    return AIMessage("", tool_calls=valid, invalid_tool_calls=invalid)
 
 
 def _result(call: ToolCall) -> ToolMessage:
@@ -133,6 +130,7 @@ def usage_of(message: object) -> Usage | None:
 
 
 def reply_of(message: AIMessage) -> Reply:
+    """Converts one message of a model to a reply, with its calls, usage and ending."""
     written: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
     calls = [ToolCall(each["name"] or "", each["args"], id=each["id"]) for each in written]
     reply = Reply(str(message.text) or (None if calls else ""), tool_calls=calls, usage=usage_of(message))

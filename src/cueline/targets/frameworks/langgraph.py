@@ -13,8 +13,10 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Interrupt
 
@@ -25,10 +27,9 @@ from cueline.support.plain import plain
 from cueline.support.threads import in_thread
 from cueline.targets.frameworks.conversions import as_declared
 from cueline.targets.frameworks.langchain import reply_of, to_messages, usage_of
-from cueline.targets.frameworks.langgraph_tools import tool_names
 from cueline.targets.models.openai_messages import as_text
 from cueline.targets.reply_parts import as_nested, give_result, joined, total_usage
-from cueline.targets.tool_names import Names
+from cueline.targets.tool_names import Names, all_of, may_run_agent, name_of_function_tool
 
 Graph = Pregel[Any, Any, Any, Any]
 
@@ -45,7 +46,7 @@ class _Graph(BuiltInTarget):
         self.stateful = isinstance(graph.checkpointer, BaseCheckpointSaver)
 
     def _tool_names(self, run: Run) -> Names:
-        return tool_names(self._graph)
+        return _tool_names_of(self._graph)
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:
@@ -53,14 +54,14 @@ class _Graph(BuiltInTarget):
         if "messages" not in graph.channels:
             raise TargetError("the graph's state has no 'messages'. Add that key, or test a function that calls it.")
         if isinstance(graph.checkpointer, BaseCheckpointSaver):
-            yield _GraphSession(graph, run, remembers=True, blocks=await _only_blocks(graph.checkpointer, run))
+            yield _GraphSession(graph, run, remembers=True, blocks=await _is_sync_only(graph.checkpointer, run))
         else:
             # An interrupt cannot be resumed without a checkpointer.
-            graph = graph.copy({"checkpointer": InMemorySaver(serde=_Shelf())})
+            graph = graph.copy({"checkpointer": InMemorySaver(serde=_InMemorySerializer())})
             yield _GraphSession(graph, run, remembers=False, blocks=False)
 
 
-async def _only_blocks(saver: BaseCheckpointSaver[Any], run: Run) -> bool:
+async def _is_sync_only(saver: BaseCheckpointSaver[Any], run: Run) -> bool:
     """Checkpointers such as `SqliteSaver` have no async methods."""
     try:
         await saver.aget_tuple({"configurable": {"thread_id": run.id, "checkpoint_ns": ""}})
@@ -69,7 +70,7 @@ async def _only_blocks(saver: BaseCheckpointSaver[Any], run: Run) -> bool:
     return False
 
 
-class _Shelf:
+class _InMemorySerializer:
     """Keeps values instead of serialising them, since a graph without a checkpointer may hold anything."""
 
     def __init__(self) -> None:
@@ -103,10 +104,10 @@ class _GraphSession:
     async def send(self, input: Input, history: Sequence[Message]) -> Reply:
         request = self._request(as_message(input), history)
         self._delivered = 0 if self._remembers else len(history) + 2
-        earlier, watcher = self._messages, _Watcher()
+        earlier, recorder = self._messages, _CallRecorder()
         updates: dict[str, Any] = {}
         self._interrupts = []
-        for mode, chunk in await self._chunks(request, watcher):
+        for mode, chunk in await self._chunks(request, recorder):
             if mode == "values":
                 self._messages = _messages_in(chunk)
             elif "__interrupt__" in chunk:
@@ -121,7 +122,7 @@ class _GraphSession:
                     for each in update if isinstance(update, list) else [update]:
                         updates |= each if isinstance(each, Mapping) else {}
         # From the updates, since the state may still hold the structured response of an earlier turn.
-        return self._reply(_without(self._messages, earlier), earlier, watcher, updates.get("structured_response"))
+        return self._reply(_without(self._messages, earlier), earlier, recorder, updates.get("structured_response"))
 
     def _request(self, message: Message, history: Sequence[Message]) -> Any:
         if self._interrupts:
@@ -134,17 +135,17 @@ class _GraphSession:
         self._messages = [*self._messages, *sent]
         return {"messages": sent}
 
-    async def _chunks(self, request: Any, watcher: "_Watcher") -> list[Any]:
-        config: RunnableConfig = {
-            "configurable": {**self._run.options, "thread_id": self._thread},
-            "callbacks": [watcher],
-        }
+    async def _chunks(self, request: Any, recorder: "_CallRecorder") -> list[Any]:
+        configurable = {**self._run.options, "thread_id": self._thread}
+        config: RunnableConfig = {"configurable": configurable, "callbacks": [recorder]}
         keywords: dict[str, Any] = {"context": self._context, "stream_mode": ["updates", "values"]}
         if self._blocks:
             return await in_thread(lambda: list(self._graph.stream(request, config, **keywords)))
         return [chunk async for chunk in self._graph.astream(request, config, **keywords)]
 
-    def _reply(self, new: list[BaseMessage], earlier: list[BaseMessage], watcher: "_Watcher", structured: Any) -> Reply:
+    def _reply(
+        self, new: list[BaseMessage], earlier: list[BaseMessage], recorder: "_CallRecorder", structured: Any
+    ) -> Reply:
         replies = [reply_of(each) for each in new if isinstance(each, AIMessage)]
         texts = [each.text for each in replies]
         ending = replies[-1].ending if replies else None
@@ -154,21 +155,21 @@ class _GraphSession:
             texts += [as_text(plain(each.value)) for each in self._interrupts]
         elif structured is not None:
             texts = [as_text(plain(structured))]
-            # It may have travelled as a call, which no tool answered.
-            if ends_with_result and calls and not any(call.id == calls[-1].id for call in watcher.ran.values()):
+            # The structured response may have been sent as a tool call, though no tool ran.
+            if ends_with_result and calls and not any(call.id == calls[-1].id for call in recorder.ran.values()):
                 calls.pop()
         elif ends_with_result:
             texts.append(str(new[-1].text))
         return Reply(
             None if ending == "filtered" else joined(texts),
-            tool_calls=watcher.with_hidden(calls),
-            usage=total_usage(watcher.usages or [usage_of(each) for each in new if isinstance(each, AIMessage)]),
+            tool_calls=recorder.with_hidden(calls),
+            usage=total_usage(recorder.usages or [usage_of(each) for each in new if isinstance(each, AIMessage)]),
             ending=ending,
         )
 
 
 def _answer(text: str) -> Any:
-    """Approvals are answered with data. A number stays text, since it may be an order's id."""
+    """Decodes JSON, since an approval is answered with data. A number stays text, since it may be an order's id."""
     with suppress(msgspec.DecodeError):
         if isinstance(data := msgspec.json.decode(text), dict | list | bool):
             return data
@@ -181,7 +182,7 @@ def _messages_in(state: Any) -> list[BaseMessage]:
 
 
 def _without(messages: list[BaseMessage], earlier: list[BaseMessage]) -> list[BaseMessage]:
-    """Not by position, since a graph may trim its history. Only some reducers give messages an id."""
+    """Returns the messages that are not in `earlier`. Positions cannot be used, since a graph may trim its history."""
     old = Counter(each.id or repr(each) for each in earlier)
     new = []
     for message in messages:
@@ -213,7 +214,7 @@ def _result(output: Any) -> Any:
     return output.content if output.status == "success" else {"error": output.content}
 
 
-class _Watcher(BaseCallbackHandler):
+class _CallRecorder(BaseCallbackHandler):
     """Sees the requests and tool runs that the state hides: those of routers, subgraphs and trimmed messages."""
 
     run_inline = True
@@ -259,3 +260,38 @@ class _Watcher(BaseCallbackHandler):
 
 def _same(ran: ToolCall, shown: ToolCall) -> bool:
     return ran.name == shown.name and (ran.id == shown.id if ran.id else ran.arguments == shown.arguments)
+
+
+def _tool_names_of(graph: Any) -> Names:
+    """Known only for a graph that `create_agent` made. In any other, a node may use tools that nothing shows."""
+    nodes = {name: node.bound for name, node in graph.nodes.items() if name != "__start__"}
+    model = nodes.pop("model", None)
+    return all_of([_offered_by(getattr(model, "func", None)), *map(_names_in, nodes.values())])
+
+
+def _offered_by(model_node: Any) -> Names:
+    """What the model is offered has no public accessor. It includes the tools that the provider runs."""
+    if getattr(model_node, "__module__", None) != "langchain.agents.factory":
+        return None
+    cells = dict(zip(model_node.__code__.co_freevars, model_node.__closure__ or (), strict=True))
+    if not cells.keys() >= {"default_tools", "wrap_model_call_handler"}:
+        return None
+    # Middleware around the model's call can add tools to it.
+    if cells["wrap_model_call_handler"].cell_contents is not None:
+        return None
+    return all_of(map(_name, cells["default_tools"].cell_contents))
+
+
+def _names_in(node: Any) -> Names:
+    if isinstance(node, ToolNode):
+        return all_of(map(_name, node.tools_by_name.values()))
+    functions = list(filter(None, (getattr(node, name, None) for name in ("func", "afunc"))))
+    return frozenset() if functions and not any(map(may_run_agent, functions)) else None
+
+
+def _name(tool: object) -> Names:
+    if not isinstance(tool, BaseTool):
+        return None
+    is_function = isinstance(tool, StructuredTool | Tool)
+    functions = [vars(tool).get(name) for name in ("func", "coroutine")] if is_function else [tool._run]
+    return all_of(name_of_function_tool(tool.name, each) for each in functions if each is not None)

@@ -22,12 +22,13 @@ from cueline.model.messages import Image, Input, Message, Reply, ToolCall, Usage
 from cueline.model.target import BuiltInTarget, Run, Session, Target
 from cueline.support.errors import TargetError
 from cueline.support.plain import plain
-from cueline.targets.frameworks.conversions import as_declared, deliverable
+from cueline.targets.frameworks.conversions import as_declared, with_complete_calls
+from cueline.targets.history import History
 from cueline.targets.models.openai_messages import as_text
 from cueline.targets.reply_parts import counted, give_result, joined, total_usage, with_nested
 from cueline.targets.tool_names import Names, all_of, name_of_function_tool, names_in_options
 
-# The SDK tells these apart only in words. It even passes a filter off as the model's refusal.
+# Only the SDK's error text shows the difference. It even reports a content filter as a refusal.
 _FILTERED = ("Response withheld by the provider's content filter", "reason='content_filter'")
 _CUT_OFF = ("finish_reason='length'", "reason='max_output_tokens'")
 
@@ -43,19 +44,20 @@ class _Agent(BuiltInTarget):
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:
         config = RunConfig(tracing_disabled=True, model_settings=_settings(run.options))
-        yield _AgentSession(self.agent, as_declared(run.context, _context_type(self.agent)), config)
+        yield _AgentSession(self.agent, as_declared(run.context, _context_type(self.agent)), config, History())
 
     def _tool_names(self, run: Run) -> Names:
         return all_of([names_in_options(run.options), *_names_under(self.agent, set())])
 
 
-def _names_under(agent: object, seen: set[int]) -> Iterator[Names]:
+def _names_under(agent: Any, seen: set[int]) -> Iterator[Names]:
     """The tools of `agent`, and of all the agents that it hands over to or uses as tools."""
     if id(agent) in seen:
         return
     seen.add(id(agent))
     # A stored prompt can have tools, and a subclass can make its own.
-    if not isinstance(agent, Agent) or agent.mcp_servers or agent.prompt or _overrides_tools(agent):
+    is_plain = isinstance(agent, Agent) and type(agent).get_all_tools is Agent.get_all_tools
+    if not is_plain or agent.mcp_servers or agent.prompt:
         yield None
         return
     yield names_in_options(vars(agent.model_settings))
@@ -78,10 +80,6 @@ def _names_under(agent: object, seen: set[int]) -> Iterator[Names]:
             yield from _names_under(each, seen)
 
 
-def _overrides_tools(agent: Agent[Any]) -> bool:
-    return type(agent).get_all_tools is not Agent.get_all_tools
-
-
 def _context_type(agent: Agent[Any]) -> Any:
     """The `T` of `Agent[T](...)`, or of a class that inherits `Agent[T]`."""
     aliases = (getattr(agent, "__orig_class__", None), *getattr(type(agent), "__orig_bases__", ()))
@@ -102,20 +100,21 @@ class _AgentSession:
     """The one that answers next, which a handoff changes."""
     context: Any
     config: RunConfig
+    history: History
     waiting: bool = False
 
     async def send(self, input: Input, history: Sequence[Message]) -> Reply:
         if self.waiting:
             raise TargetError("the agent waits for a tool's approval, which no input can give. End the scenario.")
-        items = list(_items([*history, as_message(input)]))
-        watcher = _Watcher()
+        items = self.history.update([*history, as_message(input)]).copied(_items)
+        recorder = _CallRecorder()
         try:
-            result = await Runner.run(self.agent, items, context=self.context, run_config=self.config, hooks=watcher)
+            result = await Runner.run(self.agent, items, context=self.context, run_config=self.config, hooks=recorder)
         except (ModelRefusalError, ModelBehaviorError) as error:
             if error.run_data is None:
                 raise
             # The last request may be missing from what the error carries, so a sum would be too small.
-            reply = replace(self._finish(error.run_data, watcher), usage=None)
+            reply = replace(self._finish(error.run_data, recorder), usage=None)
             if any(words in str(error) for words in _FILTERED):
                 return replace(reply, text=None, ending="filtered")
             if isinstance(error, ModelRefusalError):
@@ -123,7 +122,7 @@ class _AgentSession:
             if any(words in str(error) for words in _CUT_OFF):
                 return replace(reply, ending="cut_off")
             raise
-        reply, output = self._finish(result, watcher), result.final_output
+        reply, output = self._finish(result, recorder), result.final_output
         self.waiting = bool(result.interruptions)
         if output is None:
             return reply
@@ -132,7 +131,7 @@ class _AgentSession:
         # A tool's result can be the final output, which no message holds.
         return reply if (reply.text or "").endswith(output) else replace(reply, text=joined([reply.text, output]))
 
-    def _finish(self, outcome: RunResult | RunErrorDetails, watcher: "_Watcher") -> Reply:
+    def _finish(self, outcome: RunResult | RunErrorDetails, recorder: "_CallRecorder") -> Reply:
         self.agent = outcome.last_agent
         messages = [item for item in outcome.new_items if isinstance(item, MessageOutputItem)]
         usage = total_usage(
@@ -142,12 +141,12 @@ class _AgentSession:
         total = outcome.context_wrapper.usage
         return Reply(
             joined(map(ItemHelpers.text_message_output, messages)),
-            tool_calls=with_nested(_calls(outcome.new_items), watcher.led_to()),
+            tool_calls=with_nested(_calls(outcome.new_items), recorder.nested_calls()),
             usage=usage and Usage(total.input_tokens, total.output_tokens),
         )
 
 
-class _Watcher(RunHooks[Any]):
+class _CallRecorder(RunHooks[Any]):
     """Sees the calls of agents that serve as tools. They inherit no hooks, but do inherit their call's run config."""
 
     def __init__(self) -> None:
@@ -159,12 +158,12 @@ class _Watcher(RunHooks[Any]):
             self._ran.append((context.tool_call_id, requests))
             context.run_config = replace(context.run_config, call_model_input_filter=requests.note)
 
-    def led_to(self) -> list[tuple[str, list[ToolCall]]]:
+    def nested_calls(self) -> list[tuple[str, list[ToolCall]]]:
         return [(id, requests.calls()) for id, requests in self._ran]
 
 
 class _Requests:
-    """The model requests under one call. What a request led to is what its run's next request adds to its input."""
+    """The model requests made inside one tool call. Their calls are read from what each next request adds."""
 
     def __init__(self) -> None:
         self._steps: list[tuple[list[Any], list[Any]]] = []
@@ -189,8 +188,8 @@ class _Requests:
         return calls
 
 
-def _items(conversation: Sequence[Message]) -> Iterator[Any]:
-    for message in deliverable(conversation):
+def _items(conversation: Sequence[Message], _: object) -> Iterator[Any]:
+    for message in with_complete_calls(conversation):
         for call in message.tool_calls:
             yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": as_text(call.arguments)}
         for call in message.tool_calls:

@@ -24,7 +24,8 @@ from cueline.model.target import BuiltInTarget, Run, Session, Target
 from cueline.model.tools import Tool, ToolError
 from cueline.support.errors import TargetError
 from cueline.support.plain import plain
-from cueline.targets.frameworks.conversions import as_declared, deliverable
+from cueline.targets.frameworks.conversions import as_declared, with_complete_calls
+from cueline.targets.history import History
 from cueline.targets.models.openai_messages import as_text
 from cueline.targets.models.tool_loop import Exchange, ModelTarget
 from cueline.targets.reply_parts import counted, joined, total_usage, with_nested
@@ -89,22 +90,22 @@ class _AgentSession:
             raise TargetError("the agent waits for a deferred tool call, which no input can answer. End the scenario.")
         prompt = _content(as_message(input))
         earlier = await self._with_system_prompt(_messages(history), prompt)
-        log, watcher = _Log(), _Watcher()
+        log, recorder = _Log(), _CallRecorder()
         try:
             result = await self.agent.run(
                 prompt,
                 message_history=earlier,
                 deps=self.deps,
                 model_settings=self.settings,
-                capabilities=[_TellsToolErrors(), log, watcher],
+                capabilities=[_TellsToolErrors(), log, recorder],
             )
         except (ContentFilterError, OutputTokenLimitExceeded):
-            reply = watcher.completed(_reply(log.messages(), self.agent.model))
+            reply = recorder.completed(_reply(log.messages(), self.agent.model))
             if reply.ending is None:
                 raise
             return reply
         new = log.messages()
-        reply = watcher.completed(_reply(new, self.agent.model))
+        reply = recorder.completed(_reply(new, self.agent.model))
         if reply.usage is not None:
             # Unlike the messages, this has the requests of agents that tools delegated to.
             total = Usage(result.usage.input_tokens, result.usage.output_tokens)
@@ -112,7 +113,7 @@ class _AgentSession:
         self.waiting = isinstance(result.output, DeferredToolRequests)
         if self.waiting or reply.ending == "filtered":
             return reply
-        # Structured output travels as a call, whose name has no public accessor.
+        # Structured output is sent as a tool call, whose name has no public accessor.
         calls = [call for call in reply.tool_calls or () if call.name != result._output_tool_name]
         if isinstance(result.output, str):
             before = [each.text for each in new if isinstance(each, ai.ModelResponse)][:-1]
@@ -169,7 +170,7 @@ class _Log(AbstractCapability[Any]):
 
 
 @dataclass
-class _Watcher(AbstractCapability[Any]):
+class _CallRecorder(AbstractCapability[Any]):
     """Sees the calls of the agent that a tool or an output function runs. The library captures only the first run."""
 
     ran: list[tuple[str | None, list[ai.ModelMessage]]] = field(default_factory=list)
@@ -183,8 +184,8 @@ class _Watcher(AbstractCapability[Any]):
         return await self.wrap_tool_execute(ctx, args=output, handler=handler)
 
     def completed(self, reply: Reply) -> Reply:
-        led_to = [(id, _nested_calls(messages)) for id, messages in self.ran]
-        return replace(reply, tool_calls=with_nested(reply.tool_calls or (), led_to))
+        nested_calls = [(id, _nested_calls(messages)) for id, messages in self.ran]
+        return replace(reply, tool_calls=with_nested(reply.tool_calls or (), nested_calls))
 
 
 def _nested_calls(messages: Sequence[ai.ModelMessage]) -> list[ToolCall]:
@@ -201,13 +202,13 @@ class _Model(ModelTarget):
     def _own_tool_names(self) -> Names:
         return names_in_options(self.model.settings or {})
 
-    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
+    def exchange(self, history: History, tools: Sequence[Tool], run: Run) -> Exchange:
         definitions = [
             ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=plain(tool.parameters))
             for tool in tools
         ]
         parameters = ModelRequestParameters(function_tools=definitions)
-        return _Exchange(self.model, _messages(conversation), parameters, _settings(run))
+        return _Exchange(self.model, _messages(history.messages), parameters, _settings(run))
 
 
 @dataclass(frozen=True, slots=True)
@@ -234,7 +235,7 @@ def _settings(run: Run) -> ModelSettings | None:
 
 def _messages(conversation: Sequence[Message]) -> list[ai.ModelMessage]:
     messages: list[ai.ModelMessage] = []
-    for message in deliverable(conversation):
+    for message in with_complete_calls(conversation):
         if calls := message.tool_calls:
             parts = [ai.ToolCallPart(call.name, as_text(call.arguments), str(call.id)) for call in calls]
             messages += [ai.ModelResponse(parts), _results(calls)]

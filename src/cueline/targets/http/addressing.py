@@ -15,7 +15,7 @@ def setting(given: str | None, *variables: str) -> str:
 
 
 def require(target: str, settings: Mapping[str, str]) -> None:
-    """`settings` maps how to give each setting to its value."""
+    """Raises one error that names every missing setting. Each key of `settings` says how to give its value."""
     if missing := [how for how, value in settings.items() if not value]:
         raise UsageError(f"the target '{target}' needs {'; '.join(missing)}.")
 
@@ -39,6 +39,7 @@ def web_address(url: str, origin: str) -> SplitResult:
 
 
 def without_reserved(options: Mapping[str, Any], *reserved: str) -> dict[str, Any]:
+    """Returns `options` without the `reserved` keys. Raises `UsageError` if one of them is set."""
     for name in reserved:
         if options.get(name):
             raise UsageError(f"'options' cannot set '{name}', which is up to the target. Remove it.")

@@ -9,9 +9,17 @@ class CircuitBreaker:
     def __init__(self) -> None:
         self._cause: str | None = None
 
-    def __enter__(self) -> None:
+    def check(self) -> None:
+        """Raises `TargetUnusable` if an earlier call did."""
         if self._cause is not None:
             raise TargetUnusable(self._cause)
+
+    __enter__ = check
+
+    def open(self, cause: str) -> TargetUnusable:
+        """Makes every later call fail. Calls that were already running all get the first cause."""
+        self._cause = self._cause or cause
+        return TargetUnusable(self._cause)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, TargetUnusable):

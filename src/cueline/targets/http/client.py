@@ -2,21 +2,20 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import aiohttp
 import msgspec
 
 from cueline.support.calls import uncounted
-from cueline.support.errors import TargetError, TargetUnusable, UsageError
+from cueline.support.errors import TargetError, UsageError
 from cueline.support.secrets import clipped, protect_headers, protect_url
 from cueline.targets.http.circuit_breaker import CircuitBreaker
 from cueline.targets.http.network import proxy_for, trusted_authorities
-from cueline.targets.http.pacing import Pace, jittered, retry_pause
-from cueline.targets.http.responses import Answer, decoded, excerpt
-from cueline.targets.http.statuses import advice_for, is_lasting
+from cueline.targets.http.pacing import RateLimiter, jittered, retry_pause
+from cueline.targets.http.responses import ResponseReader, decoded, excerpt
+from cueline.targets.http.statuses import advice_for, is_permanent
 
 T = TypeVar("T")
 
@@ -32,27 +31,23 @@ class HttpError(TargetError):
         self.body = body
 
 
-class _Dropped(TargetError):
+class _ConnectionDropped(TargetError):
     """The connection closed before any answer, as an idle one does when it is reused just too late."""
 
 
-@dataclass(frozen=True, slots=True)
-class Visit:
-    """What sets one run's request apart from the others'."""
+class RunRequest(NamedTuple):
+    """The parts of a request that belong to one run."""
 
-    url: str | None = None
-    headers: Mapping[str, str] = field(default_factory=dict)
-    client: aiohttp.ClientSession | None = None
-
-
-_PLAIN = Visit()
+    url: str
+    headers: Mapping[str, str]
+    client: aiohttp.ClientSession
 
 
 class JsonEndpoint:
-    """Make it inside the event loop, and `close` it.
+    """A client for one URL. Create it inside the event loop, and `close` it.
 
-    `repeatable` says that a request does no harm if it arrives twice. `one_account` says that all runs sign in alike,
-    so that a refusal of one holds for all. `sign_in` gives headers for each attempt.
+    `repeatable` says that a request does no harm if it arrives twice. `one_account` says that all runs use one login,
+    so if one is refused, all will be. `sign_in` gives headers for each attempt.
     """
 
     def __init__(
@@ -67,7 +62,7 @@ class JsonEndpoint:
     ) -> None:
         if requests_per_minute is not None and not requests_per_minute > 0:
             raise UsageError(f"'requests_per_minute' must be above 0, not {requests_per_minute}.")
-        _vet(url, headers)
+        _check_request(url, headers)
         self._url = url
         self.address = url.partition("?")[0]
         # Not the client's default headers, which aiohttp also shows to a proxy when it asks for a tunnel.
@@ -76,7 +71,7 @@ class JsonEndpoint:
         self._repeatable = repeatable
         self._one_account = one_account
         self._sign_in = sign_in
-        self._pace = Pace(self.address, requests_per_minute)
+        self._limiter = RateLimiter(self.address, requests_per_minute)
         self._breaker = CircuitBreaker()
         secure = any(urlsplit(each).scheme == "https" for each in (url, self._proxy or ""))
         self._connector = aiohttp.TCPConnector(
@@ -88,7 +83,7 @@ class JsonEndpoint:
         self._client = self._new_client(aiohttp.DummyCookieJar())
 
     def client_with_cookies(self) -> aiohttp.ClientSession:
-        """For one run's `Visit`s. The caller closes it."""
+        """Makes a client with its own cookies, for one run. The caller closes it."""
         return self._new_client(aiohttp.CookieJar(unsafe=True, quote_cookie=False))  # "Unsafe" admits IP addresses.
 
     def _new_client(self, jar: aiohttp.abc.AbstractCookieJar) -> aiohttp.ClientSession:
@@ -100,17 +95,17 @@ class JsonEndpoint:
         await self._connector.close()
 
     async def post(
-        self, payload: Any, retries: int, read: Callable[[Answer], Awaitable[T]], visit: Visit = _PLAIN
+        self, payload: Any, retries: int, read: Callable[[ResponseReader], Awaitable[T]], own: RunRequest | None = None
     ) -> T:
-        """Gives what `read` makes of a successful answer."""
+        """Posts `payload`, with retries, and returns what `read` gives for the successful response."""
         data = msgspec.json.encode(payload)
         attempt = 0
         while True:
             attempt += 1
-            await self._pace.turn(self._check_breaker)
+            await self._limiter.wait(self._breaker.check)
             try:
-                response, content = await self._attempt(data, read, visit)
-            except _Dropped:
+                response, content = await self._attempt(data, read, own)
+            except _ConnectionDropped:
                 if attempt > retries or not self._repeatable:
                     raise
                 pause = retry_pause({}, attempt)
@@ -121,13 +116,9 @@ class JsonEndpoint:
             with uncounted():
                 await asyncio.sleep(jittered(pause))
 
-    def _check_breaker(self) -> None:
-        with self._breaker:
-            pass
-
     def _pause_or_raise(self, response: aiohttp.ClientResponse, body: bytes, attempt: int, retries: int) -> float:
         status = response.status
-        if is_lasting(status, _error_in(decoded(body))):
+        if is_permanent(status, _error_in(decoded(body))):
             raise self._fatal(self._failure(response, body, ""))
         circumstance = f" after {attempt} attempts" if attempt > 1 else ""
         if status != 429 and status < 500:
@@ -140,45 +131,35 @@ class JsonEndpoint:
             failure = self._failure(response, body, f" and asked for a wait of {pause:.0f} s, which is too long")
             raise self._fatal(failure) if status == 429 else failure
         if status == 429:
-            self._pace.hold(pause)
+            self._limiter.pause(pause)
         if attempt > retries:
             raise self._failure(response, body, circumstance)
         return pause
 
     def _fatal(self, failure: HttpError) -> TargetError:
-        if not self._one_account:
-            return failure
-        try:
-            # An open breaker raises its own message, so calls that were already under way all end with the first one.
-            with self._breaker:
-                raise TargetUnusable(str(failure))
-        except TargetUnusable as error:
-            return error
-
-    async def _post_once(self, data: bytes) -> tuple[aiohttp.ClientResponse, bytes]:
-        return await self._attempt(data, Answer.read, _PLAIN)
+        return self._breaker.open(str(failure)) if self._one_account else failure
 
     async def _attempt(
-        self, data: bytes, read: Callable[[Answer], Awaitable[Any]], visit: Visit
+        self, data: bytes, read: Callable[[ResponseReader], Awaitable[Any]], own: RunRequest | None = None
     ) -> tuple[aiohttp.ClientResponse, Any]:
-        """The response, with what `read` gives if it is a success, and else with its body."""
+        """Posts once. Returns the response with the result of `read`, or with its body if the status is not 2xx."""
+        url, added, client = own or (self._url, {}, self._client)
         headers = self._headers
-        if self._sign_in or visit is not _PLAIN:
-            own = {**visit.headers, **(await self._sign_in() if self._sign_in else {})}
-            _vet(visit.url or "", own)
-            headers = headers | {name.lower(): value for name, value in own.items()}
+        if own or self._sign_in:
+            added = {**added, **(await self._sign_in() if self._sign_in else {})}
+            _check_request(url, added)
+            headers = headers | {name.lower(): value for name, value in added.items()}
         response = None
         try:
             # A redirect could carry the key and the conversation to a host that the user did not name.
-            async with (visit.client or self._client).post(
-                visit.url or self._url, data=data, headers=headers, proxy=self._proxy, allow_redirects=False
-            ) as response:
-                answer = Answer(response, self.address)
-                return response, await (read(answer) if 200 <= response.status < 300 else answer.read())
+            request = client.post(url, data=data, headers=headers, proxy=self._proxy, allow_redirects=False)
+            async with request as response:
+                reader = ResponseReader(response, self.address)
+                return response, await (read(reader) if 200 <= response.status < 300 else reader.read())
         except aiohttp.ClientError as error:
-            raise self._broken(error, answered=response is not None) from None
+            raise self._connection_error(error, answered=response is not None) from None
 
-    def _broken(self, error: aiohttp.ClientError, *, answered: bool) -> TargetError:
+    def _connection_error(self, error: aiohttp.ClientError, *, answered: bool) -> TargetError:
         if isinstance(error, aiohttp.ClientHttpProxyError):
             return TargetError(f"the proxy refused to connect to {self.address}, with HTTP {error.status}.")
         if isinstance(error, aiohttp.ClientConnectorCertificateError):
@@ -190,7 +171,7 @@ class JsonEndpoint:
             if self._proxy:
                 advice = "The request goes through a proxy: check the proxy variables, or add the host to NO_PROXY."
             return TargetError(f"cannot connect to {self.address}: {clipped(str(error.os_error))}. {advice}")
-        kind = _Dropped if isinstance(error, aiohttp.ClientConnectionError) and not answered else TargetError
+        kind = _ConnectionDropped if isinstance(error, aiohttp.ClientConnectionError) and not answered else TargetError
         return kind(f"{self.address} gave no whole answer: {clipped(f'{type(error).__name__}: {error}')}")
 
     def _failure(
@@ -211,7 +192,8 @@ def _error_in(body: Any) -> Any:
     return body.get("error") if isinstance(body, dict) else None
 
 
-def _vet(url: str, headers: Mapping[str, str]) -> None:
+def _check_request(url: str, headers: Mapping[str, str]) -> None:
+    """Registers the request's secrets for redaction, and refuses control characters in headers."""
     protect_url(url)
     protect_headers(headers)
     for name, value in headers.items():

@@ -26,6 +26,7 @@ class EventParser:
         self._data: list[str] = []
 
     def feed(self, piece: bytes) -> Iterator[Event]:
+        """Takes the next piece, and yields the events that it completes."""
         if not (text := self._decoder.decode(piece)):
             return
         first, *others = _LINE_END.split(text.removeprefix("\n") if self._after_return else text)

@@ -11,8 +11,7 @@ from cueline.support.errors import TargetError, UsageError
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped
 from cueline.targets.http.events import DONE, Event
-from cueline.targets.http.extracted_calls import merged_by_id, without_fallback
-from cueline.targets.http.responses import Answer, decoded
+from cueline.targets.http.responses import ResponseReader, decoded
 from cueline.targets.models.chat_stream import CallFragments
 from cueline.targets.models.openai_messages import from_message, read_usage
 
@@ -45,15 +44,15 @@ class Extractor:
             except ValueError as error:
                 raise UsageError(f"'{key}' must be a JMESPath expression, such as reply.text. {error}") from None
         calls = self._expressions.get("tool_calls")
-        self._calls_without_fallback = None if calls is None else without_fallback(calls)
+        self._calls_without_fallback = None if calls is None else _without_fallback(calls)
 
-    async def read(self, answer: Answer, known_id: Any) -> tuple[Reply, Any]:
+    async def read(self, response: ResponseReader, known_id: Any) -> tuple[Reply, Any]:
         """The reply, and the conversation id for the next request."""
-        found = _Findings(streamed=answer.is_stream)
+        found = _Findings(streamed=response.is_stream)
         if found.streamed:
-            await self._search_stream(answer, found)
+            await self._search_stream(response, found)
         else:
-            self._search(await answer.json(), found)
+            self._search(await response.json(), found)
         for key in self._expressions:
             # A server may name the conversation only when it begins.
             if key not in found.hits and key != "done" and not (key == "conversation_id" and known_id is not None):
@@ -69,8 +68,8 @@ class Extractor:
         )
         return reply, found.hits.get("conversation_id", [known_id])[-1]
 
-    async def _search_stream(self, answer: Answer, found: _Findings) -> None:
-        async with answer.events() as events:
+    async def _search_stream(self, response: ResponseReader, found: _Findings) -> None:
+        async with response.events() as events:
             async for event in events:
                 if event.data == DONE and "done" not in self._expressions:
                     return
@@ -89,9 +88,9 @@ class Extractor:
                 if "done" in found.hits:
                     return
         if "done" in self._expressions:
-            raise answer.ended_early(f"no event matched 'done' ({self._expressions['done'].expression})")
+            raise response.ended_early(f"no event matched 'done' ({self._expressions['done'].expression})")
         if self._needs_end:
-            raise answer.ended_early(f"it had no 'data: {DONE}'. If it marks its end in another way, set 'done'")
+            raise response.ended_early(f"it had no 'data: {DONE}'. If it marks its end in another way, set 'done'")
 
     def _search(self, document: Any, found: _Findings) -> None:
         if len(found.shown) < _SHOWN_EVENTS:
@@ -124,7 +123,7 @@ class Extractor:
             else:
                 whole.append(call)
         if found.streamed:
-            whole = merged_by_id(whole, fragments.whole())
+            whole = _merged_by_id(whole, fragments.whole())
         if any(isinstance(call, dict) and call.get("arguments", ...) is None for call in whole):
             remedy = "If a call may have none, write: arguments: KEY || `{}`"
             raise self._error("tool_calls", "found no arguments", found.shown, remedy)
@@ -167,3 +166,78 @@ def _document(event: Event) -> dict[str, Any]:
     if isinstance(value, dict):
         return {"event": event.name, **value}
     return {"event": event.name, "data": event.data, "json": value}
+
+
+def _merged_by_id(whole: list[Any], assembled: list[dict[str, Any]]) -> list[Any]:
+    """Merges the events that describe one call, such as its start and its result. `assembled` came in fragments."""
+    ids = [call.get("id") for call in assembled]
+    entries = [
+        *(each for each in whole if _id(each) is None or _id(each) not in ids),
+        *assembled,
+        *(each for each in whole if _id(each) is not None and _id(each) in ids),
+    ]
+    calls: list[Any] = []
+    places: dict[str, list[int]] = {}
+    for entry in entries:
+        if _id(entry) is None:
+            calls.append(entry)
+            continue
+        entry = _flattened(entry)
+        with_id = places.setdefault(str(entry["id"]), [])
+        # A result belongs to the first call that still waits for one.
+        candidates = [at for at in with_id if _continues(entry, calls[at])]
+        if (at := min(candidates, key=lambda at: calls[at].get("result") is not None, default=None)) is None:
+            with_id.append(len(calls))
+            calls.append(entry)
+        else:
+            calls[at] = entry | calls[at] | _new_fields(entry, calls[at])
+    return calls
+
+
+def _id(entry: Any) -> Any:
+    return entry["id"] if isinstance(entry, dict) and entry.get("id") not in (None, "") else None
+
+
+def _flattened(entry: dict[str, Any]) -> dict[str, Any]:
+    """OpenAI's form has no place for a result."""
+    if not isinstance(function := entry.get("function"), dict):
+        return entry
+    result = {"result": entry["result"]} if "result" in entry else {}
+    arguments = "" if function.get("arguments") is None else function["arguments"]
+    return {"id": entry["id"], "name": function.get("name"), "arguments": arguments, **result}
+
+
+def _arguments(entry: dict[str, Any]) -> Any:
+    return ToolCall("", entry.get("arguments")).arguments
+
+
+def _continues(entry: dict[str, Any], call: dict[str, Any]) -> bool:
+    """Some servers use an id again for another call, which must not be hidden in the first."""
+    pairs = (entry.get("name"), call.get("name")), (_arguments(entry), _arguments(call))
+    if any(new and old and new != old for new, old in pairs):
+        return False
+    return call.get("result") is None or entry.get("result") == call["result"]
+
+
+def _new_fields(entry: dict[str, Any], call: dict[str, Any]) -> dict[str, Any]:
+    """The fields that `entry` adds to `call`. An expression gives null, or its fallback, for a missing field."""
+    fields = {key: value for key, value in entry.items() if value is not None and call.get(key) in (None, "")}
+    return fields | ({"arguments": entry["arguments"]} if _arguments(entry) else {})
+
+
+def _without_fallback(expression: Any) -> Any:
+    """The compiled JMESPath `expression` without its ``|| `[]` ``, or `None` if it has no such fallback."""
+    stripped = _stripped(expression.parsed)
+    return None if stripped == expression.parsed else type(expression)(expression.expression, stripped)
+
+
+def _stripped(node: Any) -> Any:
+    if not isinstance(node, dict):  # The children of a slice are numbers.
+        return node
+    children = list(map(_stripped, node["children"]))
+    match node["type"], node.get("value"), children:
+        case "or_expression", _, [found, {"type": "literal", "value": []}]:
+            return found
+        case "function_expression", "not_null", [_, *_, {"type": "literal", "value": []}]:
+            children.pop()
+    return node | {"children": children}

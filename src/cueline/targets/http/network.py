@@ -17,6 +17,7 @@ _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 def proxy_for(url: str) -> str | None:
+    """Returns the proxy that the environment sets for `url`, or `None`."""
     parts, proxies = urlsplit(url), getproxies()
     kind = parts.scheme if parts.scheme in proxies else "all"
     if not (proxy := proxies.get(kind)) or proxy_bypass(parts.netloc) or proxy_bypass(parts.hostname or ""):
@@ -33,6 +34,7 @@ def proxy_for(url: str) -> str | None:
 
 
 def trusted_authorities() -> ssl.SSLContext:
+    """Makes an SSL context that trusts the system's authorities and those that the environment names."""
     context = ssl.create_default_context()
     for path, variable in {os.environ.get(name): name for name in _BUNDLE_VARIABLES}.items():
         if not path:

@@ -15,48 +15,48 @@ _JITTER = 0.25
 
 
 @dataclass
-class _Hold:
+class _Pause:
     until: float = 0.0
 
 
-_holds: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], _Hold] = WeakValueDictionary()
-"""A target and a judge at one address are slowed together."""
+_pauses: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], _Pause] = WeakValueDictionary()
+"""A pause applies to every client of an address, such as a target and a judge."""
 
 
-class Pace:
+class RateLimiter:
     def __init__(self, address: str, requests_per_minute: float | None) -> None:
         self._loop = asyncio.get_running_loop()
-        self._hold = _holds.setdefault((self._loop, address), _Hold())
+        self._pause = _pauses.setdefault((self._loop, address), _Pause())
         # Servers enforce a limit per minute over much shorter windows, so requests are spaced evenly.
-        self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._interval = 60 / requests_per_minute if requests_per_minute else 0.0
         self._next = 0.0
         self._queue = asyncio.Lock()
 
-    def hold(self, seconds: float) -> None:
-        """Keep back every call to this address."""
-        self._hold.until = max(self._hold.until, self._loop.time() + seconds)
+    def pause(self, seconds: float) -> None:
+        """Delays every call to this address."""
+        self._pause.until = max(self._pause.until, self._loop.time() + seconds)
 
-    async def turn(self, give_up: Callable[[], None]) -> None:
-        """`give_up` raises if there is no longer any point in waiting."""
-        if self._gap:
+    async def wait(self, check: Callable[[], None]) -> None:
+        """Waits until the next request may be sent. `check` raises if the request is no longer wanted."""
+        if self._interval:
             with uncounted():
                 async with self._queue:
-                    give_up()
+                    check()
                     await asyncio.sleep(max(0.0, self._next - self._loop.time()))
-                    await self._sit_out_hold()
-                    self._next = self._loop.time() + self._gap
-        elif self._hold.until > self._loop.time():
+                    await self._wait_for_pause()
+                    self._next = self._loop.time() + self._interval
+        elif self._pause.until > self._loop.time():
             with uncounted():
-                await self._sit_out_hold()
-        give_up()
+                await self._wait_for_pause()
+        check()
 
-    async def _sit_out_hold(self) -> None:
-        while (left := self._hold.until - self._loop.time()) > 0:
+    async def _wait_for_pause(self) -> None:
+        while (left := self._pause.until - self._loop.time()) > 0:
             await asyncio.sleep(jittered(left))
 
 
 def jittered(seconds: float) -> float:
-    """A little longer, so that calls which were refused together do not come back together."""
+    """Adds a small random time, so that calls that were refused together do not retry together."""
     return seconds * random.uniform(1, 1 + _JITTER)
 
 

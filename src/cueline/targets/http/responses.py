@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from aiohttp import ClientResponse
 
 
-class Answer:
+class ResponseReader:
     def __init__(self, response: "ClientResponse", address: str) -> None:
         self._response = response
         self._address = address
@@ -28,12 +28,16 @@ class Answer:
         return self._response.headers.get("Content-Type", "").lower().startswith("text/event-stream")
 
     async def read(self) -> bytes:
+        """Returns the whole body. Raises `OverLimit` if it is too long."""
         pieces = []
         while piece := await self._piece():
             pieces.append(piece)
+            if self._response.content.at_eof() and self._response.content.exception() is None:
+                break
         return b"".join(pieces)
 
     async def json(self) -> Any:
+        """Returns the decoded body. Raises `TargetError` if it is not JSON."""
         body = await self.read()
         try:
             return msgspec.json.decode(body.removeprefix(BOM_UTF8))
@@ -43,7 +47,7 @@ class Answer:
             raise too_deep(f"the reply from {self._address}") from None
 
     def events(self) -> aclosing[AsyncGenerator[Event]]:
-        """Up to and including `[DONE]`. An event that reports an error is raised."""
+        """Yields the events up to and including `[DONE]`. Raises `TargetError` if one reports an error."""
         return aclosing(self._events())
 
     def ended_early(self, sign: str) -> TargetError:
@@ -80,7 +84,7 @@ def _reports_error(event: Event) -> bool:
 
 
 def decoded(body: bytes | str) -> Any:
-    """`None` if it is not JSON."""
+    """Decodes JSON. Returns `None` if `body` is not JSON."""
     try:
         return msgspec.json.decode(body)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
@@ -92,6 +96,7 @@ def not_json(address: str, body: bytes) -> TargetError:
 
 
 def excerpt(body: bytes) -> str:
+    """Describes a body briefly, for an error message."""
     text = body.decode("utf-8", "replace").strip()
     if not text:
         return "an empty body."

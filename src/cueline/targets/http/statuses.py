@@ -15,16 +15,16 @@ _ADVICE = {
 }
 
 
-def is_lasting(status: int, error: Any) -> bool:
+def is_permanent(status: int, error: Any) -> bool:
     """Whether every further request would be refused too. `error` is what the body has under that key."""
     return status in (401, 402) or _says_no_quota(error)
 
 
 def advice_for(status: int, error: Any, location: str | None) -> str:
+    """Says what the user can do about this status, or returns empty text."""
     if 300 <= status < 400:
-        return (
-            f"Redirects are not followed: if you trust {clipped(location or 'another address')}, set that as the URL."
-        )
+        address = clipped(location or "another address")
+        return f"Redirects are not followed: if you trust {address}, set that as the URL."
     return _NO_QUOTA if _says_no_quota(error) else _ADVICE.get(status, "")
 
 

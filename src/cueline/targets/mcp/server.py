@@ -139,6 +139,7 @@ class McpServer(BuiltInTarget):
             cursors.append(cursor)
 
     async def tools(self) -> Sequence[Tool]:
+        """Returns the server's tools, for a model to call. The server must be open."""
         return [
             Tool(name, tool.get("description") or "", tool["inputSchema"], partial(self._value, name))
             for name, tool in self._tools.items()
@@ -169,9 +170,11 @@ class McpServer(BuiltInTarget):
         return frozenset(self._tools)
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        """Returns the server itself as the session, so all runs share one connection."""
         return nullcontext(self)
 
     async def send(self, input: Input, history: Sequence[Message]) -> Reply:
+        """Calls the tool that the input's `tool` parameter names, and returns its result as the reply."""
         if not isinstance(input, Arguments) or "tool" not in input.named:
             raise TargetError(
                 f"{self._name} takes tool calls, not chat. Name a tool under '## PARAMETER tool', "

@@ -23,6 +23,7 @@ _TYPES = {
 
 
 def arguments_for(tool: Json, input: Arguments) -> dict[str, Any]:
+    """Converts the input's parameters to the arguments that the tool's schema asks for."""
     schema = tool["inputSchema"]
     known = schema.get("properties", {})
     # Servers tend to ignore an unknown argument, so a typo would test the default value.
@@ -93,7 +94,7 @@ def _as_text(value: Any) -> str | None:
 
 
 def _without_bytes(block: Json) -> dict[str, Any]:
-    """Base64 would swamp both a model's context and a report."""
+    """Leaves out Base64 data, which would fill both a model's context and a report."""
     return {
         key: _without_bytes(value) if key == "resource" else value
         for key, value in block.items()

@@ -1,13 +1,16 @@
 """Anthropic's Messages API, through the user's own client or the spec `anthropic:MODEL`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
-from typing import Any, Literal
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
 
 from cueline.model.messages import Message, Reply, ToolCall, Usage
 from cueline.model.target import Run, Target
 from cueline.model.tools import Tool
 from cueline.support.errors import TargetError, UsageError, missing_extra
+from cueline.targets.history import History
 from cueline.targets.http.addressing import require, setting, web_address, without_reserved
 from cueline.targets.http.circuit_breaker import CircuitBreaker
 from cueline.targets.lifetime import Connected
@@ -18,13 +21,7 @@ from cueline.targets.tool_names import Names, names_in_options
 
 # The API requires a limit, and every model allows this one.
 _MAX_TOKENS = 4096
-_ENDINGS: dict[str | None, Literal["refused", "cut_off"] | None] = {
-    None: None,
-    "end_turn": None,
-    "stop_sequence": None,
-    "tool_use": None,
-    "refusal": "refused",
-}
+_FINISHED = (None, "end_turn", "stop_sequence", "tool_use")
 """Any other reason to stop, such as a token limit or a paused turn, leaves the reply unfinished."""
 
 
@@ -55,6 +52,7 @@ class AnthropicTarget(Connected["_Client"], ModelTarget):
 
     @property
     def model_identity(self) -> object:
+        """Everything that affects this model's answers. It is part of the key of a cached verdict."""
         return ["anthropic", setting(self._base_url, "ANTHROPIC_BASE_URL"), self.model, self._options, self._headers]
 
     async def _connect(self, stack: AsyncExitStack) -> "_Client":
@@ -69,10 +67,8 @@ class AnthropicTarget(Connected["_Client"], ModelTarget):
             raise missing_extra(f"the target 'anthropic:{self.model}'", "anthropic") from None
         key = setting(self._api_key, "ANTHROPIC_API_KEY")
         token = "" if key else setting(None, "ANTHROPIC_AUTH_TOKEN")
-        require(
-            f"anthropic:{self.model}",
-            {"a model (write anthropic:MODEL)": self.model.strip(), "a key (set ANTHROPIC_API_KEY)": key or token},
-        )
+        needed = {"a model (write anthropic:MODEL)": self.model.strip(), "a key (set ANTHROPIC_API_KEY)": key or token}
+        require(f"anthropic:{self.model}", needed)
         if not "".join([key, token, *self._headers, *self._headers.values()]).isprintable():
             raise UsageError("the key or a header holds a line break or another control character. Remove it.")
         base_url = setting(self._base_url, "ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
@@ -90,9 +86,9 @@ class AnthropicTarget(Connected["_Client"], ModelTarget):
     def _own_tool_names(self) -> Names:
         return names_in_options(self._options)
 
-    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
+    def exchange(self, history: History, tools: Sequence[Tool], run: Run) -> Exchange:
         without_reserved(self._options | run.options, "model")
-        return self._connection().exchange(conversation, tools, run)
+        return self._connection().exchange(history, tools, run)
 
 
 class _Client(ModelTarget):
@@ -102,29 +98,23 @@ class _Client(ModelTarget):
         self._breaker = CircuitBreaker()
         sdks.protect_keys(client)
 
-    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
-        request: dict[str, Any] = {"max_tokens": _MAX_TOKENS} | sdks.request_from(
-            self._options | run.options, "messages"
-        )
-        request["messages"] = _messages([message for message in conversation if message.role != "system"])
-        if instructions := [message.text for message in conversation if message.role == "system"]:
+    def exchange(self, history: History, tools: Sequence[Tool], run: Run) -> Exchange:
+        request = sdks.request_from({"max_tokens": _MAX_TOKENS, **self._options, **run.options}, "messages")
+        request["messages"] = _merged(history.converted(_messages))
+        if instructions := [message.text for message in history.messages if message.role == "system"]:
             request["system"] = _system(request.get("system"), "\n\n".join(instructions))
         if tools:
             request["tools"] = [*request.get("tools", ()), *map(_tool, tools)]
-        return _Exchange(sdks.for_run(self._client, run.retries), self._breaker, request)
+        return sdks.GuardedExchange(self._breaker, _Exchange(sdks.for_run(self._client, run.retries), request))
 
 
 class _Exchange:
-    def __init__(self, client: Any, breaker: CircuitBreaker, request: dict[str, Any]) -> None:
+    def __init__(self, client: Any, request: dict[str, Any]) -> None:
         self._client = client
-        self._breaker = breaker
         self._request = request
         self._content: list[dict[str, Any]] = []
 
     async def ask(self) -> Reply:
-        return await sdks.guarded(self._breaker, self._ask)
-
-    async def _ask(self) -> Reply:
         response = await sdks.post(self._client, self._client.messages.create, self._request)
         if not isinstance(response, dict) or not isinstance(content := response.get("content"), list):
             raise sdks.unreadable("message", response)
@@ -135,12 +125,9 @@ class _Exchange:
             for block in content
             if block["type"].endswith("tool_use")
         ]
-        return Reply(
-            "".join(texts) if texts else None,
-            tool_calls=calls,
-            usage=_usage(response.get("usage") or {}),
-            ending=_ENDINGS.get(response.get("stop_reason"), "cut_off"),
-        )
+        reason, usage = response.get("stop_reason"), _usage(response.get("usage") or {})
+        reply = Reply("".join(texts) if texts else None, tool_calls=calls, usage=usage)
+        return reply if reason in _FINISHED else replace(reply, ending="refused" if reason == "refusal" else "cut_off")
 
     def answer(self, calls: Sequence[ToolCall]) -> None:
         # The content goes back whole, since thinking blocks are signed.
@@ -151,7 +138,7 @@ class _Exchange:
 
 
 def _usage(counts: Mapping[str, Any]) -> Usage | None:
-    """`input_tokens` leaves out what was cached, so alone it would let a long prompt pass a budget."""
+    """Adds the cached tokens to `input_tokens`. Without them, a long prompt could pass a budget."""
     if not isinstance(fresh := counts.get("input_tokens"), int):
         return None
     cached = sum(counts.get(f"cache_{kind}_input_tokens") or 0 for kind in ("creation", "read"))
@@ -168,18 +155,16 @@ def _tool(tool: Tool) -> dict[str, Any]:
     return {"name": tool.name, "description": tool.description, "input_schema": dict(tool.parameters)}
 
 
-def _messages(conversation: Sequence[Message]) -> list[dict[str, Any]]:
-    """Neighbours of one role are merged, since the results of parallel calls must share a message."""
-    messages: list[dict[str, Any]] = []
-    for message in to_dicts(conversation):
-        role = "assistant" if message["role"] == "assistant" else "user"
-        if not (blocks := _blocks(message)):
-            continue
-        if messages and messages[-1]["role"] == role:
-            messages[-1]["content"] += blocks
-        else:
-            messages.append({"role": role, "content": blocks})
-    return messages
+def _messages(conversation: Sequence[Message], spare_ids: Iterator[str]) -> Iterator[tuple[str, list[Any]]]:
+    for message in to_dicts([each for each in conversation if each.role != "system"], spare_ids):
+        if blocks := _blocks(message):
+            yield "assistant" if message["role"] == "assistant" else "user", blocks
+
+
+def _merged(messages: list[tuple[str, list[Any]]]) -> list[dict[str, Any]]:
+    """Joins consecutive messages of one role, since the results of parallel calls must share a message."""
+    groups = groupby(messages, key=lambda message: message[0])
+    return [{"role": role, "content": [block for _, blocks in group for block in blocks]} for role, group in groups]
 
 
 def _blocks(message: dict[str, Any]) -> list[dict[str, Any]]:

@@ -63,21 +63,17 @@ class AzureTarget(ChatCompletionsTarget):
         endpoint = setting(self._resource_url, "AZURE_OPENAI_ENDPOINT", "AzureOpenAI__Endpoint")
         key = setting(self._api_key, "AZURE_OPENAI_API_KEY", "AzureOpenAI__ApiKey")
         token = "" if self._api_key else setting(self._token, "AZURE_OPENAI_AD_TOKEN")
-        require(
-            f"azure:{deployment}",
-            {
-                "an endpoint (set AZURE_OPENAI_ENDPOINT or AzureOpenAI__Endpoint)": endpoint,
-                "a key (set AZURE_OPENAI_API_KEY or AzureOpenAI__ApiKey) "
-                "or an Entra token (set AZURE_OPENAI_AD_TOKEN or 'token_provider')": key
-                or token
-                or self._token_provider,
-                "a deployment (write azure:DEPLOYMENT, or set AZURE_OPENAI_DEPLOYMENT "
-                "or AzureOpenAI__ChatDeploymentName)": deployment,
-            },
-        )
+        needed = {
+            "an endpoint (set AZURE_OPENAI_ENDPOINT or AzureOpenAI__Endpoint)": endpoint,
+            "a key (set AZURE_OPENAI_API_KEY or AzureOpenAI__ApiKey) "
+            "or an Entra token (set AZURE_OPENAI_AD_TOKEN or 'token_provider')": key or token or self._token_provider,
+            "a deployment (write azure:DEPLOYMENT, or set AZURE_OPENAI_DEPLOYMENT "
+            "or AzureOpenAI__ChatDeploymentName)": deployment,
+        }
+        require(f"azure:{deployment}", needed)
         url = self._url(endpoint, deployment)
         if self._token_provider:
-            return Route(url, deployment, {}, _Entra(self._token_provider).headers)
+            return Route(url, deployment, {}, _EntraTokens(self._token_provider).headers)
         return Route(url, deployment, {"Authorization": f"Bearer {token}"} if token else {"api-key": key})
 
     def _url(self, endpoint: str, deployment: str) -> str:
@@ -89,18 +85,18 @@ class AzureTarget(ChatCompletionsTarget):
         return base._replace(path=path, query=urlencode({"api-version": version})).geturl()
 
 
-class _Entra:
+class _EntraTokens:
     """Asks for a token before each request. Azure's providers cache it, and renew it when it is about to expire."""
 
     def __init__(self, provider: Callable[[], Any]) -> None:
         self._provider = provider
-        self._one_at_a_time = asyncio.Lock()
+        self._lock = asyncio.Lock()
         """Otherwise each of the first calls would sign in for itself."""
 
     async def headers(self) -> dict[str, str]:
         with uncounted():
             try:
-                async with asyncio.timeout(call_limits.get().timeout), self._one_at_a_time:
+                async with asyncio.timeout(call_limits.get().timeout), self._lock:
                     token = await call(self._provider)
             except Exception as error:
                 raise TargetError(f"'token_provider' gave no token: {clipped(repr(error), 400)}") from None

@@ -6,12 +6,13 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cueline.model.messages import Message, Reply, ToolCall
+from cueline.model.messages import Reply, ToolCall
 from cueline.model.target import Run
 from cueline.model.tools import Tool
 from cueline.support.errors import TargetError
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped
+from cueline.targets.history import History
 from cueline.targets.http.addressing import without_reserved
 from cueline.targets.lifetime import Connected
 from cueline.targets.models.chat_stream import read_completion
@@ -52,15 +53,14 @@ class ChatCompletionsTarget(Connected["JsonEndpoint"], ModelTarget):
         url, self._model, headers, sign_in = self._route()
         from cueline.targets.http.client import JsonEndpoint
 
-        endpoint = JsonEndpoint(
-            url, headers | self._headers, requests_per_minute=self._requests_per_minute, sign_in=sign_in
-        )
+        headers |= self._headers
+        endpoint = JsonEndpoint(url, headers, requests_per_minute=self._requests_per_minute, sign_in=sign_in)
         stack.push_async_callback(endpoint.close)
         return endpoint
 
     @property
     def model_identity(self) -> object:
-        """All that shapes this model's answers, for the cache of verdicts."""
+        """Everything that affects this model's answers. It is part of the key of a cached verdict."""
         url, model, *_ = self._route()
         return [url, model, self._options, self._headers]
 
@@ -72,10 +72,10 @@ class ChatCompletionsTarget(Connected["JsonEndpoint"], ModelTarget):
     def _own_tool_names(self) -> Names:
         return names_in_options(self._options)
 
-    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
+    def exchange(self, history: History, tools: Sequence[Tool], run: Run) -> Exchange:
         endpoint = self._connection()
         request = without_reserved(self._options | run.options, "model", "messages", "stream")
-        request |= {"model": self._model, "messages": to_dicts(conversation)}
+        request |= {"model": self._model, "messages": history.converted(to_dicts)}
         if tools:
             request["tools"] = [*request.get("tools", ()), *map(tool_dict, tools)]
         if self._stream:
@@ -88,26 +88,21 @@ class ChatCompletionsTarget(Connected["JsonEndpoint"], ModelTarget):
 
 class _ChatExchange:
     def __init__(self, endpoint: "JsonEndpoint", request: dict[str, Any], retries: int) -> None:
-        self._endpoint = endpoint
-        self._request = request
-        self._retries = retries
+        self._endpoint, self._request, self._retries = endpoint, request, retries
         self._message: dict[str, Any] = {}
 
     async def ask(self) -> Reply:
         try:
             response, first_token = await self._endpoint.post(self._request, self._retries, read_completion)
         except TargetError as error:
-            from cueline.targets.http.client import HttpError
-
-            match error:
-                case HttpError(status=400, body={"error": {"code": "content_filter"}}):
+            match vars(error):  # An `HttpError` has these attributes.
+                case {"status": 400, "body": {"error": {"code": "content_filter"}}}:
                     return Reply(None, ending="filtered")
             raise
         if completion := from_completion(response):
             reply, self._message = completion
-            return (
-                reply if first_token is None or reply.ending == "filtered" else replace(reply, first_token=first_token)
-            )
+            is_timed = first_token is not None and reply.ending != "filtered"
+            return replace(reply, first_token=first_token) if is_timed else reply
         raise TargetError(f"{self._endpoint.address} sent no chat completion, but: {clipped(json_text(response), 400)}")
 
     def answer(self, calls: Sequence[ToolCall]) -> None:

@@ -7,9 +7,9 @@ from cueline.support.errors import TargetError
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped
 from cueline.targets.http.events import DONE
-from cueline.targets.http.responses import Answer, decoded
+from cueline.targets.http.responses import ResponseReader, decoded
 
-_SAID = ("content", "refusal", "tool_calls", "function_call")
+_OUTPUT_KEYS = ("content", "refusal", "tool_calls", "function_call")
 _REPEATED = ("role", "id", "type", "name")
 """Some servers send these whole in every chunk."""
 
@@ -30,6 +30,7 @@ class CallFragments:
         _merge(call, {key: value for key, value in fragment.items() if key != "index"})
 
     def whole(self) -> list[dict[str, Any]]:
+        """Returns the assembled calls, in the order of their indexes."""
         return [call for _, call in sorted(self._started, key=lambda entry: entry[0])]
 
 
@@ -42,15 +43,15 @@ def _begins_another(fragment: dict[str, Any], call: dict[str, Any]) -> bool:
     return False
 
 
-async def read_completion(answer: Answer) -> tuple[Any, float | None]:
+async def read_completion(response: ResponseReader) -> tuple[Any, float | None]:
     """The response as it would be without streaming, and the time of its first token."""
-    if not answer.is_stream:
-        return await answer.json(), None
+    if not response.is_stream:
+        return await response.json(), None
     message: dict[str, Any] = {}
     calls = CallFragments()
     timer = FirstTokenTimer()
     finish_reason = usage = None
-    async with answer.events() as events:
+    async with response.events() as events:
         async for event in events:
             if not event.data or event.data == DONE:
                 continue
@@ -62,7 +63,7 @@ async def read_completion(answer: Answer) -> tuple[Any, float | None]:
                     raise _unreadable(choice)
                 if choice.get("index"):
                     continue
-                for key in filter(delta.get, _SAID):
+                for key in filter(delta.get, _OUTPUT_KEYS):
                     if key == "content" and isinstance(delta[key], str):
                         timer.add_text(delta[key])
                     else:
@@ -72,7 +73,7 @@ async def read_completion(answer: Answer) -> tuple[Any, float | None]:
                 _merge(message, delta)
                 finish_reason = choice.get("finish_reason") or finish_reason
     if finish_reason is None:
-        raise answer.ended_early("no chunk had a 'finish_reason'")
+        raise response.ended_early("no chunk had a 'finish_reason'")
     message["tool_calls"] = calls.whole()
     if message["tool_calls"] and not message.get("content"):
         message["content"] = None

@@ -31,13 +31,8 @@ class OpenAITarget(ChatCompletionsTarget):
     def _route(self) -> Route:
         base_url = setting(self._base_url, "OPENAI_BASE_URL")
         key = setting(self._api_key, "OPENAI_API_KEY")
-        require(
-            f"openai:{self.model}",
-            {
-                "a model (write openai:MODEL)": self.model.strip(),
-                "a key (set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that takes none)": key or base_url,
-            },
-        )
+        how = "a key (set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that takes none)"
+        require(f"openai:{self.model}", {"a model (write openai:MODEL)": self.model.strip(), how: key or base_url})
         base = web_address(base_url or _OPENAI, "'base_url' or OPENAI_BASE_URL")
         url = base._replace(path=f"{base.path}/chat/completions").geturl()
         return Route(url, self.model, {"Authorization": f"Bearer {key}"} if key else {})

@@ -7,9 +7,10 @@ from typing import Any
 from openai.resources.chat import AsyncChat, AsyncCompletions, Chat, Completions
 from openai.resources.responses import AsyncResponses, Responses
 
-from cueline.model.messages import Message, Reply, ToolCall
+from cueline.model.messages import Reply, ToolCall
 from cueline.model.target import Run, Target
 from cueline.model.tools import Tool
+from cueline.targets.history import History
 from cueline.targets.http.circuit_breaker import CircuitBreaker
 from cueline.targets.models import provider_sdks as sdks
 from cueline.targets.models.openai_messages import answered, as_text, from_completion, read_usage, to_dicts, tool_dict
@@ -33,25 +34,21 @@ class _Client(ModelTarget):
         self._breaker = CircuitBreaker()
         sdks.protect_keys(client)
 
-    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
-        return self._api(sdks.for_run(self._client, run.retries), self._breaker, conversation, tools, run)
+    def exchange(self, history: History, tools: Sequence[Tool], run: Run) -> Exchange:
+        return sdks.GuardedExchange(
+            self._breaker, self._api(sdks.for_run(self._client, run.retries), history, tools, run)
+        )
 
 
 class _ChatExchange:
-    def __init__(
-        self, client: Any, breaker: CircuitBreaker, conversation: Sequence[Message], tools: Sequence[Tool], run: Run
-    ) -> None:
+    def __init__(self, client: Any, history: History, tools: Sequence[Tool], run: Run) -> None:
         self._client = client
-        self._breaker = breaker
-        self._request = sdks.request_from(run.options, "messages") | {"messages": to_dicts(conversation)}
+        self._request = sdks.request_from(run.options, "messages") | {"messages": history.converted(to_dicts)}
         if tools:
             self._request["tools"] = [*self._request.get("tools", ()), *map(tool_dict, tools)]
         self._message: dict[str, Any] = {}
 
     async def ask(self) -> Reply:
-        return await sdks.guarded(self._breaker, self._ask)
-
-    async def _ask(self) -> Reply:
         response = await sdks.post(self._client, self._client.chat.completions.create, self._request)
         if completion := from_completion(response):
             reply, self._message = completion
@@ -63,12 +60,9 @@ class _ChatExchange:
 
 
 class _ResponsesExchange:
-    def __init__(
-        self, client: Any, breaker: CircuitBreaker, conversation: Sequence[Message], tools: Sequence[Tool], run: Run
-    ) -> None:
+    def __init__(self, client: Any, history: History, tools: Sequence[Tool], run: Run) -> None:
         self._client = client
-        self._breaker = breaker
-        items = [item for message in to_dicts(conversation) for item in _items(message)]
+        items = [item for message in history.converted(to_dicts) for item in _items(message)]
         self._request = sdks.request_from(run.options, "input") | {"input": items}
         if tools:
             # Unlike Chat Completions, this API is strict unless told, which makes optional parameters required.
@@ -77,17 +71,13 @@ class _ResponsesExchange:
         self._output: list[dict[str, Any]] = []
 
     async def ask(self) -> Reply:
-        return await sdks.guarded(self._breaker, self._ask)
-
-    async def _ask(self) -> Reply:
         response = await sdks.post(self._client, self._client.responses.create, self._request)
         match response:
             case {"output": list(output)} if response.get("status") in (None, "completed", "incomplete"):
                 self._output = output
             case _:
-                raise sdks.unreadable(
-                    "finished response", (isinstance(response, dict) and response.get("error")) or response
-                )
+                error = isinstance(response, dict) and response.get("error")
+                raise sdks.unreadable("finished response", error or response)
         usage = read_usage(response.get("usage"))
         if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
             return Reply(None, usage=usage, ending="filtered")

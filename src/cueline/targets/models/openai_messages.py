@@ -1,6 +1,6 @@
 """Converts to and from OpenAI-style message dicts, which functions and most model APIs share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, zip_longest
 from typing import Any
@@ -15,12 +15,18 @@ from cueline.targets.reply_parts import counted, give_result, joined
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _PARTS_WITHOUT_TEXT = ("image_url", "thinking", "reasoning")
+_BEYOND_TEXT = ("tool_calls", "function_call", "refusal")
 _FLAT_CALL_KEYS = {"name", "arguments", "result", "id", "type"}
 
 
-def to_dicts(messages: Sequence[Message]) -> list[dict[str, Any]]:
-    """Fresh dicts that share nothing with `messages`."""
-    spare_ids = (f"cue{number:06}" for number in count(1))
+def numbered_ids() -> Iterator[str]:
+    """Ids for the tool calls that have none. They are the same in every run."""
+    return map("cue{:06}".format, count(1))
+
+
+def to_dicts(messages: Sequence[Message], spare_ids: Iterator[str] | None = None) -> list[dict[str, Any]]:
+    """Converts `messages` to new dicts that share nothing with them."""
+    spare_ids = spare_ids or numbered_ids()
     dicts = []
     for message in messages:
         if message.tool_calls:
@@ -50,12 +56,13 @@ def _exchange(calls: Sequence[ToolCall], spare_ids: Iterator[str]) -> list[dict[
 
 
 def tool_dict(tool: Tool) -> dict[str, Any]:
+    """Describes a tool in the Chat Completions format."""
     function = {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
     return {"type": "function", "function": function}
 
 
 def answered(message: dict[str, Any], calls: Sequence[ToolCall]) -> list[dict[str, Any]]:
-    """The model's own message, which may hold reasoning and signatures that it needs back, and then the results."""
+    """Returns the model's own message and then the results. The model may need its reasoning and signatures back."""
     rebuilt, *results = _exchange(calls, (f"cue{uuid4().hex[:6]}" for _ in calls))
     own = {key: value for key, value in message.items() if value not in (None, []) and key != "function_call"}
     # A result needs an id to refer to, and some servers give their calls none.
@@ -67,16 +74,16 @@ def answered(message: dict[str, Any], calls: Sequence[ToolCall]) -> list[dict[st
 
 
 def as_text(value: Any) -> str:
+    """Returns text as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json_text(value)
 
 
 def read_usage(counts: Any) -> Usage | None:
-    match counts:
-        case {"prompt_tokens": int(read), "completion_tokens": int(written)} | {
-            "input_tokens": int(read),
-            "output_tokens": int(written),
-        }:
-            return counted(read, written)
+    """Reads token counts under OpenAI's or Anthropic's names. Returns `None` if there are none."""
+    if isinstance(counts, Mapping):
+        for names in (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens")):
+            if isinstance(read := counts.get(names[0]), int) and isinstance(written := counts.get(names[1]), int):
+                return counted(read, written)
     return None
 
 
@@ -88,6 +95,8 @@ def from_message(message: Any) -> Reply:
         and message.keys() & {"role", "content", "tool_calls"}
     ):
         raise _unreadable(message, 'an assistant message, such as {"role": "assistant", "content": "Hi"}')
+    if type(text := message.get("content")) is str and not any(map(message.get, _BEYOND_TEXT)):
+        return Reply(text, tool_calls=[] if "tool_calls" in message else None)
     reply = from_messages([{**message, "role": "assistant"}])
     return reply if reply.tool_calls or "tool_calls" in message else replace(reply, tool_calls=None)
 
@@ -177,17 +186,17 @@ def _unreadable(value: Any, wanted: str) -> TargetError:
 
 def from_completion(response: Any) -> tuple[Reply, dict[str, Any]] | None:
     """The reply and its message as it was sent, or `None` if this is no chat completion."""
-    match response:
-        case {"choices": [{"finish_reason": "content_filter"}, *_]}:
-            return Reply(None, usage=read_usage(response.get("usage")), ending="filtered"), {}
-        case {"choices": [{"message": dict(message)} as choice, *_]} if choice.get("finish_reason") != "error":
-            # A model has no other way to call a tool, so a message without the key made no call.
-            reply = from_message({"tool_calls": [], **message})
-            if choice.get("finish_reason") in ("tool_calls", "function_call") and not reply.tool_calls:
-                raise TargetError(
-                    "the model stopped to call a tool, but the server sent no call. Check its tool parser."
-                )
-            ending = "cut_off" if choice.get("finish_reason") == "length" else reply.ending
-            usage = read_usage(response.get("usage"))
-            return Reply(reply.text, tool_calls=reply.tool_calls, usage=usage, ending=ending), message
-    return None
+    choices = response.get("choices") if isinstance(response, dict) else None
+    if not (isinstance(choices, list) and choices and isinstance(choice := choices[0], dict)):
+        return None
+    reason, usage = choice.get("finish_reason"), read_usage(response.get("usage"))
+    if reason == "content_filter":
+        return Reply(None, usage=usage, ending="filtered"), {}
+    if reason == "error" or not isinstance(message := choice.get("message"), dict):
+        return None
+    # A model has no other way to call a tool, so a message without the key made no call.
+    reply = from_message({"tool_calls": [], **message})
+    if reason in ("tool_calls", "function_call") and not reply.tool_calls:
+        raise TargetError("the model stopped to call a tool, but the server sent no call. Check its tool parser.")
+    ending = "cut_off" if reason == "length" else reply.ending
+    return Reply(reply.text, tool_calls=reply.tool_calls, usage=usage, ending=ending), message

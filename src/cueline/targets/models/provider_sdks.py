@@ -1,17 +1,20 @@
 """What the `openai` and `anthropic` SDKs have in common, used directly or under a framework. Imports neither."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from cueline.model.messages import Reply
+from msgspec import Struct
+
+from cueline.model.messages import Reply, ToolCall
 from cueline.support.errors import TargetError, TargetUnusable, UsageError
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped, protect_headers, protect_settings
 from cueline.support.threads import in_thread
 from cueline.targets.http.addressing import without_reserved
 from cueline.targets.http.circuit_breaker import CircuitBreaker
-from cueline.targets.http.statuses import advice_for, is_lasting
+from cueline.targets.http.statuses import advice_for, is_permanent
+from cueline.targets.models.tool_loop import Exchange
 
 _SDKS = {"openai", "anthropic"}
 
@@ -26,6 +29,7 @@ def is_client(obj: object) -> bool:
 
 
 def protect_keys(client: Any) -> None:
+    """Registers the client's keys and headers for redaction."""
     protect_settings({name: value for name, value in vars(client).items() if isinstance(value, str)})
     protect_headers({**client.default_headers, **client.default_query})
 
@@ -54,6 +58,7 @@ def retrying_clients(holder: object, retries: int) -> dict[str, Any]:
 
 
 def request_from(options: Mapping[str, Any], *reserved: str) -> dict[str, Any]:
+    """Starts a request from `options`. Raises `UsageError` if they name no model or set a reserved key."""
     request = without_reserved(options, *reserved, "stream")
     if not request.get("model"):
         raise UsageError(
@@ -64,7 +69,7 @@ def request_from(options: Mapping[str, Any], *reserved: str) -> dict[str, Any]:
 
 
 async def post(client: Any, create: Callable[..., Any], request: Mapping[str, Any]) -> Any:
-    """The answer as plain data. Parameters that the SDK does not know are left for the server to judge."""
+    """Calls `create` and returns plain data. Parameters that the SDK does not know go in `extra_body`."""
     known = inspect.signature(create).parameters
     keywords = {name: value for name, value in request.items() if name in known}
     if others := {name: value for name, value in request.items() if name not in known}:
@@ -94,6 +99,19 @@ async def guarded(breaker: CircuitBreaker, ask: Callable[[], Awaitable[Reply]]) 
             raise _failure(cause) from None
 
 
+class GuardedExchange(Struct, frozen=True):
+    """An exchange whose requests go through `guarded`."""
+
+    breaker: CircuitBreaker
+    inner: Exchange
+
+    async def ask(self) -> Reply:
+        return await guarded(self.breaker, self.inner.ask)
+
+    def answer(self, calls: Sequence[ToolCall]) -> None:
+        self.inner.answer(calls)
+
+
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     seen = set()
     while error is not None and id(error) not in seen:
@@ -115,4 +133,4 @@ def _failure(error: Any) -> TargetError:
             details, message = {}, str(error)
     advice = advice_for(status, details, error.response.headers.get("location"))
     sentences = (f"{address} answered with HTTP {status}.", advice, f"It said: {clipped(message, 400)}")
-    return (TargetUnusable if is_lasting(status, details) else TargetError)(" ".join(filter(None, sentences)))
+    return (TargetUnusable if is_permanent(status, details) else TargetError)(" ".join(filter(None, sentences)))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from dataclasses import replace
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -14,6 +14,8 @@ from cueline.model.target import BuiltInTarget, Run, Session, canned_names
 from cueline.model.tools import Tool, Toolbox, ToolError
 from cueline.support.errors import TargetError, UsageError
 from cueline.support.plain import plain
+from cueline.targets.history import History
+from cueline.targets.lifetime import Connected, Wrapper
 from cueline.targets.python.functions_as_tools import as_tool
 from cueline.targets.reply_parts import total_usage
 from cueline.targets.tool_names import Names, all_of, names_in_options
@@ -35,22 +37,24 @@ class ModelTarget(BuiltInTarget, ABC):
     """A model that runs no tools by itself. A subclass that holds connections is also an async context manager."""
 
     @abstractmethod
-    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange: ...
+    def exchange(self, history: History, tools: Sequence[Tool], run: Run) -> Exchange:
+        """Prepares the requests of one turn. `history` ends with the new input."""
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        """Starts a conversation in which the model can call the scenario's canned tools."""
         return _session(self, (), _MAX_STEPS, run)
 
     def _own_tool_names(self) -> Names:
-        """Those that the model was made with."""
+        """The names of the tools that the model object was created with."""
         return frozenset()
 
     def _tool_names(self, run: Run, given: Sequence[Tool] = ()) -> Names:
         offered = [self._own_tool_names(), names_in_options(run.options), canned_names(run)]
-        # An address that is offered no tool may well be an agent's, which has its own.
-        return all_of([*offered, (tool.name for tool in given)]) or None
+        # If no tool is offered, the URL may belong to an agent with its own tools, so the list is unknown.
+        return all_of([*offered, [tool.name for tool in given]]) or None
 
 
-class ToolLoop(BuiltInTarget):
+class ToolLoop(Connected[None], BuiltInTarget):
     """`model` with `tools`: functions and MCP servers. A scenario's canned tools replace those of the same name."""
 
     def __init__(
@@ -64,26 +68,18 @@ class ToolLoop(BuiltInTarget):
             raise UsageError(f"'max_steps' must be 1 or more, not {max_steps}.")
         self._model = target
         self._max_steps = max_steps
-        self._boxes = [each for each in tools if isinstance(each, Toolbox)]
+        self._toolboxes = [each for each in tools if isinstance(each, Toolbox)]
         self._functions = [as_tool(each) for each in tools if not isinstance(each, Toolbox)]
         self._tools: list[Tool] = []
-        self._stack = AsyncExitStack()
 
-    async def __aenter__(self) -> Self:
-        async with AsyncExitStack() as stack:
-            for each in (self._model, *self._boxes):
-                if isinstance(each, AbstractAsyncContextManager):
-                    await stack.enter_async_context(each)
-            self._tools = self._functions + [tool for box in self._boxes for tool in await box.tools()]
-            if twice := [name for name, count in Counter(tool.name for tool in self._tools).items() if count > 1]:
-                raise UsageError(f"two tools are named '{twice[0]}', so a call could mean either. Remove one.")
-            self._stack = stack.pop_all()
-        return self
-
-    async def __aexit__(self, *exception: Any) -> None:
-        await self._stack.aclose()
+    async def _connect(self, stack: AsyncExitStack) -> None:
+        await stack.enter_async_context(Wrapper(self._model, *self._toolboxes))
+        self._tools = self._functions + [tool for box in self._toolboxes for tool in await box.tools()]
+        if twice := [name for name, count in Counter(tool.name for tool in self._tools).items() if count > 1]:
+            raise UsageError(f"two tools are named '{twice[0]}', so a call could mean either. Remove one.")
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
+        """Starts a conversation. In each turn, tools run until the model answers, for at most `max_steps` steps."""
         return _session(self._model, self._tools, self._max_steps, run)
 
     def _tool_names(self, run: Run) -> Names:
@@ -94,7 +90,7 @@ def _session(
     model: ModelTarget, tools: Sequence[Tool], max_steps: int, run: Run
 ) -> AbstractAsyncContextManager[Session]:
     by_name = {tool.name: tool for tool in (*tools, *map(as_tool, run.tools))}
-    return nullcontext(_LoopSession(model, by_name, max_steps, run))
+    return nullcontext(_LoopSession(model, by_name, max_steps, run, History()))
 
 
 class _LoopSession(Struct, frozen=True):
@@ -102,27 +98,29 @@ class _LoopSession(Struct, frozen=True):
     tools: Mapping[str, Tool]
     max_steps: int
     run: Run
+    history: History
 
     async def send(self, input: Input, history: Sequence[Message]) -> Reply:
-        exchange = self.model.exchange([*history, as_message(input)], list(self.tools.values()), self.run)
+        self.history.update([*history, as_message(input)])
+        exchange = self.model.exchange(self.history, list(self.tools.values()), self.run)
         steps: list[Reply] = []
         while len(steps) < self.max_steps:
             reply = await exchange.ask()
             if reply.ending == "cut_off" and not (reply.text or "").strip():
-                # Reasoning can use up the limit. As "", that would meet every `Not Contains`.
+                # Reasoning can use up the token limit. Empty text would then pass every `Not Contains`.
                 reply = replace(reply, text=None)
             # The arguments of a reply that was cut off may be incomplete.
             if not reply.tool_calls or reply.ending:
-                return _whole([*steps, reply])
-            calls = [await self._done(call) for call in reply.tool_calls]
+                return _combined([*steps, reply])
+            calls = [await self._with_result(call) for call in reply.tool_calls]
             steps.append(replace(reply, tool_calls=calls))
             if not all(call.has_result for call in calls):
-                return _whole(steps)
+                return _combined(steps)
             exchange.answer(calls)
         names = ", ".join(call.name for step in steps for call in step.tool_calls or ())
         raise TargetError(f"the model still called tools after {self.max_steps} steps: {names}. Raise 'max_steps'.")
 
-    async def _done(self, call: ToolCall) -> ToolCall:
+    async def _with_result(self, call: ToolCall) -> ToolCall:
         if (tool := self.tools.get(call.name)) is None or tool.run is None:
             return call
         try:
@@ -133,7 +131,7 @@ class _LoopSession(Struct, frozen=True):
             return replace(call, result={"error": str(error)})
 
 
-def _whole(steps: Sequence[Reply]) -> Reply:
+def _combined(steps: Sequence[Reply]) -> Reply:
     """What the model says before a call is shown to the user too, so it is part of the reply."""
     if len(steps) == 1:
         return steps[0]

@@ -12,6 +12,7 @@ from cueline.support.threads import call
 
 
 def as_tool(function: Tool | Callable[..., Any]) -> Tool:
+    """Makes a tool from a function's name, docstring and type hints."""
     if isinstance(function, Tool):
         return function
     if isinstance(canned := getattr(function, "canned", None), CannedTool):

@@ -15,6 +15,7 @@ from cueline.support.secrets import protect_environment, redact
 
 
 def import_object(spec: str, root: Path) -> Any:
+    """Imports the object that `spec` names, searching `root` and the working folder."""
     # Split at the last colon, since a Windows path has one of its own.
     place, _, name = spec.rpartition(":")
     is_file = place.endswith(".py")

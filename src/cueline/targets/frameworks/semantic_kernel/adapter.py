@@ -1,34 +1,33 @@
 """The agents, kernels, chat services and kernel functions of Semantic Kernel."""
 
-import inspect
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
 from semantic_kernel import Kernel
 from semantic_kernel.agents import Agent, ChatCompletionAgent
-from semantic_kernel.connectors.ai import FunctionChoiceBehavior, PromptExecutionSettings
+from semantic_kernel.connectors.ai import FunctionChoiceBehavior
 from semantic_kernel.connectors.ai.chat_completion_client_base import ChatCompletionClientBase
 from semantic_kernel.connectors.ai.open_ai import OpenAIChatPromptExecutionSettings
-from semantic_kernel.contents import ChatHistory, ChatMessageContent, FunctionCallContent, FunctionResultContent
-from semantic_kernel.functions import (
-    KernelArguments,
-    KernelFunction,
-    KernelFunctionFromMethod,
-    KernelParameterMetadata,
-    kernel_function,
-)
+from semantic_kernel.contents import ChatHistory, FunctionCallContent, FunctionResultContent
+from semantic_kernel.functions import KernelFunction, KernelFunctionFromMethod, KernelParameterMetadata, kernel_function
 
-from cueline.model.messages import Arguments, Input, Message, Reply, ToolCall, as_message
+from cueline.model.messages import Input, Message, Reply, ToolCall, as_message
 from cueline.model.target import BuiltInTarget, Run, Session, Target
 from cueline.model.tools import Tool
-from cueline.support.errors import TargetError, UsageError, suggestion
-from cueline.support.plain import plain
+from cueline.support.errors import UsageError
+from cueline.targets.frameworks.semantic_kernel.invocation import (
+    kernel_arguments,
+    retrying,
+    retrying_kernel,
+    selected_settings,
+    with_options,
+)
 from cueline.targets.frameworks.semantic_kernel.kernel_function import KernelFunctionTarget
 from cueline.targets.frameworks.semantic_kernel.messages import to_contents, to_reply
+from cueline.targets.history import History
 from cueline.targets.http.circuit_breaker import CircuitBreaker
 from cueline.targets.models import provider_sdks as sdks
 from cueline.targets.models.openai_messages import as_text, tool_dict
@@ -58,11 +57,8 @@ class _Agent(BuiltInTarget):
     def _tool_names(self, run: Run) -> Names:
         agent, kernel = self._agent, self._agent.kernel
         # A service may hold more tools for the other kinds of agent, and a filter can add some.
-        if (
-            type(agent) is not ChatCompletionAgent
-            or kernel.function_invocation_filters
-            or kernel.auto_function_invocation_filters
-        ):
+        has_filters = kernel.function_invocation_filters or kernel.auto_function_invocation_filters
+        if type(agent) is not ChatCompletionAgent or has_filters:
             return None
         functions = (each for plugin in kernel.plugins.values() for each in plugin.functions.values())
         names = (name_of_function_tool(each.name, getattr(each, "method", None)) for each in functions)
@@ -71,17 +67,17 @@ class _Agent(BuiltInTarget):
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:
         agent = self._agent
-        keywords: dict[str, Any] = {"arguments": _arguments(run.context)}
+        keywords: dict[str, Any] = {"arguments": kernel_arguments(run.context)}
         if self.stateful:
             sdks.retrying_clients(agent, run.retries)
             keywords |= run.options
         else:
-            keywords["kernel"] = _retrying_kernel(agent.kernel, run.retries)
+            keywords["kernel"] = retrying_kernel(agent.kernel, run.retries)
             if run.options:
                 # Settings passed to a call would be merged into the agent's own, and so reach every other run.
-                settings = _selected_settings(agent.kernel, None, agent.arguments, run.options)
-                agent = agent.model_copy(update={"arguments": _arguments(agent.arguments or {}, settings)})
-        session = _AgentSession(agent, self._breaker, keywords)
+                settings = selected_settings(agent.kernel, None, agent.arguments, run.options)
+                agent = agent.model_copy(update={"arguments": kernel_arguments(agent.arguments or {}, settings)})
+        session = _AgentSession(agent, self._breaker, keywords, History())
         try:
             yield session
         finally:
@@ -94,10 +90,11 @@ class _AgentSession:
     agent: Any
     breaker: CircuitBreaker
     keywords: dict[str, Any]
+    history: History
     thread: Any = None
 
     async def send(self, input: Input, history: Sequence[Message]) -> Reply:
-        messages = to_contents([*history, as_message(input)], _full_names(self.agent.kernel))
+        messages = to_contents(self.history.update([*history, as_message(input)]), _full_names(self.agent.kernel))
         if history:
             self.thread = None
         turn: list[Any] = []
@@ -125,9 +122,9 @@ class _Service(ModelTarget):
         self._service = service
         self._breaker = CircuitBreaker()
 
-    def exchange(self, conversation: Sequence[Message], tools: Sequence[Tool], run: Run) -> Exchange:
-        service = _retrying(self._service, run.retries)
-        settings = _with_options(service.get_prompt_execution_settings_class()(), run.options)
+    def exchange(self, history: History, tools: Sequence[Tool], run: Run) -> Exchange:
+        service = retrying(self._service, run.retries)
+        settings = with_options(service.get_prompt_execution_settings_class()(), run.options)
         kernel = None
         if tools and isinstance(settings, OpenAIChatPromptExecutionSettings):
             # Given directly, a schema stays whole. A kernel would keep only its properties.
@@ -137,21 +134,18 @@ class _Service(ModelTarget):
                 raise UsageError(f"a {type(service).__name__} cannot call tools. Remove them, or use another service.")
             settings.function_choice_behavior = FunctionChoiceBehavior.Auto(auto_invoke=False)
             kernel = _declaring(tools)
-        return _Exchange(service, self._breaker, ChatHistory(messages=to_contents(conversation, {})), settings, kernel)
+        exchange = _Exchange(service, ChatHistory(messages=to_contents(history, {})), settings, kernel)
+        return sdks.GuardedExchange(self._breaker, exchange)
 
 
 @dataclass(frozen=True, slots=True)
 class _Exchange:
     service: Any
-    breaker: CircuitBreaker
     history: Any
     settings: Any
     kernel: Any
 
     async def ask(self) -> Reply:
-        return await sdks.guarded(self.breaker, self._ask)
-
-    async def _ask(self) -> Reply:
         choices = await self.service.get_chat_message_contents(self.history, self.settings, kernel=self.kernel)
         self.history.messages.extend(choices[:1])
         return to_reply(choices[:1], plugins=False)
@@ -161,102 +155,6 @@ class _Exchange:
         for request, call in zip(requests, calls, strict=True):
             result = FunctionResultContent.from_function_call_content_and_result(request, as_text(call.result))
             self.history.add_message(result.to_chat_message_content())
-
-
-def function_session(function: Any, kernel: Any, breaker: CircuitBreaker, run: Run) -> Session:
-    return _FunctionSession(
-        function, _retrying_kernel(Kernel() if kernel is None else kernel, run.retries), breaker, run
-    )
-
-
-@dataclass(frozen=True, slots=True)
-class _FunctionSession:
-    function: Any
-    kernel: Any
-    breaker: CircuitBreaker
-    run: Run
-
-    async def send(self, input: Input, history: Sequence[Message]) -> Reply:
-        if not isinstance(input, Arguments):
-            message = as_message(input)
-            if history or not isinstance(message.content, str):
-                raise TargetError(
-                    f"the kernel function '{self.function.name}' cannot be given earlier messages or images. "
-                    "Use the invocation form, or test the kernel."
-                )
-            input = Arguments(only=message.text)
-        settings = None
-        if self.run.options and self.kernel.services:
-            settings = _selected_settings(self.kernel, self.function, None, self.run.options)
-        arguments = _arguments(self.run.context | self._named(input), settings)
-
-        async def ask() -> Reply:
-            return self._reply(await self.function.invoke(self.kernel, arguments))
-
-        return await sdks.guarded(self.breaker, ask)
-
-    def _named(self, input: Arguments) -> dict[str, Any]:
-        named = deepcopy(dict(input.named))
-        names = [each.name for each in self.function.parameters if each.name not in ("kernel", "arguments")]
-        # A template, or a method that takes `arguments`, may read any name. Otherwise a misspelt one would be ignored.
-        if not self.function.is_prompt and "arguments" not in inspect.signature(self.function.method).parameters:
-            for name in sorted(named.keys() - set(names)):
-                raise TargetError(f"'{self.function.name}' has no parameter '{name}'. {suggestion(name, names)}")
-        if input.only is not None:
-            free = [name for name in names if name not in named]
-            if not free and not self.function.is_prompt:
-                raise TargetError(f"'{self.function.name}' has no parameter for the unnamed text. Remove that text.")
-            named["input" if "input" in free or not free else free[0]] = input.only
-        return named
-
-    def _reply(self, result: Any) -> Reply:
-        value = None if result is None else result.value
-        if isinstance(value, list) and value and isinstance(value[0], ChatMessageContent):
-            steps = []
-            if (history := result.metadata.get("messages")) and result.rendered_prompt:
-                steps = history.messages[len(ChatHistory.from_rendered_prompt(result.rendered_prompt)) :]
-            reply = to_reply([*steps, value[0]])
-            return reply if self.function.is_prompt else replace(reply, tool_calls=None)
-        if self.function.is_prompt and value is not None:
-            return Reply(str(result))
-        return Reply(None if value is None else as_text(plain(value)))
-
-
-def _arguments(values: Mapping[str, Any], settings: Any = None) -> Any:
-    arguments = KernelArguments(settings=settings)
-    arguments.update(values)  # Not as keywords, since one may be called `settings`.
-    return arguments
-
-
-def _selected_settings(kernel: Any, function: Any, arguments: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that the kernel would choose, with `options` on top. Choosing changes them, hence the copies."""
-    given = deepcopy(getattr(arguments, "execution_settings", None))
-    service, settings = kernel.select_ai_service(function=function, arguments=_arguments(arguments or {}, given))
-    return {service.service_id: _with_options(deepcopy(settings), options)}
-
-
-def _with_options(settings: Any, options: Mapping[str, Any]) -> Any:
-    fields = type(settings).model_fields
-    for name, value in deepcopy(dict(options)).items():
-        if name in fields:
-            setattr(settings, name, value)
-        elif type(settings) is not PromptExecutionSettings:
-            # The service would drop it without a word.
-            raise UsageError(f"unknown option '{name}' for {type(settings).__name__}. {suggestion(name, fields)}")
-        settings.extension_data[name] = value
-    return settings
-
-
-def _retrying(service: Any, retries: int) -> Any:
-    replacements = sdks.retrying_clients(service, retries)
-    # A user's subclass may keep state on itself, which a copy would lose.
-    stock = type(service).__module__.startswith("semantic_kernel.")
-    return service.model_copy(update=replacements) if replacements and stock else service
-
-
-def _retrying_kernel(kernel: Any, retries: int) -> Any:
-    services = {name: _retrying(service, retries) for name, service in kernel.services.items()}
-    return kernel.model_copy(update={"services": services})
 
 
 def _full_names(kernel: Any) -> dict[str, str]:
@@ -273,10 +171,9 @@ def _declaring(tools: Sequence[Tool]) -> Any:
             raise UsageError(
                 f"Semantic Kernel cannot describe the nested types of '{tool.name}'. Use plain parameters."
             )
+        required = tool.parameters.get("required", ())
         parameters = [
-            KernelParameterMetadata(
-                name=name, schema_data=schema, is_required=name in tool.parameters.get("required", ())
-            )
+            KernelParameterMetadata(name=name, schema_data=schema, is_required=name in required)
             for name, schema in tool.parameters.get("properties", {}).items()
         ]
         method = kernel_function(lambda: None, name=tool.name, description=tool.description)

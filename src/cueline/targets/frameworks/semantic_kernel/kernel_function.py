@@ -22,6 +22,7 @@ class KernelFunctionTarget(BuiltInTarget):
         self._breaker = CircuitBreaker()
 
     def session(self, run: Run) -> AbstractAsyncContextManager[Session]:
-        from cueline.targets.frameworks.semantic_kernel.adapter import function_session
+        """Starts a session in which each input calls the function once."""
+        from cueline.targets.frameworks.semantic_kernel.invocation import FunctionSession
 
-        return nullcontext(function_session(self._function, self._kernel, self._breaker, run))
+        return nullcontext(FunctionSession(self._function, self._kernel, self._breaker, run))

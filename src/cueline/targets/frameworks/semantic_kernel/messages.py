@@ -13,16 +13,17 @@ from semantic_kernel.contents import (
     TextContent,
 )
 
-from cueline.model.messages import Message, Reply, ToolCall, Usage
+from cueline.model.messages import Reply, ToolCall, Usage
+from cueline.targets.history import History
 from cueline.targets.models.openai_messages import read_usage, to_dicts
 from cueline.targets.reply_parts import give_result, joined, total_usage
 
 
-def to_contents(conversation: Sequence[Message], full_names: Mapping[str, str]) -> list[Any]:
+def to_contents(history: History, full_names: Mapping[str, str]) -> list[Any]:
     """`full_names` restores the plugin to the name of an earlier call, so that the model sees names it can use."""
     names: dict[str, str] = {}
     messages = []
-    for message in to_dicts(conversation):
+    for message in history.converted(to_dicts):
         match message:
             case {"tool_calls": calls}:
                 functions = {call["id"]: call["function"] for call in calls}

@@ -12,6 +12,8 @@ from tests.targets.frameworks.contract import ModelContract, Say, ask, refund
 from tests.targets.frameworks.sdk_contract import SdkContract
 from tests.targets.frameworks.sdk_rigs import Blocking, ResponsesWire, with_model
 
+pytestmark = pytest.mark.extras
+
 
 class ClientContract(SdkContract, ModelContract):
     kind = openai.AsyncOpenAI

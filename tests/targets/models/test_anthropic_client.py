@@ -12,6 +12,8 @@ from tests.targets.frameworks.contract import ModelContract, Say, ask, refund, u
 from tests.targets.frameworks.sdk_contract import SdkContract
 from tests.targets.frameworks.sdk_rigs import AnthropicWire, Blocking, with_model
 
+pytestmark = pytest.mark.extras
+
 
 @pytest.fixture(autouse=True)
 def no_account(monkeypatch):
