@@ -83,12 +83,12 @@ def _compare(size: int) -> list[str]:
 
 
 CASES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
-    "Turns, judged and recorded": (100, _judged_and_recorded),
+    "Turns, judged and recorded": (50, _judged_and_recorded),
     "Turns, with the history converted for a function": (100, _history),
     "Turns, with FunctionBefore in always": (100, _function_before),
     "Runs, with --stop-early": (300, _stop_early),
-    "Turns under audit": (50, _audit_turns),
-    "Tool calls under audit": (50, _audit_calls),
+    "Turns under audit": (20, _audit_turns),
+    "Tool calls under audit": (25, _audit_calls),
     "Repeats under compare": (500, _compare),
 }
 """By name, the smaller size, and a function that writes a project of a given size and returns the command."""
