@@ -18,6 +18,7 @@ from click.testing import CliRunner
 from cueline.cli import main
 
 _APP = """
+from contextlib import nullcontext
 from cueline import Reply, ToolCall
 
 def agent(messages):
@@ -25,13 +26,23 @@ def agent(messages):
     calls = [ToolCall("verify"), *(ToolCall("refund", {"order": number}) for number in range(count))]
     return Reply("We have refunded 39 dollars.", tool_calls=calls)
 
+class WithoutHistory:
+    def session(self, run):
+        return nullcontext(self)
+
+    async def send(self, input, history):
+        return agent([{"content": input.text}])
+
+without_history = WithoutHistory()
+
 def judge(question):
     return "refunded 39" in question.reply
 """
 _ALWAYS = 'always = [["FunctionBefore", ["verify", "refund"]]]\n'
 _CONTAINS = "Contains\nrefunded 39"
 _JUDGED = "SemanticCondition\nIt confirms the refund."
-_TARGET = ("--target", "app.py:agent")
+# It does not read the history, whose conversion has a case of its own.
+_TARGET = ("--target", "app.py:without_history")
 
 
 def _project(turns: int, *checks: str, calls: int = 1, config: str = "") -> None:
@@ -49,7 +60,7 @@ def _judged_and_recorded(size: int) -> list[str]:
 
 def _history(size: int) -> list[str]:
     _project(size, _CONTAINS)
-    return ["run", *_TARGET]
+    return ["run", "--target", "app.py:agent"]
 
 
 def _function_before(size: int) -> list[str]:
