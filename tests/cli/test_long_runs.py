@@ -19,6 +19,8 @@ def agent(messages):
     if text == os.environ.get("HANG"):
         print("hanging", flush=True)
         time.sleep(60)
+    if text == os.environ.get("DOWN"):
+        raise OSError("down")
     return "no" if text == "b" else "ok"
 
 other = agent
@@ -70,6 +72,20 @@ def test_a_request_to_stop_loses_no_finished_result(project, monkeypatch, how):
     stop_at_c(monkeypatch, how)
     outcomes = [each["outcome"] for each in json.loads((project / "out.json").read_text())["scenarios"]]
     assert outcomes == ["passed", "failed", "error", "error"]
+
+
+def test_an_error_is_played_again_and_a_failure_is_not(project, monkeypatch):
+    with monkeypatch.context() as outage:
+        outage.setenv("DOWN", "a")
+        stop_at_c(monkeypatch, signal.SIGKILL)
+    assert calls_of(project, *RESUME) == "acd"
+
+
+def test_a_selection_removes_only_its_own_runs_from_the_journal(project, monkeypatch):
+    stop_at_c(monkeypatch, signal.SIGKILL)
+    assert calls_of(project, *RESUME, "-k", "a.cue") == ""
+    assert calls_of(project, *RESUME) == "acd"
+    assert not list((project / "journal").iterdir())
 
 
 def test_what_changed_runs_again(project, monkeypatch):

@@ -92,7 +92,12 @@ def test_recordings_replay_to_the_results_that_they_gave(result):
     )
 
 
-def test_a_journal_is_resumed_whole():
+def test_a_journal_is_resumed_whole_but_for_its_errors():
     kept = [json.loads(line)["run"] for line in Path("journal/journal.jsonl").read_bytes().splitlines() if line]
     new = cueline("run", "scenarios", "--resume", "journal", exit_code=1)
-    assert lost(kept, [run for each in new["scenarios"] for run in each["runs"]]) == []
+    runs = [run for each in new["scenarios"] for run in each["runs"]]
+    for old, now in zip(kept, runs, strict=True):
+        if old["outcome"] == "error":
+            assert "was called" in json.dumps(now)
+        else:
+            assert lost(old, now) == []

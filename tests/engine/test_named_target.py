@@ -11,7 +11,7 @@ from cueline.engine.connection import LiveConnection
 from cueline.engine.play import Play
 from cueline.engine.storage.journal import Journal
 from cueline.engine.storage.recorded_judge import RecordedJudge
-from cueline.engine.storage.recording import _Replayer
+from cueline.engine.storage.replay import _Replayer
 from cueline.project.config import Project
 from cueline.targets import FunctionTarget
 from cueline.testing import ScriptedTarget

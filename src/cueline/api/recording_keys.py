@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
-from cueline.engine.storage.recording_file import SUFFIX, Mode, Recording, RecordingFile, read_recording
+from cueline.engine.storage.recording_file import SUFFIX, Mode, Recording, read_recording
+from cueline.engine.storage.recordings import ScenarioRecording
 from cueline.model.scenario import Scenario
 from cueline.model.settings import RECORDING_SETTINGS, Settings
 from cueline.project.config import Project, with_environment
@@ -25,8 +26,8 @@ _TRANSPORT = ("headers", "env", "app", "env_file", "requests_per_minute", "callb
 
 def recording_file_for(
     scenario: Scenario, settings: Settings, project: Project, name: str, variant: str = ""
-) -> RecordingFile | None:
-    """The scenario's recording file, or `None` if the settings neither record nor replay."""
+) -> ScenarioRecording | None:
+    """The scenario's recording, or `None` if the settings neither record nor replay."""
     if (mode := next((mode for mode in RECORDING_SETTINGS if getattr(settings, mode)), None)) is None:
         return None
     given = {"context": settings.context, "options": settings.options, "tools": scenario.tools}
@@ -45,7 +46,7 @@ def recording_file_for(
         given=without_secrets(plain({key: value for key, value in given.items() if value})),
         runs=[],
     )
-    return RecordingFile(Path(getattr(settings, mode)), cast(Mode, mode), wanted)
+    return ScenarioRecording(Path(getattr(settings, mode)), cast(Mode, mode), wanted)
 
 
 def _described(named: Any, project: Project) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from cueline.engine.connection import LiveConnection
 from cueline.engine.parallel_turns import ParallelTurns, can_overlap
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
-from cueline.engine.storage.recording import play_with
+from cueline.engine.storage.replay import play_with
 from cueline.model.narration import Narrator, narrate_run
 from cueline.model.results import RunResult
 

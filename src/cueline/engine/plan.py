@@ -6,7 +6,7 @@ from typing import Any
 
 from cueline.engine.named_target import NamedTarget
 from cueline.engine.storage.journal import Journal
-from cueline.engine.storage.recording_file import RecordingFile
+from cueline.engine.storage.recordings import ScenarioRecording
 from cueline.model.judge import Judge
 from cueline.model.results import RunKey, RunResult, ScenarioResult
 from cueline.model.scenario import Scenario
@@ -25,7 +25,7 @@ class Plan:
     """Gives the open target and `around`. A replay never calls it, so it needs neither their code nor a key."""
     target_name: str
     judge: Judge
-    recording: RecordingFile | None = None
+    recording: ScenarioRecording | None = None
     journal: Journal | None = None
     digest: str = ""
     """With a journal: a hash of all that shapes the runs, so that a changed scenario is played again."""

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
@@ -10,11 +11,13 @@ from cueline.engine.around import SECONDS_TO_TEAR_DOWN
 from cueline.engine.one_run import run_once
 from cueline.engine.plan import Plan
 from cueline.engine.repeats import conclude, is_decided
-from cueline.engine.storage.recording_file import RecordingFile
+from cueline.engine.storage.recordings import ScenarioRecording
+from cueline.engine.warnings import add_warnings
 from cueline.model.narration import Narrator, narrate
 from cueline.model.results import RunResult, ScenarioResult
 from cueline.model.verdict import Outcome, worst
 from cueline.support.calls import CallLimits, call_limits
+from cueline.support.errors import Problem
 from cueline.support.secrets import redacted
 
 OnResult = Callable[[Plan, ScenarioResult], None]
@@ -42,14 +45,19 @@ async def play_all(plans: Sequence[Plan], on_result: OnResult, narrator: Narrato
             await schedule.stop()
 
 
-def _save_recording(recording: RecordingFile, result: ScenarioResult) -> None:
+def _save_recording(recording: ScenarioRecording, result: ScenarioResult) -> None:
     result.target = result.target or recording.recorded_name
     try:
-        recording.save()
+        kept = recording.save()
     except OSError as error:
         result.outcome = worst([result.outcome, Outcome.ERROR])
         result.reason = f"the recording could not be written: {error}. Name a folder with room for it."
-    recording.release()
+        return
+    if kept:
+        runs = "" if result.repeats is None else f" of run {', '.join(map(str, kept))}"
+        message = f"the earlier recording{runs} was kept, since the new one has an error. To replace it, delete it."
+        # Not under `strict`: it says nothing about the checks.
+        add_warnings(result, [Problem(result.file, result.line, message)], strict=False)
 
 
 @dataclass(slots=True, eq=False)
@@ -164,6 +172,10 @@ class _Schedule:
             task.cancel()
         for progress in (*self._begun, *map(_Progress, self._waiting)):
             result = conclude(progress.plan, progress.runs)
+            if progress.plan.recording:
+                # The new runs go beside the earlier ones, since those that were to replace the rest never finished.
+                with suppress(OSError):
+                    progress.plan.recording.save(is_whole=False)
             if result.outcome is Outcome.ERROR:
                 result.interrupted, result.reason = True, "interrupted before it finished"
             self._on_result(progress.plan, result)

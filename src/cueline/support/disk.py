@@ -1,7 +1,8 @@
 """Looks at paths, reads files as text, and writes them whole."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cueline.support.errors import UsageError
@@ -71,3 +72,15 @@ def require_writable_folder(folder: Path) -> None:
         raise UsageError(f"cannot make the folder {folder}: {error.strerror}. Name another.") from None
     if not os.access(folder, os.W_OK):
         raise UsageError(f"the folder {folder} is read-only. Name another.")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps other processes that ask for the same folder waiting, where the system can lock a folder."""
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield

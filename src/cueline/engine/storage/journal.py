@@ -6,7 +6,8 @@ from typing import BinaryIO
 import msgspec
 
 from cueline.model.results import RunKey, RunResult
-from cueline.support.disk import require_writable_folder
+from cueline.model.verdict import Outcome
+from cueline.support.disk import replace_file, require_writable_folder
 from cueline.support.errors import UsageError
 
 FORMAT = 1
@@ -28,6 +29,8 @@ class Journal:
         require_writable_folder(path.parent)
         self._path = path
         self._done: dict[tuple[str, int | None], RunResult] = {}
+        self._asked: set[str | tuple[str, str]] = set()
+        """The digests, and the scenarios with their targets, that this suite has."""
         self.resumed = 0
         self.problem: str | None = None
         """Why runs could not be kept. The suite goes on, since its results are still good."""
@@ -50,10 +53,13 @@ class Journal:
         if run is None:
             self._file.close()
             raise UsageError(f"{self._path} is a journal of format {entry.format}. Upgrade cueline, or delete it.")
-        self._done[entry.key, run.number] = run
+        # An error may come from the very outage that made the user resume, so that run is played again.
+        if run.outcome is not Outcome.ERROR:
+            self._done[entry.key, run.number] = run
 
     def take(self, key: RunKey, digest: str) -> RunResult | None:
         """The finished run, if there is one with this digest. The digest covers the scenario and the target."""
+        self._asked |= {digest, (key.scenario, key.target)}
         run = self._done.pop((digest, key.repeat), None)
         self.resumed += run is not None
         return run
@@ -67,7 +73,24 @@ class Journal:
             self.problem = f"{self._path} could not be written: {error.strerror}. Later runs cannot be resumed."
 
     def close(self, *, complete: bool) -> None:
-        """Old results must not stand in for a new run, so a complete suite leaves no journal."""
+        """Once a suite is `complete` and reported, its runs are removed: they must not stand in for a new run.
+
+        The runs of scenarios that were not selected stay.
+        """
         self._file.close()
-        if complete:
-            self._path.unlink(missing_ok=True)
+        if not complete:
+            return
+        try:
+            if others := [line for line in self._path.read_bytes().split(b"\n") if self._is_of_another_suite(line)]:
+                replace_file(self._path, b"\n".join([*others, b""]))
+            else:
+                self._path.unlink()
+        except OSError as error:
+            self.problem = f"{self._path} could not be cleared: {error.strerror}. Delete it before the next run."
+
+    def _is_of_another_suite(self, line: bytes) -> bool:
+        try:
+            entry = msgspec.json.decode(line, type=_Entry)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return False
+        return self._asked.isdisjoint([entry.key, (entry.scenario, entry.target)])

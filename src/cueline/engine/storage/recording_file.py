@@ -1,7 +1,6 @@
-"""One scenario's recording, and its file. These structs are a stored format."""
+"""The file that holds one scenario's recording against one target. These structs are a stored format."""
 
 import re
-from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +11,7 @@ from msgspec import Struct
 from cueline.model.judge import StoredVerdict
 from cueline.model.messages import Reply
 from cueline.model.verdict import Outcome
-from cueline.support.disk import replace_file, utf8_text
+from cueline.support.disk import utf8_text
 from cueline.support.errors import TargetError
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped
@@ -69,6 +68,17 @@ class RecordedRun(Struct, omit_defaults=True, kw_only=True):
     """With `masked`: a hash of the checks that saw the real text."""
     turns: list[RecordedTurn] = []
     verdicts: list[Judged] = []
+
+    @property
+    def has_error(self) -> bool:
+        """Whether the target or the judge gave no answer at some point, as in an outage."""
+        statuses = [turn.reply.response["status"] for turn in self.turns if turn.reply and turn.reply.response]
+        return (
+            self.error is not None
+            or any(turn.error is not None for turn in self.turns)
+            or any(status == 429 or status >= 500 for status in statuses)
+            or any(each.verdict.outcome is Outcome.ERROR for each in self.verdicts)
+        )
 
 
 class Recording(Struct, kw_only=True):
@@ -131,84 +141,11 @@ def differs(one: Any, other: Any) -> bool:
     )
 
 
-class RecordingFile:
-    """Reads and writes one scenario's recording.
-
-    `wanted` has no runs, and describes what is being played now. If it leaves out a key of the target or the judge,
-    the user did not name that, and any recorded value will do.
-    """
-
-    def __init__(self, folder: Path, mode: Mode, wanted: Recording) -> None:
-        self.mode = mode
-        self.wanted = wanted
-        self._path = path_of(folder, wanted.id)
-        self._found: Recording | None = None
-        self._made: dict[int, RecordedRun] = {}
-
-    def run(self, number: int) -> RecordedRun:
-        """Raises `Miss`."""
-        self._found = self._found or read_recording(self._path)
-        if self._found is None:
-            raise Miss(f"this scenario has no recording in {self._path.parent}")
-        if change := self._change():
-            raise Miss(change)
-        if (run := next((run for run in self._found.runs if run.number == number), None)) is None:
-            raise Miss(f"run {number} was not recorded")
-        return run
-
-    @property
-    def recorded_name(self) -> str:
-        return self._found.name if self._found else ""
-
-    @property
-    def judge_change(self) -> str | None:
-        return _named_change("the judge", self._found.judge, self.wanted.judge) if self._found else None
-
-    def _change(self) -> str | None:
-        assert self._found is not None
-        for key in self._found.given | self.wanted.given:
-            if differs(was := self._found.given.get(key, {}), now := self.wanted.given.get(key, {})):
-                return difference(key, was, now)
-        return _named_change("the target", self._found.target, self.wanted.target)
-
-    def keep(self, run: RecordedRun) -> None:
-        self._made[run.number] = run
-
-    def save(self) -> None:
-        """Raises `OSError`."""
-        made, self._made = self._made, {}
-        if made:
-            recording = msgspec.structs.replace(self.wanted)
-            if self._found and not self._change():
-                recording.name = recording.name or self._found.name
-                recording.target = self._found.target | recording.target
-                if self.judge_change:
-                    earlier = [msgspec.structs.replace(run, verdicts=[]) for run in self._found.runs]
-                else:
-                    earlier, recording.judge = self._found.runs, self._found.judge | recording.judge
-                made = {run.number: run for run in earlier} | made
-            recording.runs = [made[number] for number in sorted(made)]
-            replace_file(self._path, _encoded(recording))
-
-    def release(self) -> None:
-        self._found = None
-
-
-def _encoded(recording: Recording) -> bytes:
+def encoded(recording: Recording) -> bytes:
+    """The file's content, laid out for a reviewer to read."""
     data = msgspec.to_builtins(recording)
     for turn in (turn for run in data["runs"] for turn in run.get("turns", ())):
         for holder in (turn, *turn.get("late", ())):
             if reply := holder.get("reply"):
                 holder["reply"] = {key: value for key, value in reply.items() if value is not None or key == "text"}
     return msgspec.json.format(msgspec.json.encode(data), indent=2) + b"\n"
-
-
-def _named_change(what: str, recorded: Mapping[str, Any], named: Mapping[str, Any]) -> str | None:
-    for key, value in named.items():
-        was = recorded.get(key)
-        # An object has only a name, which is the end of the spec that the command finds it by.
-        if key == "spec" and (":" in str(was)) != (":" in str(value)):
-            was, value = str(was).rpartition(":")[2], str(value).rpartition(":")[2]
-        if differs(was, value):
-            return difference(f"{what}'s {key}", was, value)
-    return None

@@ -14,15 +14,8 @@ from cueline.engine.plan import Plan
 from cueline.engine.play import Play
 from cueline.engine.script import script_of
 from cueline.engine.storage.recorded_judge import RecordedJudge
-from cueline.engine.storage.recording_file import (
-    Late,
-    Miss,
-    RecordedRun,
-    RecordedTurn,
-    RecordingFile,
-    difference,
-    differs,
-)
+from cueline.engine.storage.recording_file import Late, Miss, RecordedRun, RecordedTurn, difference, differs
+from cueline.engine.storage.recordings import ScenarioRecording
 from cueline.model.messages import Image, Input, Message, Reply
 from cueline.model.narration import Narrator, narrate_run
 from cueline.model.results import RunResult
@@ -34,7 +27,7 @@ from cueline.support.plain import json_text, plain
 from cueline.support.secrets import redact, redacted, without_secrets
 
 
-async def play_with(recording: RecordingFile, plan: Plan, number: int, narrator: Narrator | None) -> RunResult:
+async def play_with(recording: ScenarioRecording, plan: Plan, number: int, narrator: Narrator | None) -> RunResult:
     """Replays the run or records it, as the recording's mode says."""
     if recording.mode != "record":
         judge = RecordedJudge(plan.judge if recording.mode == "record_missing" else None)
@@ -43,7 +36,10 @@ async def play_with(recording: RecordingFile, plan: Plan, number: int, narrator:
         if recording.mode == "replay" or not replayer.needs_agent:
             result.replayed = replayer.run is not None
             if replayer.run and (judge.asked_live or recording.judge_change) and recording.mode == "record_missing":
-                recording.keep(redacted(msgspec.structs.replace(replayer.run, verdicts=judge.given)))
+                recording.keep(
+                    redacted(msgspec.structs.replace(replayer.run, verdicts=judge.given)),
+                    is_only_run=plan.settings.runs == 1,
+                )
             if narrator:
                 narrate_run(result, narrator)
             return result
@@ -64,7 +60,7 @@ async def play_with(recording: RecordingFile, plan: Plan, number: int, narrator:
         recording.wanted.name = without_secrets(plan.named.around)
     if (masked := redacted(run)) is not run:
         masked.masked, masked.masked_checks = result.outcome, _checks_key(plan)
-    recording.keep(masked)
+    recording.keep(masked, is_only_run=plan.settings.runs == 1)
     return result
 
 
@@ -158,7 +154,7 @@ class _Recorder:
 class _Replayer:
     """Answers from a recording. It never waits: it keeps a clock of its own for the late replies."""
 
-    def __init__(self, recording: RecordingFile, plan: Plan, number: int, judge: RecordedJudge) -> None:
+    def __init__(self, recording: ScenarioRecording, plan: Plan, number: int, judge: RecordedJudge) -> None:
         self._recording = recording
         self._judge = judge
         self._plan = plan
