@@ -92,8 +92,11 @@ class SettingFields:
     judge: Any = _setting(
         "local", "What decides checks about meaning: local, SPEC or local+SPEC.",
         kind="spec", in_files="name_only", flag="--judge SPEC", **_JUDGING)
+    user: Any = _setting(
+        None, "The model that plays a simulated user where no answer fits: any target's spec, or a function.",
+        kind="spec", in_files="name_only", flag="--user SPEC", page="simulation.md")
     jobs: int = _setting(
-        8, "How many calls to targets and model judges may run at once.",
+        8, "How many calls to targets, model judges and simulated users may run at once.",
         shapes_run=False, flag="-j --jobs N", page="ci.md", **_COUNT)
     runs: int = _setting(1, "How many times each scenario is played.", flag="--runs N", **_COUNT, **_REPEATS)
     pass_rate: float = _setting(

@@ -54,10 +54,9 @@ def lint(scenarios: Sequence[Scenario], configured: Mapping[str, Any]) -> Findin
 
 
 def _operand_warnings(scenario: Scenario, settings: Settings, tools: frozenset[str] | None = None) -> Iterator[Problem]:
-    for step in (*scenario.steps, *settings.always):
-        if isinstance(step, Expect):
-            for warning in operand_warnings(as_check(step.check), tools):
-                yield _at(step.location, f"{step.name}: {warning}")
+    for step in (*scenario.expects(), *settings.always):
+        for warning in operand_warnings(as_check(step.check), tools):
+            yield _at(step.location, f"{step.name}: {warning}")
 
 
 def _advice(scenario: Scenario, settings: Settings) -> Iterator[Problem]:

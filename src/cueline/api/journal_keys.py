@@ -7,7 +7,7 @@ from typing import Any
 
 from cueline.engine.plan import Plan
 from cueline.engine.storage.journal import Journal
-from cueline.model.scenario import Expect, Step
+from cueline.model.scenario import Expect, Simulate, Step
 from cueline.model.settings import Settings
 from cueline.project.config import Project, with_environment
 from cueline.project.specs import name_of
@@ -47,6 +47,9 @@ def _changed_settings(settings: Settings, project: Project, *, live: bool) -> It
 
 
 def _step(step: Step) -> Any:
+    if isinstance(step, Simulate):
+        answers = [[answer.say, answer.stop] for answer in step.answers]
+        return [step.say, answers, step.goal, step.facts, step.max_turns, *map(_step, step.conditions)]
     return [step.name, step.detail, step.within, step.location] if isinstance(step, Expect) else step
 
 

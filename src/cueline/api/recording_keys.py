@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from cueline.engine.storage.recording_file import SUFFIX, Mode, Recording, read_recording
 from cueline.engine.storage.recordings import ScenarioRecording
-from cueline.model.scenario import Scenario
+from cueline.model.scenario import Scenario, Simulate
 from cueline.model.settings import RECORDING_SETTINGS, Settings
 from cueline.project.config import Project, with_environment
 from cueline.project.specs import name_of
@@ -30,7 +30,8 @@ def recording_file_for(
     """The scenario's recording, or `None` if the settings neither record nor replay."""
     if (mode := next((mode for mode in RECORDING_SETTINGS if getattr(settings, mode)), None)) is None:
         return None
-    given = {"context": settings.context, "options": settings.options, "tools": scenario.tools}
+    given: dict[str, Any] = {"context": settings.context, "options": settings.options, "tools": scenario.tools}
+    given["user"] = [[step.goal, step.facts] for step in scenario.steps if isinstance(step, Simulate) and (step.goal or step.facts)]
     target = _described(settings.target, project)
     if settings.around is not None:
         target["around"] = name_of(settings.around).rpartition(":")[2]

@@ -18,13 +18,15 @@ from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
 from cueline.engine.storage.journal import Journal
 from cueline.model.narration import Narrator, narrate
-from cueline.model.results import Report, ScenarioResult
-from cueline.model.scenario import Expect, Scenario
+from cueline.model.results import Report, ScenarioResult, Simulating
+from cueline.model.scenario import Scenario, Simulate
+from cueline.model.conversation import Conversation
+from cueline.users.simulated import UserModel, Utterance
 from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.model.verdict import Outcome
 from cueline.project.config import Project
-from cueline.project.specs import JudgeOptions, around_from, is_named_target, judge_from, name_of, target_from
+from cueline.project.specs import JudgeOptions, around_from, is_named_target, judge_from, name_of, target_from, user_from
 from cueline.project.suite import Entry, unconfigured_names
 from cueline.support.disk import require_writable_folder
 from cueline.support.errors import ScenarioError, UsageError
@@ -78,7 +80,27 @@ class Runner:
         if (result := result_without_playing(scenario, name)) is not None:
             return result
         recording = recording_file_for(scenario, settings, self.project, name, variant)
-        return Plan(scenario, settings, connect, name, judge, recording, named=self._named_target(settings))
+        simulates = settings.user is not None and any(isinstance(step, Simulate) for step in scenario.steps)
+        user = partial(self._user_model, settings) if simulates else None
+        return Plan(scenario, settings, connect, name, judge, recording, named=self._named_target(settings), user=user)
+
+    def _user_model(self, settings: Settings, tally: Simulating) -> UserModel:
+        async def speak(step: Simulate, conversation: Conversation) -> Utterance:
+            from cueline.users.model import ModelUser
+
+            await self._pool.open(asker := self._once(user_from, settings.user))
+            return await ModelUser(asker, tally)(step, conversation)
+
+        return speak
+
+    async def _open_user(self, plan: Plan) -> None:
+        if plan.user:
+            await self._pool.open(self._once(user_from, plan.settings.user))
+        elif step := next(plan.scenario.needing_model(), None):
+            raise UsageError(
+                f"{step.location}: this simulation needs a model to play the user. Name one with --user SPEC or the "
+                "setting 'user', or write 'say', 'answers' and 'until'."
+            )
 
     def _named_target(self, settings: Settings) -> NamedTarget | None:
         if settings.target is None or settings.around is None:
@@ -121,8 +143,9 @@ class Runner:
         for connect in dict.fromkeys(plan.connect for plan in plans):
             await connect()
         for plan in plans:
-            steps = (*plan.scenario.steps, *plan.settings.always)
-            if any(isinstance(step, Expect) and uses_judge(step.check) for step in steps):
+            await self._open_user(plan)
+        for plan in plans:
+            if any([uses_judge(each.check) for each in (*plan.scenario.expects(), *plan.settings.always)]):
                 await self._pool.open(self._judge(plan.settings))
         # Importing a target may have loaded a .env file, over variables that were set already.
         protect_environment()

@@ -1,7 +1,7 @@
 """The fluent builder."""
 
 import os
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from copy import copy
 from functools import wraps
 from typing import Any, Self, TypeVar
@@ -24,6 +24,7 @@ from cueline.checks.meaning import SemanticCondition, SemanticSimilar
 from cueline.checks.text.regexes import Regex
 from cueline.checks.text.words import ContainsAll, ContainsAny, Equals
 from cueline.checks.tools.calls import ExpectedCall, FunctionCall
+from cueline.formats.simulation import read_simulation
 from cueline.model.messages import Message
 from cueline.model.results import Report
 from cueline.model.scenario import Ask, Location, Say, Scenario, Step
@@ -93,6 +94,27 @@ class Chat:
     def with_prompt_from_file(self, path: str | os.PathLike[str]) -> Self:
         """Add the text of a UTF-8 file as a user message."""
         return self.with_prompt(text_in(path))
+
+    def with_simulated_user(
+        self,
+        say: str | None = None,
+        *,
+        answers: Sequence[Mapping[str, Any]] | None = None,
+        goal: str | None = None,
+        facts: Any = None,
+        until: Any = None,
+        max_turns: int = 20,
+    ) -> Self:
+        """Let a simulated user talk for as many turns as it needs. This section's checks see those turns as one.
+
+        It starts with `say`. After each reply it stops if `until` holds, and otherwise says the first of `answers`,
+        such as `{"when": ["Contains", "order"], "say": "A-42"}`, that fits. If none does, the model of the setting
+        `user` speaks, from `goal` and `facts`. A condition is a check, a rule, or a sentence for the judge.
+        """
+        keys = {"say": say, "answers": answers, "goal": goal, "facts": facts, "until": until, "max_turns": max_turns}
+        given = {key: value for key, value in keys.items() if value is not None}
+        self._sections[-1].prompts.append(read_simulation(given, self._here()))
+        return self
 
     def should_contain(self, text: str, *, ignore_case: bool = True, literal: bool = False) -> Self:
         """Check that the reply contains `text`. With `literal`, Markdown and escapes in the reply are not decoded."""
@@ -241,7 +263,7 @@ class Chat:
             raise ValueError("there is no prompt. Call with_prompt first.")
         if self._sections[-1].expects and not self._sections[-1].prompts:
             raise ValueError("the checks after the last then() have no prompt to apply to. Call with_prompt.")
-        if not any(section.expects for section in self._sections):
+        if not any(section.has_check for section in self._sections):
             raise ValueError("there is no check, so any reply would pass. Add one, such as should_contain.")
         steps: list[Step] = [self._instruction] if self._instruction else []
         steps += [step for section in self._sections for step in section.steps()]
@@ -255,7 +277,7 @@ class Chat:
         return caller(self._config.root)[0]
 
     def _note_if_it_has_checks(self) -> None:
-        if any(section.expects for section in self._sections):
+        if any(section.has_check for section in self._sections):
             reason = f"{self._source}: this builder has checks that never ran. End it with .assert_all()."
             unchecked.note(self._token, reason)
 

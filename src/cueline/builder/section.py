@@ -7,19 +7,24 @@ from cueline.checks.base import BaseCheck
 from cueline.checks.groups import AnyOfChecks
 from cueline.checks.text.words import ContainsAll, ContainsAny
 from cueline.checks.tools.calls import ExpectedCall, FunctionCalls
-from cueline.model.scenario import Ask, Expect, Location, Step
+from cueline.model.scenario import Ask, Expect, Location, Simulate, Step, is_check
 
 
 @dataclass(slots=True)
 class Section:
     """The prompts and checks between two calls of `then`."""
 
-    prompts: list[Ask] = field(default_factory=list)
+    prompts: list[Ask | Simulate] = field(default_factory=list)
     expects: list[Expect] = field(default_factory=list)
     _alternatives: tuple[ContainsAll, ...] = ()
     _alternatives_at: int = 0
     _calls: tuple[ExpectedCall, ...] = ()
     _calls_at: int = 0
+
+    @property
+    def has_check(self) -> bool:
+        """A simulation's `until` counts as one."""
+        return bool(self.expects) or any(map(is_check, self.prompts))
 
     def add(self, check: BaseCheck, location: Location) -> None:
         self.expects.append(Expect(check, check.name, check.detail, location))

@@ -44,6 +44,8 @@ class BaseCheck(ABC):
     items: Sequence[Any] = ()
     """The values that it looks for."""
     is_about_calls: ClassVar[bool] = False
+    needs_first_state: ClassVar[bool] = False
+    """Whether it compares with `Context.first_state`, which is observed only on demand."""
 
     @abstractmethod
     async def __call__(self, value: Any, context: Context) -> Verdict: ...
@@ -63,6 +65,11 @@ class BaseCheck(ABC):
                 Part(each.check, each.forbidden != negated, each.literal or self.literal) for each in part.all_parts
             ]
         return found
+
+    @property
+    def compares_states(self) -> bool:
+        """Whether it or any of its parts needs the state before the first turn."""
+        return self.needs_first_state or (bool(self.parts) and any(part.compares_states for part in self.parts))
 
     @property
     def forbids_calls(self) -> bool:

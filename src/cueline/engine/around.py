@@ -19,6 +19,7 @@ from cueline.model.plain_reply import plain_reply
 from cueline.model.target import Hooks, Run, Target
 from cueline.support.calls import timed
 from cueline.support.errors import TargetError
+from cueline.support.plain import plain_part
 from cueline.support.threads import call, in_thread
 from cueline.targets.adapt import as_target
 
@@ -104,13 +105,19 @@ class Observers:
     def start_turn(self) -> None:
         self._earlier = self._seen
 
+    async def state(self) -> Any:
+        """A copy of the state as it is now, or `None` if nothing observes it."""
+        if self._hooks.observe_state is None:
+            return None
+        async with timed("the observer"):
+            return plain_part(await call(self._hooks.observe_state), "the state")
+
     async def completed(self, reply: Reply) -> Reply:
         """`reply` with what the observers see now."""
         if self._hooks.canned.faults:
             raise TargetError(self._hooks.canned.faults[0])
         if self._hooks.observe_state:
-            async with timed("the observer"):
-                reply = plain_reply(replace(reply, state=await call(self._hooks.observe_state)), reply.latency)
+            reply = plain_reply(replace(reply, state=await self.state()), reply.latency)
         if self._hooks.observe_calls:
             async with timed("the observer"):
                 calls = await call(self._hooks.observe_calls)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from cueline.checks.base import BaseCheck
 from cueline.engine.plan import Plan
 from cueline.engine.script import script_of
-from cueline.engine.warnings import add_warnings
+from cueline.engine.warnings import add_warnings, results_of
 from cueline.model.messages import Reply
 from cueline.model.results import ScenarioResult
 from cueline.model.verdict import Outcome
@@ -36,10 +36,8 @@ def _warnings(plan: Plan, result: ScenarioResult, expression: str) -> Iterator[P
         f"no response in this whole run had what 'tool_calls' ({expression}) looks for, so this check could not "
         "have seen a call. Check the key's spelling, or add a scenario in which the agent calls a tool."
     )
-    script = script_of(plan.scenario, plan.settings)
-    for run in result.runs:
-        for planned, turn in zip(script, run.turns, strict=True):
-            for expect, checked in zip(planned.expects, turn.checks, strict=True):
-                forbids_calls = isinstance(expect.check, BaseCheck) and expect.check.forbids_calls
-                if forbids_calls and checked.outcome is Outcome.PASSED:
-                    yield Problem(expect.location.file, expect.location.line, message)
+    expects = (*plan.scenario.expects(), *plan.settings.always)
+    forbidding = [each for each in expects if isinstance(each.check, BaseCheck) and each.check.forbids_calls]
+    for expect, checked in results_of(forbidding, result.runs):
+        if checked.outcome is Outcome.PASSED:
+            yield Problem(expect.location.file, expect.location.line, message)

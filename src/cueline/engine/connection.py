@@ -28,6 +28,9 @@ class Connection(Protocol):
     async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None:
         """Connects for one run. `stack` disconnects."""
 
+    async def first_state(self) -> Any:
+        """The state before the first turn, or `None` if nothing observes it."""
+
     async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
         """The reply as plain data, with its latency and what the observers saw."""
 
@@ -87,6 +90,9 @@ class LiveConnection:
                 self._session = await stack.enter_async_context(manager)
         self.capabilities = with_session(capabilities, self._session)
         require_tools_taken(self._hooks)
+
+    async def first_state(self) -> Any:
+        return await self._observers.state()
 
     async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
         async with metered("the target") as stopwatch:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cueline.engine.named_target import NamedTarget
 from cueline.engine.storage.journal import Journal
@@ -13,6 +13,10 @@ from cueline.model.scenario import Scenario
 from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.model.verdict import Outcome
+
+if TYPE_CHECKING:
+    from cueline.model.results import Simulating
+    from cueline.users.simulated import UserModel
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,6 +35,8 @@ class Plan:
     """With a journal: a hash of all that shapes the runs, so that a changed scenario is played again."""
     named: NamedTarget | None = None
     """Set if there is both a target and an `around`."""
+    user: "Callable[[Simulating], UserModel] | None" = None
+    """Gives the simulated user's model for one run, which counts its calls there. `None` if no model is set."""
 
     def key(self, number: int | None = None) -> RunKey:
         """Names one of its runs, or all of them."""

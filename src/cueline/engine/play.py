@@ -16,8 +16,8 @@ from cueline.model.conversation import Conversation, User
 from cueline.model.judge import Judge
 from cueline.model.messages import NESTED, Input, Message, Reply
 from cueline.model.narration import Narrator
-from cueline.model.results import RunResult, TurnResult
-from cueline.model.scenario import Breakpoint, Expect, Skip, Sleep
+from cueline.model.results import CheckResult, RunResult, Simulating, TurnResult
+from cueline.model.scenario import Ask, Breakpoint, Expect, Simulate, Skip, Sleep
 from cueline.model.thinking import split_thinking
 from cueline.model.verdict import Outcome, Verdict, worst
 from cueline.support.errors import Problem, TargetError
@@ -25,6 +25,9 @@ from cueline.support.faults import as_fault
 from cueline.support.secrets import redacted
 from cueline.support.threads import one_thread
 from cueline.users.script import ScriptedUser
+from cueline.users.simulated import SimulatedUser
+from cueline.checks.base import BaseCheck
+from itertools import takewhile
 
 
 class Play:
@@ -33,6 +36,9 @@ class Play:
     conversation: Conversation
 
     def __init__(self, plan: Plan, connection: Connection, judge: Judge, narrator: Narrator | None = None) -> None:
+        self.simulating = Simulating()
+        self.user_model = plan.user(self.simulating) if plan.user else None
+        """Speaks for a simulated user where no answer fits. A recording puts its own in this place."""
         self.turns: list[TurnResult] = []
         """One for each input that was sent."""
         self._plan = plan
@@ -43,6 +49,10 @@ class Play:
         self._tools: frozenset[str] | None = None
         self._context: Context | None = None
         """What checks see. It is made again after each change to the conversation."""
+        self._since: int | None = None
+        """While the checks after a simulation run: the index of its first turn."""
+        self._begun = 0
+        """How many parts of the script have begun."""
         self._skip: Skip | None = None
         self._warnings: dict[Problem, None] = {}
 
@@ -61,7 +71,7 @@ class Play:
         except BaseException as error:
             fault = as_fault(error)
             result.outcome, result.reason, result.traceback = Outcome.ERROR, fault.message, fault.traceback
-        self.turns += [turn.not_run() for turn in script[len(self.turns) :]]
+        self.turns += [turn.not_run() for turn in script[self._begun :]]
         if self._skip and result.outcome is Outcome.PASSED:
             result.outcome = Outcome.SKIPPED
         result.outcome = worst([result.outcome, *(turn.outcome for turn in self.turns)])
@@ -69,6 +79,7 @@ class Play:
             result.reason = self._skip.reason
         result.duration = perf_counter() - started
         result.judging = self._judge.tally if self._judge.tally.verdicts else None
+        result.simulating = self.simulating if self.simulating.calls else None
         result.warnings = tuple(self._warnings)
         result = redacted(result)
         if self._narrator:
@@ -86,7 +97,8 @@ class Play:
         """Goes on until the user stops or a turn does not pass. `script_for` gives the checks for an input."""
         while not self._skip and (sent := await user.next(self.conversation)) is not None:
             result = await self._take_turn(script_for(sent))
-            if result.outcome is not Outcome.PASSED and not self._settings.keep_going:
+            # A simulated user has nothing to answer after an error.
+            if self._has_stopped() or (result.simulated and result.error is not None):
                 break
 
     async def verdict(self, check: Check) -> Verdict:
@@ -94,7 +106,7 @@ class Play:
         if self._context is None:
             named = self._settings.known_tools
             tools = frozenset((*named, *(self._tools or ()))) if named else self._tools
-            self._context = self.conversation.context(self._judge, tools)
+            self._context = self.conversation.context(self._judge, tools, since=self._since)
         return await evaluate(check, self._context)
 
     def undo(self) -> None:
@@ -106,8 +118,57 @@ class Play:
     async def _follow(self, script: list[TurnScript]) -> None:
         for step in script[0].opening:
             await self._pause_or_skip(step)
-        turns = iter(script)
-        await self.converse(ScriptedUser([(turn.before, turn.ask.input) for turn in script]), lambda _: next(turns))
+        expects = (*self._plan.scenario.expects(), *self._settings.always)
+        if any([isinstance(each.check, BaseCheck) and each.check.compares_states for each in expects]):
+            self.conversation.first_state = await self._connection.first_state()
+
+        def next_turn(_: Input) -> TurnScript:
+            self._begun += 1
+            return script[self._begun - 1]
+
+        while self._begun < len(script) and not self._has_stopped():
+            if simulation := script[self._begun].simulation:
+                await self._simulate(simulation, next_turn(script[self._begun].ask.input))
+            else:
+                turns = takewhile(lambda turn: turn.simulation is None, script[self._begun :])
+                await self.converse(ScriptedUser([(turn.before, turn.ask.input) for turn in turns]), next_turn)
+
+    def _has_stopped(self) -> bool:
+        is_wrong = bool(self.turns) and self.turns[-1].outcome is not Outcome.PASSED
+        return self._skip is not None or (is_wrong and not self._settings.keep_going)
+
+    async def _simulate(self, step: Simulate, script: TurnScript) -> None:
+        """Plays the simulation's turns, and adds its ending and the checks on all of them to the last one."""
+        user, first, since = SimulatedUser(step, self._expect, self.user_model), len(self.turns), len(self.conversation.turns)
+
+        def turn_for(sent: Input) -> TurnScript:
+            before = script.before if len(self.turns) == first else ()
+            return TurnScript(before, Ask(sent, step.location), list(script.each_turn), speaker=user.speaker)
+
+        self.conversation.add_messages(script.before)
+        await self.converse(user, turn_for)
+        ending = Verdict(Outcome.SKIPPED, "a turn did not pass") if user.ending is None else user.ending
+        if len(self.turns) == first:
+            self.turns.append(script.started())
+            if not ending.passed or script.expects:
+                outcome = Outcome.ERROR if ending.passed else ending.outcome
+                ending = Verdict(outcome, f"the simulation took no turn: {ending.reason}")
+            self.turns[-1].outcome = Outcome.PASSED
+        result = self.turns[-1]
+        self._add(result, script.ending_of(ending))
+        others, own = len(result.checks), result.outcome
+        # After an error, or with an unsure judge, the conversation is not the one that the checks are about.
+        if ending.outcome in (Outcome.PASSED, Outcome.FAILED) and len(self.conversation.turns) > since:
+            self._since, self._context = since, None
+            await self._check(script, result)
+            self._since, self._context = None, None
+        script.add_unchecked(result, others)
+        result.outcome = worst([own, result.outcome, *(check.outcome for check in result.checks)])
+
+    def _add(self, result: TurnResult, checked: CheckResult) -> None:
+        result.checks.append(checked)
+        if self._narrator:
+            self._narrator.checked(redacted(checked))
 
     async def _take_turn(self, script: TurnScript) -> TurnResult:
         self.turns.append(result := script.started())
@@ -155,9 +216,7 @@ class Play:
                 if not isinstance(step, Expect):
                     await self._pause_or_skip(step)
                     continue
-                result.checks.append(script.result_of(step, await self._expect(step)))
-                if self._narrator:
-                    self._narrator.checked(redacted(result.checks[-1]))
+                self._add(result, script.result_of(step, await self._expect(step)))
             if self._connection.capabilities.replies_late:
                 await self._listen(0)
             result.outcome = Outcome.PASSED

@@ -1,5 +1,6 @@
 """Groups a scenario's flat steps into turns, and adds the checks that apply to every turn."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +10,7 @@ from cueline.checks.base import BaseCheck, as_check
 from cueline.model.check import Context
 from cueline.model.messages import Message, Reply, as_history
 from cueline.model.results import CheckResult, TurnResult
-from cueline.model.scenario import Ask, Breakpoint, Expect, Say, Scenario, Skip, Sleep
+from cueline.model.scenario import Ask, Breakpoint, Expect, Say, Scenario, Simulate, Skip, Sleep
 from cueline.model.settings import Settings
 from cueline.model.verdict import Difference, Outcome, Verdict, holds
 from cueline.support.plain import clean_text, plain
@@ -47,6 +48,12 @@ class TurnScript(Struct, frozen=True):
     steps: list[Expect | Sleep | Skip | Breakpoint]
     opening: tuple[Sleep | Skip | Breakpoint, ...] = ()
     """What comes before the scenario's first input."""
+    simulation: Simulate | None = None
+    """If set, `ask` only holds its place, and `steps` follow the last of its turns."""
+    each_turn: Sequence[Expect] = ()
+    """With a simulation: the checks for each of its turns."""
+    speaker: str | None = None
+    """Set for one turn of a simulation."""
 
     @property
     def expects(self) -> list[Expect]:
@@ -76,6 +83,13 @@ class TurnScript(Struct, frozen=True):
             differences=tuple(map(_plain_difference, verdict.differences)) if outcome is Outcome.FAILED else (),
         )
 
+    def ending_of(self, verdict: Verdict) -> CheckResult:
+        """The entry that says why a simulation ended."""
+        until = self.simulation.until if self.simulation else None
+        detail = clean_text(f"until {until.name} {until.detail}".strip()) if until else ""
+        line, reason = self.ask.location.line, clean_text(verdict.reason)
+        return CheckResult(name="Simulate", line=line, outcome=verdict.outcome, reason=reason, detail=detail)
+
     def started(self) -> TurnResult:
         """The turn's result before its input is sent."""
         ask = self.ask
@@ -86,14 +100,16 @@ class TurnScript(Struct, frozen=True):
             input=ask.input,
             written=written,
             reply=None,
+            simulated=bool(self.speaker or self.simulation),
+            speaker=self.speaker,
             checks=[],
             outcome=Outcome.SKIPPED,
         )
 
-    def add_unchecked(self, result: TurnResult) -> TurnResult:
-        """Lists the checks that did not run in the result too."""
-        if len(result.checks) < len(self.steps):
-            result.checks += [self.result_of(expect, _NOT_RUN) for expect in self.expects[len(result.checks) :]]
+    def add_unchecked(self, result: TurnResult, others: int = 0) -> TurnResult:
+        """Lists the checks that did not run in the result too. It starts with `others` that are not from `steps`."""
+        if (done := len(result.checks) - others) < len(self.steps):
+            result.checks += [self.result_of(expect, _NOT_RUN) for expect in self.expects[done:]]
         return result
 
     def not_run(self) -> TurnResult:
@@ -112,12 +128,20 @@ def script_of(scenario: Scenario, settings: Settings) -> list[TurnScript]:
         elif isinstance(step, Ask):
             turns.append(TurnScript(tuple(said), step, [], () if turns else tuple(opening)))
             said.clear()
+        elif isinstance(step, Simulate):
+            ask = Ask(Message("user", step.say or ""), step.location)
+            each_turn = [*_smoke_check(scenario, ask), *settings.always]
+            turns.append(TurnScript(tuple(said), ask, [], () if turns else tuple(opening), step, each_turn))
+            said.clear()
         elif turns or isinstance(step, Expect):
             turns[-1].steps.append(step)
         else:
             opening.append(step)
     for turn in turns:
-        if scenario.smoke:
-            turn.steps.append(Expect(_Replies(), "Replies", "", turn.ask.location))
-        turn.steps.extend(settings.always)
+        if turn.simulation is None:
+            turn.steps.extend((*_smoke_check(scenario, turn.ask), *settings.always))
     return turns
+
+
+def _smoke_check(scenario: Scenario, ask: Ask) -> tuple[Expect, ...]:
+    return (Expect(_Replies(), "Replies", "", ask.location),) if scenario.smoke else ()

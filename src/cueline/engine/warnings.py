@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from cueline.model.results import ScenarioResult
+from cueline.model.results import CheckResult, RunResult, ScenarioResult
 from cueline.model.scenario import Expect
 from cueline.model.verdict import Outcome
 from cueline.support.errors import Problem
@@ -26,12 +26,19 @@ def excused_always(result: ScenarioResult, always: Sequence[Expect]) -> Iterator
     if not always or result.outcome not in (Outcome.PASSED, Outcome.SKIPPED):
         return
     excuse = "the pass rate" if result.outcome is Outcome.PASSED else "'xfail'"
-    for turn in (turn for run in result.runs if run.outcome is Outcome.FAILED for turn in run.turns):
-        # They are the last checks of each turn.
-        for expect, check in zip(always, turn.checks[-len(always) :], strict=False):
-            if check.outcome is Outcome.FAILED:
-                message = (
-                    f"{expect.name}: this check of 'always' failed in '{result.name}', and {excuse} excused it: "
-                    f"{check.reason}. Fix the agent, or move the check to the scenarios that it must hold for."
-                )
-                yield Problem(expect.location.file, expect.location.line, message)
+    failed = (run for run in result.runs if run.outcome is Outcome.FAILED)
+    for expect, check in results_of(always, failed):
+        if check.outcome is Outcome.FAILED:
+            message = (
+                f"{expect.name}: this check of 'always' failed in '{result.name}', and {excuse} excused it: "
+                f"{check.reason}. Fix the agent, or move the check to the scenarios that it must hold for."
+            )
+            yield Problem(expect.location.file, expect.location.line, message)
+
+
+def results_of(expects: Iterable[Expect], runs: Iterable[RunResult]) -> Iterator[tuple[Expect, CheckResult]]:
+    """Each result that these runs have for one of these checks."""
+    wanted = {(expect.location.line, expect.name, expect.detail): expect for expect in expects}
+    for check in (check for run in runs for turn in run.turns for check in turn.checks):
+        if expect := wanted.get((check.line, check.name, check.detail)):
+            yield expect, check

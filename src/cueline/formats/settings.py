@@ -63,10 +63,11 @@ def read_always(value: Any, location: Location, key: str = "always") -> tuple[Ex
     """The checks of `always`, or of another setting that lists checks. Raises `UsageError`."""
     if not isinstance(value, list | tuple):
         raise UsageError(f"""'{key}' must be a list of checks, such as [["Not Contains", "secret"]], not {value!r}.""")
-    return tuple(_expect(key, entry, location) for entry in value)
+    return tuple(read_entry_check(key, entry, location) for entry in value)
 
 
-def _expect(key: str, entry: Any, location: Location) -> Expect:
+def read_entry_check(key: str, entry: Any, location: Location) -> Expect:
+    """One check as `always` writes it, under the key `key`. Raises `UsageError`."""
     try:
         check = read_rule(_as_rule(entry))
         if isinstance(check, Not) and not check.literal:
@@ -140,13 +141,13 @@ def read_checks(key: str, entries: "YamlList", source: Source) -> tuple[Expect, 
     checks: list[Expect] = []
     for entry, line in zip(entries, entries.lines, strict=True):
         try:
-            checks.append(_expect(key, _as_written(entry), source.at(line)))
+            checks.append(read_entry_check(key, as_written(entry), source.at(line)))
         except UsageError as error:
             source.error(line, str(error))
     return tuple(checks)
 
 
-def _as_written(entry: Any) -> Any:
+def as_written(entry: Any) -> Any:
     """A reply is text, so 'Contains: 1.10' must look for '1.10' and not for '1.1'."""
     if not isinstance(entry, list | dict):
         return entry
@@ -160,7 +161,7 @@ def _as_written(entry: Any) -> Any:
         elif isinstance(rule[key], str):
             rule[key] = text_operand(container, key)
         elif isinstance(entry, dict) and isinstance(rule[key], list):
-            rule[key] = _as_written(entry[key])
+            rule[key] = as_written(entry[key])
     return rule
 
 

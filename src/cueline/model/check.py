@@ -35,6 +35,8 @@ class Context:
     """How many negations enclose the check, such as `Not` and the quantifier `none`."""
     literal: bool = False
     """Whether the check, or one that encloses it, has the modifier `Literal`."""
+    first_state: Any = None
+    """The state before the first turn, if a check needs it and the target has an observer."""
     _memo: dict[Any, Any] | None = None
     """Lasts for the conversation, so that a check on all of it need not go through the earlier turns again."""
 
@@ -75,7 +77,7 @@ class Context:
             tools=self.tools,
             negations=negations,
             literal=literal,
-            _memo=self._memo,
+            first_state=self.first_state, _memo=self._memo,
         )
 
 

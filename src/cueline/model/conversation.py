@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from cueline.model.check import Context, Turn
 from cueline.model.judge import Judge
+from cueline.model.long_turn import long_turn
 from cueline.model.messages import Input, Message, Reply, as_history, in_history
 
 
@@ -18,6 +19,8 @@ class Conversation:
         """
         self.turns: list[Turn] = []
         """The inputs that got a reply."""
+        self.first_state: Any = None
+        """The state before the first turn, if it is known."""
         self._stateful = stateful
         self._as_written = as_written and not stateful
         self._messages: list[Message] = []
@@ -58,10 +61,11 @@ class Conversation:
         del self._messages[messages:], self.turns[turns:]
         self._unsent_at = messages if self._starts else 0
 
-    def context(self, judge: Judge, tools: frozenset[str] | None = None) -> Context:
-        """What a check on the latest reply may look at. Later turns do not change it."""
+    def context(self, judge: Judge, tools: frozenset[str] | None = None, *, since: int | None = None) -> Context:
+        """What a check on the latest reply may look at. With `since`, the turns from that index on count as one."""
+        turns = tuple(self.turns) if since is None else (*self.turns[:since], long_turn(self.turns[since:]))
         history = tuple(self._messages[: self._answer_at])
-        return Context(tuple(self.turns), history, judge, tools=tools, _memo=self._memo)
+        return Context(turns, history, judge, tools=tools, first_state=self.first_state, _memo=self._memo)
 
     def _set_answer(self, reply: Reply | None) -> None:
         self._messages[self._answer_at :] = as_history(reply) if self._written is None else (self._written,)
@@ -69,7 +73,7 @@ class Conversation:
 
 
 class User(Protocol):
-    """What supplies the inputs: a script, or a person in `cueline chat`."""
+    """What supplies the inputs: a script, a simulation, or a person in `cueline chat`."""
 
     async def next(self, conversation: Conversation) -> Input | None:
         """The next input, or `None` to end the conversation."""

@@ -40,7 +40,11 @@ class TurnResult(Struct, kw_only=True, omit_defaults=True):
     """`None` if the turn was not run, or if it ended in an error."""
     error: str | None = None
     traceback: str | None = None
+    simulated: bool = False
+    speaker: str | None = None
+    """For a simulated turn, where its input came from: `say`, `answer 2` or `model`."""
     checks: list[CheckResult]
+    """On a simulation's last turn, the one named `Simulate` says why it ended. The checks on all its turns follow."""
     outcome: Outcome
 
 
@@ -51,6 +55,14 @@ class Judging(Struct, omit_defaults=True):
     cached: int = 0
     escalated: int | None = None
     """With a cascade: the verdicts that needed the second judge."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Simulating(Struct, omit_defaults=True):
+    """What the simulated user's model did in one run. Its tokens are counted apart from the agent's."""
+
+    calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
 
@@ -67,6 +79,7 @@ class RunResult(Struct, kw_only=True, omit_defaults=True):
     replayed: bool = False
     """The replies came from a recording, so this says nothing of today's agent."""
     judging: Judging | None = None
+    simulating: Simulating | None = None
     warnings: tuple[Problem, ...] = ()
     turns: list[TurnResult]
 
@@ -166,7 +179,7 @@ class Report(Struct, kw_only=True):
     duration: float = 0.0
     shard: Shard | None = None
     prices: dict[str, Price] = {}
-    """By the target's name, and under `judge` for the judge."""
+    """By the target's name, under `judge` for the judge, and under `user` for the simulated user."""
     scenarios: list[ScenarioResult]
 
     @classmethod

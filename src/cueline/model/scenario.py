@@ -1,6 +1,6 @@
 """The one model that every format compiles to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
@@ -72,7 +72,37 @@ class Breakpoint(Struct, frozen=True):
     location: Location
 
 
-Step = Say | Ask | Expect | Sleep | Skip | Breakpoint
+class Answer(Struct, frozen=True):
+    """What a simulated user says to a reply for which `when` holds."""
+
+    when: Expect
+    say: str = ""
+    stop: bool = False
+
+
+class Simulate(Struct, frozen=True):
+    """Lets a simulated user take as many turns as it needs. The checks after it see those turns as one."""
+
+    location: Location
+    say: str | None = None
+    answers: tuple[Answer, ...] = ()
+    goal: str | None = None
+    facts: Any = None
+    until: Expect | None = None
+    max_turns: int = 20
+
+    @property
+    def conditions(self) -> list[Expect]:
+        """Each `when`, and `until`."""
+        return [*(answer.when for answer in self.answers), *filter(None, [self.until])]
+
+    @property
+    def can_end_by_rule(self) -> bool:
+        """Whether it can end without a model's `done`."""
+        return self.until is not None or any(answer.stop for answer in self.answers)
+
+
+Step = Say | Ask | Simulate | Expect | Sleep | Skip | Breakpoint
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,12 +125,36 @@ class Scenario:
     warnings: tuple[Problem, ...] = ()
     """What is legal but doubtful."""
 
+    def expects(self) -> Iterator[Expect]:
+        """Its own checks, and the conditions of its simulations."""
+        for step in self.steps:
+            if isinstance(step, Expect):
+                yield step
+            elif isinstance(step, Simulate):
+                yield from step.conditions
+
+    def needing_model(self) -> Iterator[Simulate]:
+        """The simulations that rules alone cannot play."""
+        has_reply = False
+        for step in self.steps:
+            if isinstance(step, Simulate):
+                cannot_begin = step.say is None and not has_reply
+                leaves_it_to_model = bool(step.goal or step.facts or step.say is None) and not step.answers
+                if cannot_begin or leaves_it_to_model or not step.can_end_by_rule:
+                    yield step
+            has_reply = has_reply or isinstance(step, Ask | Simulate)
+
     def why_untestable(self) -> str | None:
         """Set if playing this scenario would prove nothing."""
         if self.skip is not None:
             return None
-        if not any(isinstance(step, Ask) for step in self.steps):
+        if not any(isinstance(step, Ask | Simulate) for step in self.steps):
             return "this scenario sends nothing to the agent. Add a message and a check on the reply."
-        if not self.smoke and not any(isinstance(step, Expect | Skip) for step in self.steps):
+        if not self.smoke and not any(map(is_check, self.steps)):
             return "this scenario has no check. Add one, or set 'smoke: true' if any reply will do."
         return None
+
+
+def is_check(step: Step) -> bool:
+    """Whether the step keeps a run from passing on just any reply."""
+    return isinstance(step, Expect | Skip) or (isinstance(step, Simulate) and step.until is not None)

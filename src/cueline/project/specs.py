@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cueline.model.judge import Judge
 from cueline.model.settings import Settings
@@ -14,6 +14,9 @@ from cueline.targets.adapt import as_target
 from cueline.targets.python.function import FunctionTarget
 from cueline.targets.python.importing import import_object
 from cueline.targets.specs import make_target, names_object
+
+if TYPE_CHECKING:
+    from cueline.targets.asking import JsonAsker
 
 _CASCADE = re.compile(r"(local(?::[^+]+)?)\+(.+)")
 
@@ -37,6 +40,13 @@ def target_from(named: Any, project: Project) -> Target:
         return as_target(named)
     spec, table = _spec_and_table(named, project)
     return make_target(spec, table, project.root)
+
+
+def user_from(named: Any, project: Project) -> "JsonAsker":
+    """What is asked to play a simulated user."""
+    from cueline.users.model import user_asker
+
+    return user_asker(target_from(named, project))
 
 
 def is_named_target(named: Any, project: Project, yielded: object) -> bool:

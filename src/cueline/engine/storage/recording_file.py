@@ -15,6 +15,7 @@ from cueline.support.disk import utf8_text
 from cueline.support.errors import TargetError
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped
+from cueline.users.simulated import Utterance
 
 FORMAT = 1
 SUFFIX = ".recording.json"
@@ -68,6 +69,10 @@ class RecordedRun(Struct, omit_defaults=True, kw_only=True):
     """With `masked`: a hash of the checks that saw the real text."""
     turns: list[RecordedTurn] = []
     verdicts: list[Judged] = []
+    said: list[Utterance | str] = []
+    """Each answer of the simulated user's model, or the error that it gave."""
+    first_state: list[Any] = []
+    """One item if the state before the first turn was asked for."""
 
     @property
     def has_error(self) -> bool:
@@ -76,6 +81,7 @@ class RecordedRun(Struct, omit_defaults=True, kw_only=True):
         return (
             self.error is not None
             or any(turn.error is not None for turn in self.turns)
+            or any(isinstance(each, str) for each in self.said)
             or any(status == 429 or status >= 500 for status in statuses)
             or any(each.verdict.outcome is Outcome.ERROR for each in self.verdicts)
         )

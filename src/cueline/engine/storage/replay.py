@@ -19,6 +19,10 @@ from cueline.engine.storage.recordings import ScenarioRecording
 from cueline.model.messages import Image, Input, Message, Reply
 from cueline.model.narration import Narrator, narrate_run
 from cueline.model.results import RunResult
+from cueline.checks.values import shown
+from cueline.model.conversation import Conversation
+from cueline.model.scenario import Simulate
+from cueline.users.simulated import UserModel, Utterance
 from cueline.model.target import Capabilities
 from cueline.model.verdict import Outcome
 from cueline.support.errors import TargetError
@@ -32,7 +36,9 @@ async def play_with(recording: ScenarioRecording, plan: Plan, number: int, narra
     if recording.mode != "record":
         judge = RecordedJudge(plan.judge if recording.mode == "record_missing" else None)
         replayer = _Replayer(recording, plan, number, judge)
-        result = await Play(plan, replayer, judge).run(number)
+        play = Play(plan, replayer, judge)
+        play.user_model = replayer.user_model if plan.user or replayer.has_user_model() else None
+        result = await play.run(number)
         if recording.mode == "replay" or not replayer.needs_agent:
             result.replayed = replayer.run is not None
             if replayer.run and (judge.asked_live or recording.judge_change) and recording.mode == "record_missing":
@@ -45,7 +51,9 @@ async def play_with(recording: ScenarioRecording, plan: Plan, number: int, narra
             return result
     live = LiveConnection(plan, number)
     recorder, judge = _Recorder(live), RecordedJudge(plan.judge)
-    result = await Play(plan, recorder, judge, narrator).run(number)
+    play = Play(plan, recorder, judge, narrator)
+    play.user_model = play.user_model and recorder.noting(play.user_model)
+    result = await play.run(number)
     error = result.reason if result.reason and result.outcome is not Outcome.SKIPPED else None
     run = RecordedRun(
         number=number,
@@ -55,6 +63,8 @@ async def play_with(recording: ScenarioRecording, plan: Plan, number: int, narra
         error=error,
         turns=recorder.turns,
         verdicts=judge.given,
+        said=recorder.said,
+        first_state=recorder.first_states,
     )
     if plan.named and plan.named.replaced:
         recording.wanted.name = without_secrets(plan.named.around)
@@ -65,7 +75,7 @@ async def play_with(recording: ScenarioRecording, plan: Plan, number: int, narra
 
 
 def _checks_key(plan: Plan) -> str:
-    checks = [[[each.name, each.detail] for each in turn.expects] for turn in script_of(plan.scenario, plan.settings)]
+    checks = [[[each.name, each.detail] for each in (*turn.expects, *turn.each_turn)] for turn in script_of(plan.scenario, plan.settings)]
     return sha256(redact(json_text(checks)).encode()).hexdigest()[:32]
 
 
@@ -117,6 +127,25 @@ class _Recorder:
         self.capabilities = Capabilities()
         self.waited = 0.0
         self.turns: list[RecordedTurn] = []
+        self.said: list[Utterance | str] = []
+        self.first_states: list[Any] = []
+
+    def noting(self, model: UserModel) -> UserModel:
+        """The simulated user's model, with its answers noted too."""
+
+        async def noted(step: Simulate, conversation: Conversation) -> Utterance:
+            try:
+                self.said.append(said := await model(step, conversation))
+            except BaseException as error:
+                self.said.append(as_fault(error).message)
+                raise
+            return said
+
+        return noted
+
+    async def first_state(self) -> Any:
+        self.first_states.append(await self._live.first_state())
+        return self.first_states[0]
 
     async def open(self, stack: AsyncExitStack, scripted: Sequence[Message]) -> None:
         await self._live.open(stack, scripted)
@@ -161,6 +190,7 @@ class _Replayer:
         self._number = number
         self._position = _Position()
         self._turns: Iterator[RecordedTurn] = iter(())
+        self._said: Iterator[Utterance | str] = iter(())
         self._turn: RecordedTurn | None = None
         self._late: list[Late] = []
         self.run: RecordedRun | None = None
@@ -183,7 +213,7 @@ class _Replayer:
             raise self._missing(TargetError(cause))
         if run.masked_checks is not None and run.masked_checks != _checks_key(self._plan):
             raise self._missing(Miss("a secret is masked in the recorded reply, and the checks have changed since"))
-        self._turns = iter(run.turns)
+        self._turns, self._said = iter(run.turns), iter(run.said)
         self._judge.load(run, self._recording.judge_change)
         self.capabilities = Capabilities(
             stateful=run.stateful,
@@ -196,6 +226,28 @@ class _Replayer:
             if not run.turns:
                 self._raise_recorded(run.error)
             stack.callback(self._raise_recorded, run.error)
+
+    async def first_state(self) -> Any:
+        if not (self.run and self.run.first_state):
+            raise self._missing(Miss("the state before the first turn was not recorded"))
+        return self.run.first_state[0]
+
+    def has_user_model(self) -> bool:
+        """Whether a model spoke in the recorded run."""
+        try:
+            return bool(self._recording.run(self._number).said)
+        except TargetError:
+            return False  # `open` will report it.
+
+    async def user_model(self, step: Simulate, conversation: Conversation) -> Utterance:
+        """Says what the simulated user's model said."""
+        said = next(self._said, None)
+        if said is None:
+            reply = shown(conversation.turns[-1].reply) if conversation.turns else "at the start"
+            raise self._missing(Miss(f"no answer fits the reply {reply}, and no model's answer was recorded there"))
+        if isinstance(said, str):
+            raise self._missing(TargetError(said))
+        return said
 
     def _raise_recorded(self, error: str) -> None:
         raise self._missing(TargetError(error))

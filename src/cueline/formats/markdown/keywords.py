@@ -9,11 +9,11 @@ from cueline.model.messages import Role
 
 ROLES: dict[str, Role] = {"SYSTEM": "system", "USER": "user", "TOOL": "tool", "AGENT": "assistant"}
 PARTS = ("TEXT", "IMAGE")
-STATEMENT_START = r"(?i:check|assert|(?:user|agent|assistant) ?\])"
+STATEMENT_START = r"(?i:check|assert|(?:user|agent|assistant|simulate) ?\])"
 """A pattern for the words that make a line without hashes look like a statement."""
 
 _ALIASES = {"ASSISTANT": "AGENT", "ASSERT": "CHECK"}
-_ROLE_WORDS = (*ROLES, "ASSISTANT")
+_ROLE_WORDS = (*ROLES, "ASSISTANT", "SIMULATE")
 _WORDS = ("SCENARIO", "CHECK", "ASSERT", "PARAMETER", "ANSWER")
 _OTHER_ROLE_WORDS = {"HUMAN": "USER", "CUSTOMER": "USER", "BOT": "AGENT", "AI": "AGENT", "DEVELOPER": "SYSTEM"}
 _OTHER_CHECK_WORDS = {"EXPECT", "VERIFY", "VALIDATE", "ENSURE", "SHOULD", "TEST"}
@@ -23,7 +23,7 @@ _ORDINARY_WORDS = {"checks", "asset", "asserts", "scenarios", "parameters", "ans
 _ROLE = re.compile(rf"\[ ?({'|'.join(_ROLE_WORDS)}) ?\](?!\():? ?(.*)", re.I | re.A)
 _WORD = re.compile(rf"({'|'.join(_WORDS)})(?:$|: ?| )(.*)", re.I | re.A)
 _FIRST_WORD = re.compile(r"(\W*)([^\W\d_]+)[\W_]*(.*)")
-_ALMOST_ROLE = re.compile(rf"[\W_]*({'|'.join(_ROLE_WORDS)})[\W\d_]*|(user|agent|assistant) ?\d*:.*", re.I)
+_ALMOST_ROLE = re.compile(rf"[\W_]*({'|'.join(ROLES)}|ASSISTANT)[\W\d_]*|(user|agent|assistant) ?\d*:.*", re.I)
 _CALL = re.compile(r"(call)(?::? ?$|: ?| )`?([\w.-]*)`?", re.I)
 _LIST_MARK = re.compile(r"^(?:[-*+•]|\d+[.)]) +")
 
@@ -40,7 +40,7 @@ def statement_in(title: str) -> tuple[str, str] | None:
 def is_unmistakable(title: str) -> bool:
     """Whether the heading is surely a statement. 'Answer' and 'Check the oil' could be ordinary titles."""
     found = statement_in(title)
-    return found is not None and (found[0] in ROLES or title.split()[0].isupper() or _names_check(found[1]))
+    return found is not None and (found[0] in _ROLE_WORDS or title.split()[0].isupper() or _names_check(found[1]))
 
 
 def meant_by(title: str) -> str | None:

@@ -25,7 +25,7 @@ _STRAY_FRONT_MATTER = re.compile(
     rf"---(?<![^\n]---)-*+[^\S\n]*\n(?:{_BLANK_OR_COMMENT})*+(?P<key>(?:{'|'.join((*_OWN_KEYS, *KEYS))}):"
     rf"|[a-z]\w*:(?=.*\n(?:(?:\w+:|[ \t]|- ).*\n|{_BLANK_OR_COMMENT})*+---))"
 )
-_ROLE = r"\[ ?(?i:user|agent|assistant) ?\]"
+_ROLE = r"\[ ?(?i:user|agent|assistant|simulate) ?\]"
 _SCENARIO_HEADING = re.compile(
     rf"^ {{0,3}}#{{1,6}}[ \t]*+(?:{_ROLE}(?![(\[])|\S+ ?{_ROLE}[ \t]*$|(?:\S+ )?(?:SCENARIO|PARAMETER|ANSWER)\b)", re.M
 )

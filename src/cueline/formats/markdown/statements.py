@@ -168,7 +168,7 @@ def _opens_examples(lines: list[Line], index: int, prefix: str, draft: Draft, so
 
 
 def _is_title_in_chat(title: str, draft: Draft) -> bool:
-    return bool(draft.statements) and draft.statements[0].keyword in ROLES and not is_unmistakable(title)
+    return bool(draft.statements) and draft.statements[0].keyword in (*ROLES, "SIMULATE") and not is_unmistakable(title)
 
 
 def _near_miss(line: Line, prefix: str, draft: Draft, source: Source) -> tuple[str, str] | None:
@@ -227,7 +227,7 @@ def _near_miss(line: Line, prefix: str, draft: Draft, source: Source) -> tuple[s
 def _turn_meant_by(text: str, above: Statement | None) -> str:
     """Returns the role heading for a line such as `[USER]`, unless the line is probably ordinary text."""
     found = statement_in(text.strip("*_"))
-    if not (found and found[0] in ("USER", "AGENT") and above):
+    if not (found and found[0] in ("USER", "AGENT", "SIMULATE") and above):
         return ""
     is_doubtful = any(line.text for line in above.body) if above.is_check else not found[1]
     return f"[{found[0]}]" if is_doubtful else ""

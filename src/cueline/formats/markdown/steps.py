@@ -1,6 +1,7 @@
 """The second phase of reading: turns the statements of one scenario into steps."""
 
 import re
+from typing import Any
 
 from cueline.checks.placeholders import PLACEHOLDER
 from cueline.formats.images import read_image
@@ -25,7 +26,7 @@ def read_steps(draft: Draft, source: Source) -> list[Step]:
 def is_invocation(draft: Draft) -> bool:
     """Whether the scenario calls a function, with PARAMETER and ANSWER, instead of sending messages."""
     for statement in draft.statements:
-        if statement.keyword in ROLES:
+        if statement.keyword in ROLES or statement.keyword == "SIMULATE":
             return False
     return any(statement.keyword in _INVOCATION for statement in draft.statements)
 
@@ -40,10 +41,15 @@ def _chat(draft: Draft, source: Source) -> list[Step]:
         if keyword in _INVOCATION:
             source.error(line, f"{keyword} tests one function call, and cannot be mixed with messages. {AS_TEXT}")
         elif keyword == "CHECK":
-            if latest_role != "AGENT":
+            if latest_role not in ("AGENT", "SIMULATE"):
                 source.error(line, "this check has no reply to check. Put '## [AGENT]' above it, after the message.")
             elif expect := read_expect(statement, written, source, draft):
                 steps.append(expect)
+        elif keyword == "SIMULATE":
+            if unsent and unsent[-1].message.role == "user":
+                source.error(line, "the message above has no reply. Put '## [AGENT]' below it, or move it into 'say'.")
+            steps += [*unsent, *_simulation(statement, source, draft)]
+            unsent, written, latest_role = [], None, keyword
         elif keyword in ROLES:
             message = _message(statements, index, source, draft.is_template)
             latest_role = keyword
@@ -60,6 +66,20 @@ def _chat(draft: Draft, source: Source) -> list[Step]:
     if unsent and statements[-1].keyword != "CHECK":
         source.error(unsent[-1].location.line, "this message is never sent. Put '## [AGENT]' and a check below it.")
     return steps
+
+
+def _simulation(statement: Statement, source: Source, draft: Draft) -> list[Any]:
+    # Imported here, so that a file without a simulation does not pay for YAML.
+    from cueline.formats.markdown.simulation import SimulationTemplate, read_keys
+    from cueline.formats.simulation import read_simulation
+
+    if (keys := read_keys(statement, source, draft)) is None:
+        return []
+    if draft.is_template:
+        return [SimulationTemplate(keys, source.at(statement.line))]
+    with source.reporting(statement.line):
+        return [read_simulation(keys, source.at(statement.line), source.reporting)]
+    return []
 
 
 def _message(statements: list[Statement], index: int, source: Source, is_template: bool) -> Message:

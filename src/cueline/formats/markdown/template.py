@@ -10,6 +10,8 @@ from cueline.formats.images import read_image
 from cueline.formats.markdown.expectations import CheckTemplate, build_expect
 from cueline.formats.markdown.statements import Draft
 from cueline.formats.markdown.steps import read_steps
+from cueline.formats.markdown.simulation import SimulationTemplate
+from cueline.formats.simulation import read_simulation
 from cueline.formats.source import Source
 from cueline.model.messages import Arguments, Image, Message
 from cueline.model.scenario import Ask, Expect, Say, Step
@@ -42,7 +44,9 @@ class StepsTemplate:
                 self._source.error(step.location.line, str(error))
         return tuple(steps)
 
-    def _step(self, step: Step, cells: Cells) -> Step:
+    def _step(self, step: Step | SimulationTemplate, cells: Cells) -> Step:
+        if isinstance(step, SimulationTemplate):
+            return read_simulation(filled(step.keys, cells), step.location, self._source.reporting)
         if isinstance(step, Expect) and isinstance(check := step.check, CheckTemplate):
             return build_expect(check.kind, filled(check.operands, cells), step.location)
         if isinstance(step, Ask):

@@ -3,7 +3,7 @@
 import re
 
 _COMMENT = re.compile(r"^[ \t]*#.*", re.M)
-_STEP = re.compile(r"""\btype["']?[ \t]*:\s*["']?(?:input|assertion)["']?[ \t]*(?:[,}#]|$)""", re.M | re.I)
+_STEP = re.compile(r"""\btype["']?[ \t]*:\s*["']?(?:input|assertion|simulate)["']?[ \t]*(?:[,}#]|$)""", re.M | re.I)
 _STEP_LIST = re.compile(r"""(?:^|["'{])tests?["']?[ \t]*:\s*(?:-|\[)""", re.M | re.I)
 _CONTENT = re.compile(r"""(?:^|[\s"'{,])(?:activity|invokeResponse)["']?[ \t]*:""")
 _TEXT = re.compile(r"""(?:^|[\s"'{,])text["']?[ \t]*:""")

@@ -6,6 +6,7 @@ from cueline.checks.activity.assertions import InvokeResponse
 from cueline.checks.activity.selection import Selector, read_quantifier
 from cueline.checks.registry import find_check
 from cueline.checks.values import is_number, shown
+from cueline.formats import simulation
 from cueline.formats.settings import read_checks
 from cueline.formats.source import Source
 from cueline.formats.steps.values import read_activity, read_payload_pattern, text_at
@@ -17,6 +18,7 @@ Keys = dict[str, Any]
 STEP_KEYS = {
     "input": ("activity", "text", "assertion"),
     "assertion": ("activity", "assertion", "selector", "quantifier", "invokeResponse", "check", "within", "scope"),
+    "simulate": simulation.KEYS,
     "sleep": ("duration",),
     "skip": ("reason",),
     "breakpoint": (),

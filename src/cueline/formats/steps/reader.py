@@ -6,7 +6,7 @@ from cueline.formats.source import Source
 from cueline.formats.steps.documents import Document, Layer, read_document, read_layers
 from cueline.formats.steps.steps import read_steps
 from cueline.formats.yaml_data import YamlList
-from cueline.model.scenario import Ask, Expect, Scenario, Skip, Step
+from cueline.model.scenario import Ask, Expect, Scenario, Simulate, Skip, Step, is_check
 
 
 def read(text: str, source: Source, format: str) -> list[Scenario]:
@@ -57,12 +57,12 @@ def _with_examples(layers: list[Layer]) -> list[Scenario]:
 
 def _scenario(document: Document, steps: list[Step], source: Source, line: int, row: str = "") -> Scenario:
     shared = document.shared
-    opening = takewhile(lambda step: not isinstance(step, Ask), steps)
+    opening = takewhile(lambda step: not isinstance(step, Ask | Simulate), steps)
     name = document.name or source.stem
     skip = shared.skip or next((step.reason for step in opening if isinstance(step, Skip)), None)
-    if skip is None and not any(isinstance(step, Ask) for step in steps):
+    if skip is None and not any(isinstance(step, Ask | Simulate) for step in steps):
         source.error(line, "this test sends nothing to the agent. Add a step of type 'input'.")
-    elif skip is None and not shared.smoke and not any(isinstance(step, Expect) for step in steps):
+    elif skip is None and not shared.smoke and not any(map(is_check, steps)):
         source.warn(line, "this test has no assertion, so it cannot pass. Add one, or set 'smoke: true'.")
     return Scenario(
         source.new_id(name, row),

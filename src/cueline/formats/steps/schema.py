@@ -122,6 +122,8 @@ def _step() -> Schema:
 def _step_keys(kind: str) -> Schema:
     seconds, index = _filled({"type": "number", "minimum": 0}), _filled({"type": "integer"})
     selector = _closed({"index": index, **dict.fromkeys(("activity", "model", "selector"), _ref("pattern"))})
+    condition = {"anyOf": [_STRING, _ref("check")]}
+    answer = _closed({"when": condition, "say": _TEXT, "stop": {"type": "boolean"}}, required=["when"])
     known = {
         "activity": _ref("activity" if kind == "input" else "pattern"),
         "assertion": _ref("assertion" if kind == "input" else "pattern"),
@@ -132,6 +134,12 @@ def _step_keys(kind: str) -> Schema:
         "check": _about("Checks on the latest reply.", {"anyOf": [_ref("check"), _list(_ref("check"), minItems=1)]}),
         "within": _about("Seconds to wait for the assertion to hold.", seconds),
         "scope": _about("turn: the latest input's replies. run: all replies.", _filled({"enum": ["turn", "run"]})),
+        "say": _about("The user's first message.", _TEXT),
+        "answers": _about("After each reply, the first whose 'when' holds is said.", _list(answer)),
+        "goal": _about("What the user wants, for the model that the setting 'user' names.", _TEXT),
+        "facts": _about("What the user knows, for that model.", {"type": ["object", "array", "string"]}),
+        "until": _about("A rule, or a condition for the judge. The simulation ends once it holds.", condition),
+        "max_turns": _about("Reaching this many turns is a failure.", _filled({"type": "integer", "minimum": 1})),
         "duration": _about("Seconds to wait.", seconds),
         "reason": _about("Why the run ends here.", _TEXT),
     }

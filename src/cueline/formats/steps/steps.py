@@ -10,12 +10,14 @@ from cueline.checks.activity.patterns import Pattern
 from cueline.checks.activity.selection import Quantified, Selector
 from cueline.checks.base import BaseCheck
 from cueline.checks.values import shown
+from cueline.formats.examples.templates import part_of
+from cueline.formats.simulation import read_simulation
 from cueline.formats.source import Source
 from cueline.formats.steps.keys import STEP_KEYS, Keys, read_keys
 from cueline.formats.steps.values import as_sent, merged
 from cueline.formats.yaml_data import YamlList, YamlMapping
 from cueline.model.messages import Activity
-from cueline.model.scenario import Ask, Breakpoint, Expect, Skip, Sleep, Step
+from cueline.model.scenario import Ask, Breakpoint, Expect, Simulate, Skip, Sleep, Step
 from cueline.support.errors import suggestion
 
 _ABOUT_ACTIVITIES = ("activity", "selector", "quantifier", "scope")
@@ -52,7 +54,11 @@ class StepReader:
 
     def read(self, entry: Any, line: int) -> None:
         kind = _type_of(entry)
-        self._inputs += kind == "input"
+        self._inputs += kind in ("input", "simulate")
+        if kind == "simulate":
+            own_keys = part_of(entry, {key: item for key, item in entry.items() if key not in ("type", "description")})
+            self.steps.append(read_simulation(own_keys, self._source.at(line), self._source.reporting))
+            return
         known_problems = len(self._source.problems)
         own = read_keys(kind, entry, self._source)
         if len(self._source.problems) > known_problems:
@@ -75,7 +81,7 @@ class StepReader:
 
     def reuse(self, steps: list[Step]) -> None:
         """Adds the steps that an entry gave for an earlier row, without reading it again."""
-        self._inputs += isinstance(steps[0], Ask)
+        self._inputs += isinstance(steps[0], Ask | Simulate)
         self.steps += steps
 
     def _input(self, keys: Keys) -> Activity:
