@@ -35,9 +35,21 @@ _INTERNAL = (
     {"Outcome.rank", "Report.of", "Verdict.leaning"}
     | {
         f"Context.{name}"
-        for name in ("at", "forbids", "literal", "negated", "negations", "searches_widely", "first_state", "with_literal")
+        for name in (
+            "at",
+            "forbids",
+            "literal",
+            "negated",
+            "negations",
+            "searches_widely",
+            "first_state",
+            "with_literal",
+        )
     }
-    | {f"Scenario.{name}" for name in ("expects", "needing_model", "settings", "source", "steps", "tools", "warnings", "why_untestable")}
+    | {
+        f"Scenario.{name}"
+        for name in ("expects", "needing_model", "settings", "source", "steps", "tools", "warnings", "why_untestable")
+    }
 )
 
 

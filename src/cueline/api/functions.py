@@ -11,9 +11,9 @@ from cueline.api.loop import block_on
 from cueline.api.runner import Runner
 from cueline.api.warnings import show_warnings
 from cueline.formats.paths import name_in_project
+from cueline.model.messages import Message
 from cueline.model.results import Report
 from cueline.model.scenario import Ask, Say, Scenario, Simulate
-from cueline.model.messages import Message
 from cueline.model.settings import SETTING_NAMES
 from cueline.project.config import Project, project_for_python
 from cueline.reports.findings import distinct_warnings, went_wrong
@@ -66,7 +66,9 @@ def _with_lasting_id(scenario: Scenario, runner: Runner) -> Scenario:
     said = [
         step.input if isinstance(step, Ask) else step.message for step in scenario.steps if isinstance(step, Ask | Say)
     ]
-    said += [Message("user", f"{step.say} {step.goal} {step.facts}") for step in scenario.steps if isinstance(step, Simulate)]
+    said += [
+        Message("user", f"{step.say} {step.goal} {step.facts}") for step in scenario.steps if isinstance(step, Simulate)
+    ]
     key = json_text(plain([scenario.id, said, settings.context, settings.options]))
     numbers = test.conversations.setdefault(id, {})
     number = numbers.setdefault(key, len(numbers) + 1)

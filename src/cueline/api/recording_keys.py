@@ -31,7 +31,9 @@ def recording_file_for(
     if (mode := next((mode for mode in RECORDING_SETTINGS if getattr(settings, mode)), None)) is None:
         return None
     given: dict[str, Any] = {"context": settings.context, "options": settings.options, "tools": scenario.tools}
-    given["user"] = [[step.goal, step.facts] for step in scenario.steps if isinstance(step, Simulate) and (step.goal or step.facts)]
+    given["user"] = [
+        [step.goal, step.facts] for step in scenario.steps if isinstance(step, Simulate) and (step.goal or step.facts)
+    ]
     target = _described(settings.target, project)
     if settings.around is not None:
         target["around"] = name_of(settings.around).rpartition(":")[2]

@@ -17,20 +17,28 @@ from cueline.engine.named_target import NamedTarget, OnConflict
 from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
 from cueline.engine.storage.journal import Journal
+from cueline.model.conversation import Conversation
 from cueline.model.narration import Narrator, narrate
 from cueline.model.results import Report, ScenarioResult, Simulating
 from cueline.model.scenario import Scenario, Simulate
-from cueline.model.conversation import Conversation
-from cueline.users.simulated import UserModel, Utterance
 from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.model.verdict import Outcome
 from cueline.project.config import Project
-from cueline.project.specs import JudgeOptions, around_from, is_named_target, judge_from, name_of, target_from, user_from
+from cueline.project.specs import (
+    JudgeOptions,
+    around_from,
+    is_named_target,
+    judge_from,
+    name_of,
+    target_from,
+    user_from,
+)
 from cueline.project.suite import Entry, unconfigured_names
 from cueline.support.disk import require_writable_folder
 from cueline.support.errors import ScenarioError, UsageError
 from cueline.support.secrets import protect_environment
+from cueline.users.simulated import UserModel, Utterance
 
 OnResult = Callable[[ScenarioResult], None]
 _Setup = tuple[Settings, Callable[[], Awaitable[tuple[Target | None, Any]]], str, PooledJudge]
@@ -145,7 +153,7 @@ class Runner:
         for plan in plans:
             await self._open_user(plan)
         for plan in plans:
-            if any([uses_judge(each.check) for each in (*plan.scenario.expects(), *plan.settings.always)]):
+            if any(uses_judge(each.check) for each in (*plan.scenario.expects(), *plan.settings.always)):
                 await self._pool.open(self._judge(plan.settings))
         # Importing a target may have loaded a .env file, over variables that were set already.
         protect_environment()

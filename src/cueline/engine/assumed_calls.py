@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from cueline.checks.base import BaseCheck
 from cueline.engine.plan import Plan
-from cueline.engine.script import script_of
 from cueline.engine.warnings import add_warnings, results_of
 from cueline.model.messages import Reply
 from cueline.model.results import ScenarioResult

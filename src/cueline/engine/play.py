@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from itertools import takewhile
 from time import perf_counter
 
+from cueline.checks.base import BaseCheck
 from cueline.checks.values import shown
 from cueline.engine.connection import Connection
 from cueline.engine.debugging import pause
@@ -26,8 +28,6 @@ from cueline.support.secrets import redacted
 from cueline.support.threads import one_thread
 from cueline.users.script import ScriptedUser
 from cueline.users.simulated import SimulatedUser
-from cueline.checks.base import BaseCheck
-from itertools import takewhile
 
 
 class Play:
@@ -119,7 +119,7 @@ class Play:
         for step in script[0].opening:
             await self._pause_or_skip(step)
         expects = (*self._plan.scenario.expects(), *self._settings.always)
-        if any([isinstance(each.check, BaseCheck) and each.check.compares_states for each in expects]):
+        if any(isinstance(each.check, BaseCheck) and each.check.compares_states for each in expects):
             self.conversation.first_state = await self._connection.first_state()
 
         def next_turn(_: Input) -> TurnScript:
@@ -139,7 +139,11 @@ class Play:
 
     async def _simulate(self, step: Simulate, script: TurnScript) -> None:
         """Plays the simulation's turns, and adds its ending and the checks on all of them to the last one."""
-        user, first, since = SimulatedUser(step, self._expect, self.user_model), len(self.turns), len(self.conversation.turns)
+        user, first, since = (
+            SimulatedUser(step, self._expect, self.user_model),
+            len(self.turns),
+            len(self.conversation.turns),
+        )
 
         def turn_for(sent: Input) -> TurnScript:
             before = script.before if len(self.turns) == first else ()

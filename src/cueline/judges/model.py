@@ -10,15 +10,12 @@ from typing import Any
 from cueline.judges.answers import read_verdict
 from cueline.model.judge import Question
 from cueline.model.messages import Image, Message, Reply, ToolCall, Usage
-from cueline.model.plain_reply import plain_reply
 from cueline.model.settings import valid_setting
-from cueline.model.target import Run
 from cueline.model.verdict import Outcome, Verdict
-from cueline.support.calls import call_limits, metered
-from cueline.support.errors import TargetError
 from cueline.support.faults import as_fault
 from cueline.support.plain import json_text, plain
 from cueline.targets.adapt import as_target
+from cueline.targets.asking import JsonAsker
 from cueline.targets.lifetime import Wrapper
 from cueline.targets.reply_parts import total_usage
 
@@ -70,7 +67,7 @@ class ModelJudge(Wrapper):
         super().__init__(self.target)
         self._votes = valid_setting("judge_votes", votes)
         self._prompt = prompt
-        self._structured: dict[str, Any] = getattr(self.target, "options_for_schema", lambda _: {})(_SCHEMA)
+        self._asker = JsonAsker(self.target, "the judge", _SCHEMA)
 
     @property
     def fingerprint(self) -> str | None:
@@ -98,26 +95,8 @@ class ModelJudge(Wrapper):
 
     async def _ask(self, question: Question, addition: str) -> Reply:
         task = "\n\n".join(filter(None, (_TASKS[question.kind], self._prompt)))
-        instructions, case = _INSTRUCTIONS.format(task=task) + addition, _case(question)
-        if getattr(self.target, "stateful", False):
-            history, request = [], Message("user", f"{instructions}\n\n{case}")
-        else:
-            history, request = [Message("system", instructions)], Message("user", case)
-        async with metered("the judge"):
-            if options := self._structured:
-                try:
-                    return await self._send(request, history, options)
-                except TargetError as error:
-                    # Only the endpoint's answer can tell whether it has structured output.
-                    if getattr(error, "status", None) not in (400, 404, 422, 500, 501):
-                        raise
-            answer = await self._send(request, history, {})
-            self._structured = {}
-            return answer
-
-    async def _send(self, request: Message, history: list[Message], options: dict[str, Any]) -> Reply:
-        async with self.target.session(Run(options=dict(options), retries=call_limits.get().retries)) as session:
-            return plain_reply(await session.send(request, history), None)
+        instructions = _INSTRUCTIONS.format(task=task) + addition
+        return await self._asker.ask(instructions, [Message("user", _case(question))])
 
 
 def _majority(verdicts: Sequence[Verdict]) -> Verdict:

@@ -77,7 +77,8 @@ class Context:
             tools=self.tools,
             negations=negations,
             literal=literal,
-            first_state=self.first_state, _memo=self._memo,
+            first_state=self.first_state,
+            _memo=self._memo,
         )
 
 

@@ -194,7 +194,7 @@ def _targets(table: Any) -> dict[str, dict[str, Any]]:
     targets: dict[str, dict[str, Any]] = converted(table, dict[str, dict[str, Any]], problem)
     for name, target in targets.items():
         # In TOML, a setting that is added at the end of the file goes into the last table, where it would be ignored.
-        if strays := [key for key in target if key in SETTINGS and key not in ("options", "timeout")]:
+        if strays := [key for key in target if key in SETTINGS and key not in ("options", "timeout", "user")]:
             raise UsageError(f"'{strays[0]}' stands in the table of the target '{name}'. Move it above that table.")
     # Done here, since some targets are never opened, for example on replay.
     protect_settings(list(targets.values()))

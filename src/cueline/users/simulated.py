@@ -85,7 +85,9 @@ class SimulatedUser:
                 return _undecided(f"'when' of answer {number}", verdict)
         if self._model is None:
             reply = f"the reply {shown(conversation.turns[-1].reply)}" if conversation.turns else "no reply"
-            return Verdict(Outcome.FAILED, f"no answer fits {reply}. Add one to 'answers', or name a model with --user.")
+            return Verdict(
+                Outcome.FAILED, f"no answer fits {reply}. Add one to 'answers', or name a model with --user."
+            )
         self.speaker = "model"
         try:
             return await self._model(self._step, conversation)

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from cueline.checks.values import shown
 from cueline.engine.connection import LiveConnection
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
@@ -16,19 +17,18 @@ from cueline.engine.script import script_of
 from cueline.engine.storage.recorded_judge import RecordedJudge
 from cueline.engine.storage.recording_file import Late, Miss, RecordedRun, RecordedTurn, difference, differs
 from cueline.engine.storage.recordings import ScenarioRecording
+from cueline.model.conversation import Conversation
 from cueline.model.messages import Image, Input, Message, Reply
 from cueline.model.narration import Narrator, narrate_run
 from cueline.model.results import RunResult
-from cueline.checks.values import shown
-from cueline.model.conversation import Conversation
 from cueline.model.scenario import Simulate
-from cueline.users.simulated import UserModel, Utterance
 from cueline.model.target import Capabilities
 from cueline.model.verdict import Outcome
 from cueline.support.errors import TargetError
 from cueline.support.faults import as_fault
 from cueline.support.plain import json_text, plain
 from cueline.support.secrets import redact, redacted, without_secrets
+from cueline.users.simulated import UserModel, Utterance
 
 
 async def play_with(recording: ScenarioRecording, plan: Plan, number: int, narrator: Narrator | None) -> RunResult:
@@ -75,7 +75,10 @@ async def play_with(recording: ScenarioRecording, plan: Plan, number: int, narra
 
 
 def _checks_key(plan: Plan) -> str:
-    checks = [[[each.name, each.detail] for each in (*turn.expects, *turn.each_turn)] for turn in script_of(plan.scenario, plan.settings)]
+    checks = [
+        [[each.name, each.detail] for each in (*turn.expects, *turn.each_turn)]
+        for turn in script_of(plan.scenario, plan.settings)
+    ]
     return sha256(redact(json_text(checks)).encode()).hexdigest()[:32]
 
 

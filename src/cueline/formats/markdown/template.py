@@ -8,9 +8,9 @@ from cueline.checks.placeholders import fill_text
 from cueline.formats.examples.templates import Cells, Use, filled, has_braces, refuse_placeholder, uses_in
 from cueline.formats.images import read_image
 from cueline.formats.markdown.expectations import CheckTemplate, build_expect
+from cueline.formats.markdown.simulation import SimulationTemplate
 from cueline.formats.markdown.statements import Draft
 from cueline.formats.markdown.steps import read_steps
-from cueline.formats.markdown.simulation import SimulationTemplate
 from cueline.formats.simulation import read_simulation
 from cueline.formats.source import Source
 from cueline.model.messages import Arguments, Image, Message

@@ -6,7 +6,7 @@ from cueline.formats.source import Source
 from cueline.formats.steps.documents import Document, Layer, read_document, read_layers
 from cueline.formats.steps.steps import read_steps
 from cueline.formats.yaml_data import YamlList
-from cueline.model.scenario import Ask, Expect, Scenario, Simulate, Skip, Step, is_check
+from cueline.model.scenario import Ask, Scenario, Simulate, Skip, Step, is_check
 
 
 def read(text: str, source: Source, format: str) -> list[Scenario]:
