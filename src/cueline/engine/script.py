@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from cueline.checks.base import BaseCheck, as_check
 from cueline.model.check import Context
-from cueline.model.messages import Message, Reply, as_history
+from cueline.model.messages import Message
 from cueline.model.results import CheckResult, TurnResult
 from cueline.model.scenario import Ask, Breakpoint, Expect, Say, Scenario, Simulate, Skip, Sleep
 from cueline.model.settings import Settings
@@ -62,10 +62,6 @@ class TurnScript(Struct, frozen=True):
     @property
     def expects_status(self) -> bool:
         return any(as_check(expect.check).expects_status for expect in self.expects)
-
-    def remembered(self, reply: Reply | None, *, as_written: bool) -> tuple[Message, ...]:
-        """What later turns see as the answer to this one."""
-        return (self.ask.written,) if as_written and self.ask.written is not None else as_history(reply)
 
     def result_of(self, expect: Expect, verdict: Verdict) -> CheckResult:
         """Holds only built-in types. An operand may be a subclass of `str`, which msgspec refuses to write."""
