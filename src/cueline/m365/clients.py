@@ -18,7 +18,7 @@ from cueline.targets.activity.endpoint import AgentEndpoint
 from cueline.targets.activity.outgoing import completed
 from cueline.targets.activity.replies import expected_replies, require_no_crash
 from cueline.targets.activity.target import ActivityTarget
-from cueline.targets.http.client import HttpError
+from cueline.targets.http.statuses import HttpError
 
 _open: list["ResponseClient"] = []
 

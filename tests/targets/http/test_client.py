@@ -51,6 +51,34 @@ async def test_a_429_holds_back_other_calls_to_that_address_only(loopback, clock
         assert clock() > 60
 
 
+async def test_geminis_delay_and_message_are_read_from_its_list_body(loopback, clock):
+    details = [{"@type": "type.googleapis.com/google.rpc.Help"}, "other", {"retryDelay": "39.5s"}]
+    loopback.default = Response(429, [{"error": {"code": 429, "message": "Slow down", "details": details}}])
+    with pytest.raises(TargetError, match="It said: Slow down"):
+        await ask(OpenAITarget("m", base_url=loopback.base_url), retries=1)
+    assert 39.5 <= clock() < 50
+
+
+@pytest.mark.parametrize("raw", ["one image for fake-key-123", {"error": "one image for fake-key-123"}])
+async def test_openrouters_cause_is_shown_and_masked(loopback, raw):
+    error = {"message": "Provider returned error", "metadata": {"raw": raw, "provider_name": "Acme"}}
+    loopback.default = Response(400, {"error": error})
+    with pytest.raises(TargetError, match=r"returned error \(Acme said: .*one image for \[secret\]"):
+        await ask(OpenAITarget("m", base_url=loopback.base_url, api_key="fake-key-123"))
+
+
+@pytest.mark.extras
+async def test_exhausted_anthropic_credit_stops_all_calls(loopback):
+    error = {"type": "invalid_request_error", "message": "Your credit balance is too low to access the Anthropic API."}
+    loopback.default = Response(400, {"type": "error", "error": error})
+    for spec in ("anthropic:m", "openai:m"):
+        async with make_target(spec, {"base_url": loopback.url, "api_key": "fake-key-123"}, Path()) as target:
+            for _ in range(2):
+                with pytest.raises(TargetUnusable, match="billing"):
+                    await ask(target)
+    assert len(loopback.requests) == 2
+
+
 async def test_requests_per_minute(loopback, clock):
     loopback.default = "Hi"
     target = make_target("openai:m", {"base_url": loopback.base_url, "requests_per_minute": "1"}, Path())

@@ -10,7 +10,8 @@ from cueline.support.errors import TargetError
 from cueline.support.limits import require_shallow, too_deep
 from cueline.targets.activity.credentials import PREFIX, Tokens
 from cueline.targets.http.client import JsonEndpoint
-from cueline.targets.http.responses import ResponseReader, not_json
+from cueline.targets.http.responses import ResponseReader, excerpt, not_json
+from cueline.targets.http.statuses import HttpError, is_transient
 
 
 class AgentEndpoint(JsonEndpoint):
@@ -26,6 +27,13 @@ class AgentEndpoint(JsonEndpoint):
 
     async def deliver(self, activity: Mapping[str, Any]) -> dict[str, Any]:
         """Gives the `status` and `body`. It never retries: the agent may have acted on the first attempt."""
+        input = activity["type"], str(activity.get("name")), str(activity.get("text"))
+        try:
+            return await self._breaker.call(lambda: self._deliver_once(activity), input)
+        except HttpError as error:
+            return {"status": error.status, "body": error.body}  # The scenario may expect this status.
+
+    async def _deliver_once(self, activity: Mapping[str, Any]) -> dict[str, Any]:
         await self.sign_in()
         response, content = await self._attempt(msgspec.json.encode(activity), ResponseReader.read)
         # An invoke's handler may answer with these itself, as it does to ask its user to sign in.
@@ -41,6 +49,9 @@ class AgentEndpoint(JsonEndpoint):
         except RecursionError:
             raise too_deep("the agent's answer") from None
         require_shallow(body, "the agent's answer")
+        if is_transient(response.status) and activity["type"] != "invoke":
+            said = f"{self.address} answered with HTTP {response.status}. It sent {excerpt(content)}"
+            raise HttpError(said, response.status, body)
         return {"status": response.status, "body": body}
 
     def _remedy(self) -> str:

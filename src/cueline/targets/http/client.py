@@ -1,7 +1,7 @@
 """Posts JSON to one service, retries what is worth retrying, and says clearly what went wrong."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
@@ -15,23 +15,23 @@ from cueline.targets.http.circuit_breaker import CircuitBreaker
 from cueline.targets.http.network import proxy_for, trusted_authorities
 from cueline.targets.http.pacing import RateLimiter, jittered, retry_pause
 from cueline.targets.http.responses import ResponseReader, decoded, excerpt
-from cueline.targets.http.statuses import advice_for, is_permanent
+from cueline.targets.http.statuses import (
+    HttpError,
+    NoConnection,
+    advice_for,
+    error_in,
+    error_message,
+    is_permanent,
+    is_transient,
+    retry_delay,
+)
 
 T = TypeVar("T")
 
 _LONGEST_PAUSE = 120.0
 
 
-class HttpError(TargetError):
-    """The server answered, but not with success. `body` is its JSON, if that is what it sent."""
-
-    def __init__(self, message: str, status: int, body: Any) -> None:
-        super().__init__(message)
-        self.status = status
-        self.body = body
-
-
-class _ConnectionDropped(TargetError):
+class _ConnectionDropped(NoConnection):
     """The connection closed before any answer, as an idle one does when it is reused just too late."""
 
 
@@ -41,6 +41,8 @@ class RunRequest(NamedTuple):
     url: str
     headers: Mapping[str, str]
     client: aiohttp.ClientSession
+    input: Hashable
+    """Equal for the repeats of one turn, though their conversation ids differ."""
 
 
 class JsonEndpoint:
@@ -99,6 +101,11 @@ class JsonEndpoint:
     ) -> T:
         """Posts `payload`, with retries, and returns what `read` gives for the successful response."""
         data = msgspec.json.encode(payload)
+        return await self._breaker.call(lambda: self._retried(data, retries, read, own), own.input if own else data)
+
+    async def _retried(
+        self, data: bytes, retries: int, read: Callable[[ResponseReader], Awaitable[T]], own: RunRequest | None
+    ) -> T:
         attempt = 0
         while True:
             attempt += 1
@@ -117,16 +124,16 @@ class JsonEndpoint:
                 await asyncio.sleep(jittered(pause))
 
     def _pause_or_raise(self, response: aiohttp.ClientResponse, body: bytes, attempt: int, retries: int) -> float:
-        status = response.status
-        if is_permanent(status, _error_in(decoded(body))):
+        status, error = response.status, error_in(decoded(body))
+        if is_permanent(status, error):
             raise self._fatal(self._failure(response, body, ""))
         circumstance = f" after {attempt} attempts" if attempt > 1 else ""
-        if status != 429 and status < 500:
+        if not is_transient(status):
             raise self._failure(response, body, circumstance)
         if status != 429 and not self._repeatable:
             advice = "The request was not sent again, since the agent may have acted on it."
             raise self._failure(response, body, circumstance, advice)
-        pause = retry_pause(response.headers, attempt)
+        pause = retry_pause(response.headers, attempt, retry_delay(error))
         if pause > _LONGEST_PAUSE:
             failure = self._failure(response, body, f" and asked for a wait of {pause:.0f} s, which is too long")
             raise self._fatal(failure) if status == 429 else failure
@@ -143,7 +150,7 @@ class JsonEndpoint:
         self, data: bytes, read: Callable[[ResponseReader], Awaitable[Any]], own: RunRequest | None = None
     ) -> tuple[aiohttp.ClientResponse, Any]:
         """Posts once. Returns the response with the result of `read`, or with its body if the status is not 2xx."""
-        url, added, client = own or (self._url, {}, self._client)
+        url, added, client, _ = own or (self._url, {}, self._client, None)
         headers = self._headers
         if own or self._sign_in:
             added = {**added, **(await self._sign_in() if self._sign_in else {})}
@@ -170,7 +177,7 @@ class JsonEndpoint:
             advice = "Check the URL, and that the server is running."
             if self._proxy:
                 advice = "The request goes through a proxy: check the proxy variables, or add the host to NO_PROXY."
-            return TargetError(f"cannot connect to {self.address}: {clipped(str(error.os_error))}. {advice}")
+            return NoConnection(f"cannot connect to {self.address}: {clipped(str(error.os_error))}. {advice}")
         kind = _ConnectionDropped if isinstance(error, aiohttp.ClientConnectionError) and not answered else TargetError
         return kind(f"{self.address} gave no whole answer: {clipped(f'{type(error).__name__}: {error}')}")
 
@@ -178,18 +185,13 @@ class JsonEndpoint:
         self, response: aiohttp.ClientResponse, body: bytes, circumstance: str, advice: str | None = None
     ) -> HttpError:
         value = decoded(body)
-        advice = advice or advice_for(response.status, _error_in(value), response.headers.get("Location"))
-        match value:
-            case {"error": {"message": str(message)}} | {"error": str(message)}:
-                said = f"It said: {clipped(message, 400)}"
-            case _:
-                said = f"It sent {excerpt(body)}"
+        error = error_in(value)
+        advice = advice or advice_for(response.status, error, response.headers.get("Location"))
+        # An agent's own body may say more beside its "message", so only the providers' form is shortened.
+        message = "" if error is value else error_message(error)
+        said = f"It said: {message}" if message else f"It sent {excerpt(body)}"
         sentences = (f"{self.address} answered with HTTP {response.status}{circumstance}.", advice, said)
         return HttpError(" ".join(filter(None, sentences)), response.status, value)
-
-
-def _error_in(body: Any) -> Any:
-    return body.get("error") if isinstance(body, dict) else None
 
 
 def _check_request(url: str, headers: Mapping[str, str]) -> None:

@@ -60,8 +60,8 @@ def jittered(seconds: float) -> float:
     return seconds * random.uniform(1, 1 + _JITTER)
 
 
-def retry_pause(headers: Mapping[str, str], attempt: int) -> float:
-    """The seconds that the server asks for, or else a growing pause."""
+def retry_pause(headers: Mapping[str, str], attempt: int, in_body: float | None = None) -> float:
+    """The seconds that the server asks for in a header or in the body, or else a growing pause."""
     readers: tuple[Callable[[], float], ...] = (
         lambda: float(headers["Retry-After-Ms"]) / 1000,
         lambda: float(headers["Retry-After"]),
@@ -72,4 +72,4 @@ def retry_pause(headers: Mapping[str, str], attempt: int) -> float:
             return max(0.0, read())
         except (KeyError, ValueError):
             continue
-    return _FIRST_PAUSE * 2.0 ** min(attempt - 1, 4)
+    return _FIRST_PAUSE * 2.0 ** min(attempt - 1, 4) if in_body is None else in_body

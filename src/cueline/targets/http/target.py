@@ -93,7 +93,7 @@ class _HttpSession:
         from cueline.targets.http.client import RunRequest
 
         target = self._target
-        values = self._values(as_message(input), history)
+        values = self._values(message := as_message(input), history)
         headers = {name: text for name, value in target._headers.items() if (text := _filled_text(value, values))}
         url = _filled_text(target._url, values, lambda text: quote(text, safe=""))
         if {".", ".."} & set(url.partition("?")[0].split("/")):
@@ -102,7 +102,7 @@ class _HttpSession:
             _filled(target._body, values),
             self._run.retries,
             lambda response: target._extractor.read(response, self._id),
-            RunRequest(url, headers, self._client),
+            RunRequest(url, headers, self._client, (self._run.scenario, message.text)),
         )
         return reply
 
