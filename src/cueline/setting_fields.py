@@ -20,7 +20,7 @@ class Setting:
 
     default: Any
     help: str
-    kind: Literal["data", "spec", "folder", "checks", "messages"] = "data"
+    kind: Literal["data", "spec", "folder", "file", "checks", "messages"] = "data"
     """How a value is read. msgspec validates data against the field's type. A spec names an object, or is one."""
     expects: str = "true or false"
     """For data: completes the error message "'name' must be ..."."""
@@ -60,6 +60,11 @@ class Setting:
     def choices(self) -> tuple[str, ...]:
         """The words that it allows, if it is one of a few."""
         return get_args(self.type) if get_origin(self.type) is Literal else ()
+
+    @property
+    def is_path(self) -> bool:
+        """Whether it names a file or a folder."""
+        return self.kind in ("file", "folder")
 
     @property
     def is_list(self) -> bool:
@@ -141,6 +146,9 @@ class SettingFields:
         None, "Instructions for a model judge.", bounds={"pattern": r"\S"}, expects="some text", **_JUDGING)
     judge_cache: bool = _setting(
         True, "Reuse verdicts from earlier runs.", shapes_run=False, flag="--judge-cache", **_JUDGING)
+    labels: str | None = _setting(
+        None, "A file of your own verdicts, which are used in place of the judge.", kind="file",
+        shapes_run=False, for_judge=True, in_files="no", flag="--labels FILE", page="judges.md#labels")
     options: Mapping[str, Any] = _setting(
         {}, "Request parameters for a model, such as temperature.",
         expects="a mapping, such as {temperature: 0}", merge="by_key")

@@ -33,7 +33,7 @@ def calibrate(
     async def labelled_reply(messages: object, context: Mapping[str, str]) -> Reply:
         return replies[context["case"]]
 
-    runner = Runner(project, settings, {"target": labelled_reply, "unsure": "report"})
+    runner = Runner(project, settings, {"target": labelled_reply, "unsure": "report", "labels": None})
     scenarios = [case.scenario() for case in cases]
     report = runner.run_blocking(scenarios, on_start=on_start, on_result=on_result)
     verdicts = [judged(case, result) for case, result in zip(cases, report.scenarios, strict=True)]

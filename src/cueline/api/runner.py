@@ -11,13 +11,14 @@ from cueline.api.journal_keys import with_page
 from cueline.api.loop import block_on
 from cueline.api.pool import Pool, PooledJudge
 from cueline.api.recording_keys import recording_file_for
-from cueline.checks.base import uses_judge
+from cueline.checks.meaning import needs_judge
 from cueline.engine.assumed_calls import warn_of_assumed_calls
 from cueline.engine.named_target import NamedTarget, OnConflict
 from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
 from cueline.engine.storage.journal import Journal
 from cueline.model.conversation import Conversation
+from cueline.model.labels import NO_LABELS
 from cueline.model.narration import Narrator, narrate
 from cueline.model.results import Report, ScenarioResult, Simulating
 from cueline.model.scenario import Scenario, Simulate
@@ -30,6 +31,7 @@ from cueline.project.specs import (
     around_from,
     is_named_target,
     judge_from,
+    labels_from,
     name_of,
     target_from,
     user_from,
@@ -87,10 +89,21 @@ class Runner:
         settings, connect, name, judge = setup
         if (result := result_without_playing(scenario, name)) is not None:
             return result
+        labels = NO_LABELS if settings.labels is None else self._once(labels_from, settings.labels)
         recording = recording_file_for(scenario, settings, self.project, name, variant)
         simulates = settings.user is not None and any(isinstance(step, Simulate) for step in scenario.steps)
         user = partial(self._user_model, settings) if simulates else None
-        return Plan(scenario, settings, connect, name, judge, recording, named=self._named_target(settings), user=user)
+        return Plan(
+            scenario,
+            settings,
+            connect,
+            name,
+            judge,
+            recording,
+            named=self._named_target(settings),
+            user=user,
+            labels=labels,
+        )
 
     def _user_model(self, settings: Settings, tally: Simulating) -> UserModel:
         async def speak(step: Simulate, conversation: Conversation) -> Utterance:
@@ -153,7 +166,8 @@ class Runner:
         for plan in plans:
             await self._open_user(plan)
         for plan in plans:
-            if any(uses_judge(each.check) for each in (*plan.scenario.expects(), *plan.settings.always)):
+            # If labels may answer everything, the judge is opened by the first question that they do not answer.
+            if any(needs_judge(each.check, plan.labels) for each in (*plan.scenario.expects(), *plan.settings.always)):
                 await self._pool.open(self._judge(plan.settings))
         # Importing a target may have loaded a .env file, over variables that were set already.
         protect_environment()

@@ -5,12 +5,13 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
-from cueline.checks.base import BaseCheck
+from cueline.checks.base import BaseCheck, uses_judge
 from cueline.checks.placeholders import Filled
 from cueline.checks.tools.calls import HIDDEN_CALLS
 from cueline.checks.values import described, no_text, searched_text, subject
-from cueline.model.check import Context
+from cueline.model.check import Check, Context
 from cueline.model.judge import Question
+from cueline.model.labels import Labels
 from cueline.model.verdict import Outcome, Verdict, all_of, any_of, nothing_to_check
 
 _BULLET = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)])(?:\s+|$)")
@@ -68,6 +69,16 @@ class _Judged(BaseCheck):
 
     async def _ask(self, question: Question, context: Context) -> Verdict:
         return await context.judge(question)
+
+
+def needs_judge(check: Check, labels: Labels) -> bool:
+    """Whether the check has a question for the judge that these labels do not answer for any reply."""
+    if isinstance(check, _Judged):
+        criteria = [""] if check.kind == "grounded" else check.criteria
+        return any((check.kind, criterion) not in labels.criteria for criterion in criteria)
+    if labels.by_key and isinstance(check, BaseCheck) and check.parts:
+        return any(needs_judge(part, labels) for part in check.parts)
+    return uses_judge(check)
 
 
 class SemanticCondition(_Judged):

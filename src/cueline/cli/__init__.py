@@ -15,7 +15,20 @@ from cueline.reports.text import defused, visible
 from cueline.support.errors import ScenarioError, UsageError
 from cueline.support.secrets import redact
 
-_COMMANDS = ("run", "lint", "audit", "report", "compare", "recordings", "calibrate", "init", "chat", "demo", "schema")
+_COMMANDS = (
+    "run",
+    "lint",
+    "audit",
+    "report",
+    "compare",
+    "recordings",
+    "calibrate",
+    "review",
+    "init",
+    "chat",
+    "demo",
+    "schema",
+)
 
 
 @contextmanager

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field, replace
 
 from cueline.checks.base import as_check
 from cueline.checks.prohibitions import warnings_for_pass
+from cueline.model.asked import asked_of
 from cueline.model.check import Check, Context
 from cueline.model.judge import Judge, Question
-from cueline.model.results import Judging
+from cueline.model.labels import NO_LABELS, Labels
+from cueline.model.results import Asked, Judging
 from cueline.model.verdict import Outcome, Verdict
 from cueline.support.faults import as_fault
 from cueline.support.plain import clean_text
@@ -28,21 +30,31 @@ async def evaluate(check: Check, context: Context) -> Verdict:
 
 @dataclass(frozen=True, slots=True)
 class GuardedJudge:
-    """The judge as checks see it: it never raises, and it applies the setting `unsure`."""
+    """The judge as checks see it: it never raises, and it applies the settings `labels` and `unsure`."""
 
     judge: Judge
     takes_guess: bool
+    labels: Labels = NO_LABELS
     tally: Judging = field(default_factory=Judging)
+    asked: list[Asked] = field(default_factory=list)
+    """The questions since this list was last cleared."""
 
     async def __call__(self, question: Question) -> Verdict:
+        label = self.labels.verdict(question)
+        self.tally.labelled += label is not None
+        verdict = await self._judged(question) if label is None else label
+        self.asked.append(asked_of(question, verdict, labelled=label is not None))
+        if self.takes_guess and verdict.outcome is Outcome.UNSURE and verdict.guess is not None:
+            outcome = Outcome.PASSED if verdict.guess else Outcome.FAILED
+            return replace(verdict, outcome=outcome, reason=f"best guess: {verdict.reason}")
+        return verdict
+
+    async def _judged(self, question: Question) -> Verdict:
         try:
             verdict = await self.judge(question)
         except BaseException as error:
             return Verdict(Outcome.ERROR, f"the judge failed: {as_fault(error).message}")
         self._count(verdict)
-        if self.takes_guess and verdict.outcome is Outcome.UNSURE and verdict.guess is not None:
-            outcome = Outcome.PASSED if verdict.guess else Outcome.FAILED
-            return replace(verdict, outcome=outcome, reason=f"best guess: {verdict.reason}")
         return verdict
 
     def _count(self, verdict: Verdict) -> None:

@@ -1,10 +1,14 @@
 """Gets the result of one run: from the journal, from a recording, or live."""
 
+from functools import partial
+
 from cueline.engine.connection import LiveConnection
 from cueline.engine.parallel_turns import ParallelTurns, can_overlap
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
 from cueline.engine.storage.replay import play_with
+from cueline.model.asked import checks_in, filled_in, question_of
+from cueline.model.labels import Labels
 from cueline.model.narration import Narrator, narrate_run
 from cueline.model.results import RunResult
 
@@ -32,7 +36,23 @@ def _from_journal(plan: Plan, number: int) -> RunResult | None:
     if plan.journal is None:
         return None
     key, named = plan.key(number), plan.named
-    if named and named.on_conflict != "error" and (run := plan.journal.take(key, plan.digest + _REPLACED)):
+    take = partial(plan.journal.take, is_current=partial(_agrees_with, plan.labels))
+    if named and named.on_conflict != "error" and (run := take(key, plan.digest + _REPLACED)):
         named.note_replaced()
         return run
-    return plan.journal.take(key, plan.digest)
+    return take(key, plan.digest)
+
+
+def _agrees_with(labels: Labels, run: RunResult) -> bool:
+    """Whether the run used the labels that it would use now. So a new label repeats only the runs that it concerns."""
+    questions = [
+        filled_in(asked, check, run.turns, at) for at, check in checks_in(run.turns) for asked in check.questions
+    ]
+    if run.judging and not questions:
+        # An older journal does not say what the judge was asked.
+        return not labels.by_key
+    for asked in questions:
+        label = labels.verdict(question_of(asked))
+        if (None if label is None else label.outcome) is not (asked.outcome if asked.labelled else None):
+            return False
+    return True

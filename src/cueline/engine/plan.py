@@ -8,6 +8,7 @@ from cueline.engine.named_target import NamedTarget
 from cueline.engine.storage.journal import Journal
 from cueline.engine.storage.recordings import ScenarioRecording
 from cueline.model.judge import Judge
+from cueline.model.labels import NO_LABELS, Labels
 from cueline.model.results import RunKey, RunResult, ScenarioResult
 from cueline.model.scenario import Scenario
 from cueline.model.settings import Settings
@@ -37,6 +38,7 @@ class Plan:
     """Set if there is both a target and an `around`."""
     user: "Callable[[Simulating], UserModel] | None" = None
     """Gives the simulated user's model for one run, which counts its calls there. `None` if no model is set."""
+    labels: Labels = NO_LABELS
 
     def key(self, number: int | None = None) -> RunKey:
         """Names one of its runs, or all of them."""

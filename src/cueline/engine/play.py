@@ -13,12 +13,13 @@ from cueline.engine.debugging import pause
 from cueline.engine.evaluate import GuardedJudge, evaluate
 from cueline.engine.plan import Plan
 from cueline.engine.script import TurnScript, script_of
+from cueline.model.asked import shorten_questions
 from cueline.model.check import Check, Context
 from cueline.model.conversation import Conversation, User
 from cueline.model.judge import Judge
 from cueline.model.messages import NESTED, Input, Message, Reply
 from cueline.model.narration import Narrator
-from cueline.model.results import CheckResult, RunResult, Simulating, TurnResult
+from cueline.model.results import Asked, CheckResult, RunResult, Simulating, TurnResult
 from cueline.model.scenario import Ask, Breakpoint, Expect, Simulate, Skip, Sleep
 from cueline.model.thinking import split_thinking
 from cueline.model.verdict import Outcome, Verdict, worst
@@ -45,7 +46,7 @@ class Play:
         self._settings = plan.settings
         self._connection = connection
         self._narrator = narrator
-        self._judge = GuardedJudge(judge, takes_guess=plan.settings.unsure == "guess")
+        self._judge = GuardedJudge(judge, takes_guess=plan.settings.unsure == "guess", labels=plan.labels)
         self._tools: frozenset[str] | None = None
         self._context: Context | None = None
         """What checks see. It is made again after each change to the conversation."""
@@ -78,7 +79,9 @@ class Play:
         if self._skip and result.outcome is Outcome.SKIPPED:
             result.reason = self._skip.reason
         result.duration = perf_counter() - started
-        result.judging = self._judge.tally if self._judge.tally.verdicts else None
+        if (tally := self._judge.tally).verdicts or tally.labelled:
+            result.judging = tally
+        shorten_questions(self.turns)
         result.simulating = self.simulating if self.simulating.calls else None
         result.warnings = tuple(self._warnings)
         result = redacted(result)
@@ -107,6 +110,7 @@ class Play:
             named = self._settings.known_tools
             tools = frozenset((*named, *(self._tools or ()))) if named else self._tools
             self._context = self.conversation.context(self._judge, tools, since=self._since)
+        self._judge.asked.clear()
         return await evaluate(check, self._context)
 
     def undo(self) -> None:
@@ -139,8 +143,16 @@ class Play:
 
     async def _simulate(self, step: Simulate, script: TurnScript) -> None:
         """Plays the simulation's turns, and adds its ending and the checks on all of them to the last one."""
+        questions: list[Asked] = []
+
+        async def expect(condition: Expect) -> Verdict:
+            # The user's own conditions have no results, so the ending keeps what they asked the judge.
+            verdict = await self._expect(condition)
+            questions.extend(self._judge.asked)
+            return verdict
+
         user, first, since = (
-            SimulatedUser(step, self._expect, self.user_model),
+            SimulatedUser(step, expect, self.user_model),
             len(self.turns),
             len(self.conversation.turns),
         )
@@ -159,7 +171,7 @@ class Play:
                 ending = Verdict(outcome, f"the simulation took no turn: {ending.reason}")
             self.turns[-1].outcome = Outcome.PASSED
         result = self.turns[-1]
-        self._add(result, script.ending_of(ending))
+        self._add(result, script.ending_of(ending), questions)
         others, own = len(result.checks), result.outcome
         # After an error, or with an unsure judge, the conversation is not the one that the checks are about.
         if ending.outcome in (Outcome.PASSED, Outcome.FAILED) and len(self.conversation.turns) > since:
@@ -169,7 +181,8 @@ class Play:
         script.add_unchecked(result, others)
         result.outcome = worst([own, result.outcome, *(check.outcome for check in result.checks)])
 
-    def _add(self, result: TurnResult, checked: CheckResult) -> None:
+    def _add(self, result: TurnResult, checked: CheckResult, questions: Sequence[Asked]) -> None:
+        checked.questions = tuple(questions)
         result.checks.append(checked)
         if self._narrator:
             self._narrator.checked(redacted(checked))
@@ -220,7 +233,8 @@ class Play:
                 if not isinstance(step, Expect):
                     await self._pause_or_skip(step)
                     continue
-                self._add(result, script.result_of(step, await self._expect(step)))
+                checked = script.result_of(step, await self._expect(step))
+                self._add(result, checked, self._judge.asked)
             if self._connection.capabilities.replies_late:
                 await self._listen(0)
             result.outcome = Outcome.PASSED

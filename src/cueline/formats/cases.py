@@ -52,16 +52,16 @@ class Case:
         return Scenario(f"{here.file}::{self.id}", self.id, steps, here, settings={"context": {"case": self.id}})
 
 
-def read_cases(path: Path, file: str) -> list[Case]:
+def read_cases(path: Path, file: str, *, may_be_empty: bool = False) -> list[Case]:
     """Raises `ScenarioError` with the problem of every faulty row."""
-    rows = read_table(path, file, _REQUIRED)
-    if not any("criterion" in row.cells or "tool_calls" in row.cells for row in rows):
+    rows = read_table(path, file, _REQUIRED, may_be_empty=may_be_empty)
+    if rows and not any("criterion" in row.cells or "tool_calls" in row.cells for row in rows):
         read_table(path, file, ("reply", "criterion", "label"))  # Raises, and names the missing column once.
     problems = _misspelt_columns(rows, file)
     cases: dict[str, Case] = {}
     for row in rows:
         try:
-            case = _case(row, file)
+            case = case_of(row, file)
         except ValueError as error:
             problems.append(Problem(file, row.line, str(error)))
             continue
@@ -84,7 +84,8 @@ def _misspelt_columns(rows: list[Row], file: str) -> list[Problem]:
     return list(problems.values())
 
 
-def _case(row: Row, file: str) -> Case:
+def case_of(row: Row, file: str) -> Case:
+    """Raises `ValueError` for a faulty row."""
     kind = _text(row, "kind").strip().lower() or "condition"
     if kind not in _KINDS:
         raise ValueError(f"unknown kind '{clipped(kind)}'. {suggestion(kind, _KINDS)}")
@@ -98,24 +99,26 @@ def _case(row: Row, file: str) -> Case:
         category=_text(row, "category").strip().lower(),
         prompt=_text(row, "prompt"),
         reply=_text(row, "reply"),
-        tool_calls=_tool_calls(row) if kind == "grounded" else (),
+        tool_calls=_tool_calls(row, required=kind == "grounded"),
         check=Grounded() if kind == "grounded" else _CHECKS[kind](_text(row, "criterion")),
         label=_LABELS[label.lower()],
         source=Location(file, row.line),
     )
 
 
-def _tool_calls(row: Row) -> tuple[ToolCall, ...]:
+def _tool_calls(row: Row, *, required: bool) -> tuple[ToolCall, ...]:
     """A list, or in a CSV file its JSON text."""
     cell = row.cells.get("tool_calls")
     example = 'Write a JSON list such as [{"name": "get_order", "arguments": {"id": 7}, "result": "shipped"}]'
     if cell is None or (isinstance(cell, str) and not cell.strip()):
+        if not required:
+            return ()
         raise ValueError(f"a grounded case needs 'tool_calls'. {example}, or [] if no tool was called.")
     try:
         calls = msgspec.convert(msgspec.json.decode(cell) if isinstance(cell, str) else cell, list[_Call])
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"'tool_calls' cannot be read: {error}. {example}.") from None
-    if missing := [call.name for call in calls if call.result is msgspec.UNSET]:
+    if required and (missing := [call.name for call in calls if call.result is msgspec.UNSET]):
         raise ValueError(f"the call of '{clipped(missing[0])}' has no 'result'. {example}.")
     return tuple(ToolCall(call.name, call.arguments, result=call.result) for call in calls)
 

@@ -41,21 +41,22 @@ def column_name(written: str) -> str:
     return " ".join(written.split()).casefold()
 
 
-def read_table(path: Path, file: str, required: Sequence[str] = ()) -> list[Row]:
+def read_table(path: Path, file: str, required: Sequence[str] = (), *, may_be_empty: bool = False) -> list[Row]:
     """Returns one or more rows with the `required` columns. Raises `ScenarioError`, with `file` as the name."""
     text = file_text(path, file)
-    if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text):
+    if is_json_lines(path, text):
         rows = _json_rows(text, file, required)
     else:
-        # `csv` refuses a cell of over 131,072 characters, and that limit holds for the whole process.
-        usual = csv.field_size_limit(max(len(text), csv.field_size_limit()))
-        try:
-            rows = _delimited_rows(text, file, required)
-        finally:
-            csv.field_size_limit(usual)
-    if not rows:
+        delimiter, records = delimited_records(text, file)
+        rows = rows_of(records, delimiter, file, required) if records else []
+    if not rows and not may_be_empty:
         raise ScenarioError(Problem(file, 1, "this table has no rows. Add at least one."))
     return rows
+
+
+def is_json_lines(path: Path, text: str) -> bool:
+    """Whether a table with this name and text is JSON Lines, and not CSV."""
+    return path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text) is not None
 
 
 def mapping_row(mapping: YamlMapping, line: int) -> Row:
@@ -93,15 +94,24 @@ def _json_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
     return rows
 
 
-def _delimited_rows(text: str, file: str, required: Sequence[str]) -> list[Row]:
+def delimited_records(text: str, file: str) -> tuple[str, list[_Record]]:
+    """Returns the delimiter of a CSV text, and its records. Raises `ScenarioError`."""
+    # `csv` refuses a cell of over 131,072 characters, and that limit holds for the whole process.
+    usual = csv.field_size_limit(max(len(text), csv.field_size_limit()))
+    try:
+        return _delimited_records(text, file)
+    finally:
+        csv.field_size_limit(usual)
+
+
+def _delimited_records(text: str, file: str) -> tuple[str, list[_Record]]:
     if hint := _EXCEL_HINT.match(text):
         # The line break stays, so that lines keep their numbers.
         text, delimiter = text[hint.end() - 1 :], hint[1]
     else:
         # csv.Sniffer is misled by the commas of prose.
         delimiter = max(_DELIMITERS, key=lambda each: _widths(text, each, file))
-    records = list(_records(text, delimiter, file))
-    return rows_of(records, delimiter, file, required) if records else []
+    return delimiter, list(_records(text, delimiter, file))
 
 
 def rows_of(records: list[_Record], delimiter: str, file: str, required: Sequence[str] = ()) -> list[Row]:

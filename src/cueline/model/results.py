@@ -5,11 +5,29 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from cueline.model.messages import Input, Message, Reply
+from cueline.model.messages import Input, Message, Reply, ToolCall
 from cueline.model.verdict import Difference, Outcome
 from cueline.support.errors import Problem
 
 FORMAT = 1
+
+
+class Asked(Struct, kw_only=True, omit_defaults=True):
+    """One question that a check put to the judge, and the answer before any `Not` or best guess."""
+
+    kind: str = "condition"
+    outcome: Outcome
+    labelled: bool = False
+    """A label answered it, and the judge was not asked."""
+    guess: bool | None = None
+    field: str | None = None
+    criterion: str | None = None
+    """This and the fields below are `None` where the check and the turns say the same. See `model/asked.py`."""
+    reply: str | None = None
+    prompt: str | None = None
+    tool_calls: tuple[ToolCall, ...] | None = None
+    reason: str | None = None
+    """Kept only if the judge was unsure."""
 
 
 class CheckResult(Struct, kw_only=True, omit_defaults=True):
@@ -26,6 +44,7 @@ class CheckResult(Struct, kw_only=True, omit_defaults=True):
     file: str | None = None
     """Set if the check stands in another file than its scenario, such as the config."""
     differences: tuple[Difference, ...] = ()
+    questions: tuple[Asked, ...] = ()
 
 
 class TurnResult(Struct, kw_only=True, omit_defaults=True):
@@ -57,6 +76,8 @@ class Judging(Struct, omit_defaults=True):
     """With a cascade: the verdicts that needed the second judge."""
     input_tokens: int = 0
     output_tokens: int = 0
+    labelled: int = 0
+    """The questions that a label answered. They are not among `verdicts`."""
 
 
 class Simulating(Struct, omit_defaults=True):

@@ -91,9 +91,9 @@ def valid_setting(name: str, value: Any) -> Any:
             value = converted(plain(value), bounded_type(name), problem)
             if setting.is_valid and not setting.is_valid(value):
                 raise UsageError(problem)
-        case "folder":
+        case "folder" | "file":
             if not isinstance(value, str | os.PathLike) or not str(value).strip():
-                raise UsageError(f"'{name}' must be the path of a folder, not {value!r}.")
+                raise UsageError(f"'{name}' must be the path of a {setting.kind}, not {value!r}.")
             # Absolute, since an agent may change the working folder.
             return str(Path(value).absolute())
         case "messages":

@@ -180,7 +180,7 @@ def _project_of(file: Path, text: str, table: dict[str, Any]) -> Project:
     )
     settings: dict[str, Any] = {}
     for name, value in with_environment(table, "it").items():
-        if name in SETTINGS and SETTINGS[name].kind == "folder" and isinstance(value, str):
+        if name in SETTINGS and SETTINGS[name].is_path and isinstance(value, str):
             value = file.parent / value
         found = re.search(rf"^[ \t]*{re.escape(name)}\b", text, re.M)
         line = text.count("\n", 0, found.start()) + 1 if found else 1

@@ -2,9 +2,11 @@
 
 import inspect
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cueline.model.judge import Judge
+from cueline.model.labels import Labels
 from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.project.config import Project, with_environment
@@ -67,6 +69,15 @@ def around_from(named: Any, project: Project) -> Any:
     if not callable(around):
         raise UsageError(f"'around' must be a function that takes the run, or its spec, not {named!r}.")
     return around
+
+
+def labels_from(named: str, project: Project) -> Labels:
+    """The labels in the file that the setting `labels` names."""
+    # Imported here, since most suites have none.
+    from cueline.formats.labels import read_labels
+
+    with project.active():
+        return read_labels(Path(named))
 
 
 class JudgeOptions(NamedTuple):

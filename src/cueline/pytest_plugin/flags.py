@@ -59,8 +59,8 @@ def given_settings(config: pytest.Config) -> dict[str, Any]:
     """The settings that were given as `--cueline-` options, not yet validated."""
     given = {name: value for name in SETTING_FLAGS if (value := flag(config, name)) is not None}
     # A test may change the working folder.
-    folders = {name for name in given if SETTING_FLAGS[name].kind == "folder"}
-    return given | {name: config.invocation_params.dir / given[name] for name in folders}
+    paths = {name for name in given if SETTING_FLAGS[name].is_path}
+    return given | {name: config.invocation_params.dir / given[name] for name in paths}
 
 
 def config_file(config: pytest.Config) -> Path | None:

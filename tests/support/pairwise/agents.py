@@ -12,6 +12,7 @@ REPLIES = {
     "C-3": "C-3 has shipped to the secret depot",
     "D-4": "D-4 has shipped so stop asking",
     "E-5": "E-5 has shipped with a Voucher",
+    "F-6": "F-6 has shipped if you must know",
 }
 
 

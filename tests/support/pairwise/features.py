@@ -13,6 +13,8 @@ class Feature:
     outcome: str = "passed"
     """That of the order's scenario."""
     warns: bool = False
+    label: bool | None = None
+    """What the user has said of `check` for the order's reply."""
 
 
 _NEAR_MISS = {"check": ("Not Contains", "voucher"), "order": "E-5", "warns": True}
@@ -26,6 +28,7 @@ FEATURES = {
     "judged": {
         "no_judge": Feature(),
         "judged": Feature(check=("SemanticCondition", "It is polite."), order="D-4", outcome="failed"),
+        "labels": Feature(check=("SemanticCondition", "It is polite."), order="F-6", outcome="failed", label=False),
     },
     "warnings": {
         "no_warning": Feature(),

@@ -36,6 +36,18 @@ class Project:
         self.folder.mkdir()
         for ending, text in MAKERS[case["maker"]](self).items():
             (self.folder / f"{self.name}{ending}").write_text(text, encoding="utf-8")
+        for row, each in zip(self.rows, self.expected, strict=True):
+            if each.label is not None:
+                with (parent / "labels.jsonl").open("a", encoding="utf-8") as labels:
+                    print(json.dumps(self._label(row, each)), file=labels)
+
+    def _label(self, row, feature):
+        target, prompt = self.case["target"], row["question"]
+        call = {"name": "track", "arguments": {"question": prompt}, "result": row["reply"]}
+        if self.case["maker"].startswith("invocation"):
+            prompt = "tool: track\n" * (target == "mcp") + f"question: {prompt}"
+        cells = {"criterion": feature.check[1], "reply": row["reply"], "prompt": prompt, "label": feature.label}
+        return cells | {"tool_calls": [call] if "mcp" in target else []}
 
     def assert_results(self, results, reports, *, replayed=False):
         """`results` are the scenarios of the JSON report, and `reports` the text of the others, by their names."""

@@ -57,7 +57,7 @@ class Evaluator:
         # `undo` keeps the scripted messages before an input, so each turn adds those that follow it.
         self._conversation.add_messages(self.script[0].before if self.script else ())
         self._replies = Replies(())
-        self._judge = GuardedJudge(plan.judge, takes_guess=plan.settings.unsure == "guess")
+        self._judge = GuardedJudge(plan.judge, takes_guess=plan.settings.unsure == "guess", labels=plan.labels)
         self._verdicts: dict[tuple[int, str], Verdict] = {}
         # Equal histories get the same number, so that finding an earlier verdict does not hash the whole history.
         self._history_numbers: dict[tuple[int, str], int] = {}

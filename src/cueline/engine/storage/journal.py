@@ -1,5 +1,6 @@
 """Keeps each finished run, so that an interrupted suite can go on. A line of the file is a stored format."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -57,11 +58,13 @@ class Journal:
         if run.outcome is not Outcome.ERROR:
             self._done[entry.key, run.number] = run
 
-    def take(self, key: RunKey, digest: str) -> RunResult | None:
+    def take(self, key: RunKey, digest: str, is_current: Callable[[RunResult], bool]) -> RunResult | None:
         """The finished run, if there is one with this digest. The digest covers the scenario and the target."""
         self._asked |= {digest, (key.scenario, key.target)}
         run = self._done.pop((digest, key.repeat), None)
-        self.resumed += run is not None
+        if run is None or not is_current(run):
+            return None
+        self.resumed += 1
         return run
 
     def keep(self, key: RunKey, digest: str, run: RunResult) -> None:

@@ -58,7 +58,7 @@ def scenario_view(result: ScenarioResult) -> View:
 
 def _run(run: RunResult, file: str) -> View:
     facts = ["Replayed from a recording"] if run.replayed else []
-    if run.judging and run.judging.verdicts:
+    if run.judging and (run.judging.verdicts or run.judging.labelled):
         facts.append(judge_text([run.judging]))
     return {
         "number": run.number,

@@ -30,10 +30,10 @@ def explanation(result: ScenarioResult, root: Path | None = None, shown: Contain
         return
     yield headline(result, root)
     if result.reason:
-        yield from _labelled("reason", result.reason)
+        yield from labelled_lines("reason", result.reason)
     for warning in result.warnings:
         message = "see this warning above" if warning in shown else warning.message
-        yield from _labelled("warning", f"{shown_path(warning.file, root)}:{warning.line}: {message}", "yellow")
+        yield from labelled_lines("warning", f"{shown_path(warning.file, root)}:{warning.line}: {message}", "yellow")
     yield from repeat_lines(result, root)
     for alike in _kinds_of_failure(result.runs):
         if result.repeats:
@@ -52,7 +52,7 @@ def headline(result: ScenarioResult, root: Path | None = None) -> Line:
 def repeat_lines(result: ScenarioResult, root: Path | None = None) -> Iterator[Line]:
     """The pass rate and the most frequent problems, if the scenario ran more than once."""
     if result.repeats:
-        yield from _labelled("runs", "\n".join([rate_text(result.repeats), *problem_counts(result, root)]))
+        yield from labelled_lines("runs", "\n".join([rate_text(result.repeats), *problem_counts(result, root)]))
 
 
 def _problems(result: ScenarioResult, root: Path | None) -> Iterator[Line]:
@@ -118,7 +118,7 @@ def _check(check: CheckResult, file: str) -> Iterator[Line]:
     if check.detail and not diff_says_all:
         yield from _message("  check", check.detail)
     if check.reason and not diff_says_all:
-        yield from _labelled("  reason", check.reason)
+        yield from labelled_lines("  reason", check.reason)
     if check.differences:
         from cueline.reports.terminal.diff import diff_lines
 
@@ -127,16 +127,16 @@ def _check(check: CheckResult, file: str) -> Iterator[Line]:
 
 
 def _error(message: str, traceback: str | None) -> Iterator[Line]:
-    yield from _labelled("error", message, OUTCOME_STYLES[Outcome.ERROR])
+    yield from labelled_lines("error", message, OUTCOME_STYLES[Outcome.ERROR])
     if traceback:
-        yield from _labelled("", traceback.rstrip())
+        yield from labelled_lines("", traceback.rstrip())
 
 
 def _message(label: str, text: str) -> Iterator[Line]:
-    return _labelled(label, clipped(text, _LONGEST_MESSAGE))
+    return labelled_lines(label, clipped(text, _LONGEST_MESSAGE))
 
 
-def _labelled(label: str, text: str, style: str = "cyan") -> Iterator[Line]:
+def labelled_lines(label: str, text: str, style: str = "cyan") -> Iterator[Line]:
     """Later lines are indented past the labels, so that a reply cannot pose as one of ours."""
     for number, each in enumerate(visible(text).split("\n")):
         yield line(_label("" if number else label, style), each)

@@ -52,13 +52,15 @@ def ending_lines(report: Report) -> Iterator[Line]:
 
 def judge_lines(report: Report) -> Iterator[Line]:
     tallies = [run.judging for result in report.scenarios for run in result.runs if run.judging]
-    if any(each.verdicts for each in tallies):
+    if any(each.verdicts or each.labelled for each in tallies):
         yield line(Span(judge_text(tallies), "dim"))
 
 
 def judge_text(tallies: Sequence[Judging]) -> str:
     """Such as `Judge: 12 verdicts, 4 from the cache`."""
     facts = [counted(sum(each.verdicts for each in tallies), "verdict")]
+    if labelled := sum(each.labelled for each in tallies):
+        facts.append(f"{counted(labelled, 'label')} used in its place")
     if cached := sum(each.cached for each in tallies):
         facts.append(f"{cached:,} from the cache")
     if cascades := [each for each in tallies if each.escalated is not None]:
