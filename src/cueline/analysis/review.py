@@ -9,7 +9,7 @@ from cueline.formats.labels import cells_for
 from cueline.model.asked import checks_in, filled_in, question_of
 from cueline.model.labels import LabelKey, Labels
 from cueline.model.results import Asked, CheckResult, RunResult, ScenarioResult, TurnResult
-from cueline.model.verdict import Outcome
+from cueline.model.verdict import Outcome, Verdict, opposite
 from cueline.support.secrets import redacted
 
 _KINDS = {"SemanticCondition": "condition", "SemanticSimilar": "similar", "Grounded": "grounded"}
@@ -95,9 +95,10 @@ def _inferred(check: CheckResult, turn: TurnResult) -> tuple[Asked, ...]:
         criteria = SemanticCondition(check.detail).criteria if name == "SemanticCondition" else [check.detail]
     except ValueError:
         return ()
-    outcome, reply = check.outcome, turn.reply.text
+    outcome: Outcome = check.outcome
+    reply = turn.reply.text
     if name != check.name:
-        outcome = {Outcome.PASSED: Outcome.FAILED, Outcome.FAILED: Outcome.PASSED}.get(outcome, outcome)
+        outcome = opposite(Verdict(outcome)).outcome
         reply = (turn.reply.thinking or "") + reply
     if len(criteria) > 1 and outcome is not Outcome.UNSURE:
         outcome = Outcome.SKIPPED  # The verdict on each line is not known.
