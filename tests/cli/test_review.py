@@ -265,3 +265,12 @@ def test_ctrl_c_keeps_the_labels_given_so_far():
         process.send_signal(signal.SIGINT)
         assert "Saved 1 label" in process.stdout.read()
     assert process.returncode == 3
+
+
+def test_a_condition_of_a_simulated_user_can_be_labelled():
+    until = "until: [SemanticCondition, It is polite.]"
+    Path("a.cue.md").write_text(f"## [SIMULATE]\nsay: Where is it?\n{until}\n### CHECK NotEmpty\n")
+    run(code=3)
+    review("y")
+    assert saved() == [ROW | {"label": True}]
+    run(code=0)
