@@ -3,6 +3,7 @@
 from cueline.checks.activity.assertions import Activity
 from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyItem, AnyOfChecks, EveryItem
+from cueline.checks.json.changes import StateChange
 from cueline.checks.json.numbers import GreaterThan, LessThan
 from cueline.checks.json.schemas import JsonSchema
 from cueline.checks.json.structure import JsonCheck, State
@@ -14,6 +15,7 @@ from cueline.checks.text.regexes import Regex, ReMatch
 from cueline.checks.text.words import ContainsAll, ContainsAny, Empty, Equals, IsAnyOf
 from cueline.checks.tools.calls import FunctionCall
 from cueline.checks.tools.order import FunctionBefore, FunctionOrder
+from cueline.checks.tools.sets import FunctionSet
 from cueline.model.check import Check, Context
 from cueline.model.verdict import Outcome, Verdict
 
@@ -37,6 +39,7 @@ __all__ = [
     "FunctionBefore",
     "FunctionCall",
     "FunctionOrder",
+    "FunctionSet",
     "GreaterThan",
     "Grounded",
     "IsAnyOf",
@@ -56,6 +59,7 @@ __all__ = [
     "SemanticCondition",
     "SemanticSimilar",
     "State",
+    "StateChange",
     "Tokens",
     "Verdict",
     "register",

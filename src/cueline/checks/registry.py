@@ -17,10 +17,12 @@ from cueline.checks.placeholders import Filled
 from cueline.support.errors import UsageError, suggestion
 
 _MODULES = (
-    *("meaning", "text.words", "text.regexes", "text.length", "json.numbers", "json.structure", "json.schemas"),
-    *("tools.calls", "tools.order", "budgets", "groups", "activity.assertions"),
+    *("meaning", "text.words", "text.regexes", "text.length", "json.numbers", "json.structure", "json.changes"),
+    *("json.schemas", "tools.calls", "tools.order", "tools.sets", "budgets", "groups", "activity.assertions"),
 )
 _MODIFIERS = {"ignorecase": "ignore_case", "literal": "literal"}
+_NEWER = frozenset(("literal", "functionset", "statechange"))
+"""These came after the first release, so a user's check with such a name, or `ContainsLiteral`, keeps it."""
 _NEGATED_ALIASES = {"hasvalue": "notempty"}
 _Definition = TypeVar("_Definition", bound=Callable[..., Any])
 
@@ -137,8 +139,7 @@ def register_lazily(name: str, definition: Callable[[], Any], table: UserChecks 
     """Add a user's check to a project's `table`, or else for the whole process."""
     if not re.fullmatch(r"[^\W\d_][\w -]*", name):
         raise UsageError(f"'{name}' cannot name a check. Give a name of letters and digits, such as Polite.")
-    # `Literal` came after the first release, so a user's `ContainsLiteral` keeps its name.
-    if (built_in := _resolve(_key(name), _types())) and "literal" not in built_in[2]:
+    if (built_in := _resolve(_key(name), _types())) and _NEWER.isdisjoint({built_in[0], *built_in[2]}):
         raise UsageError(f"'{name}' is a built-in check. Give yours another name.")
     (_added if table is None else table)[_key(name)] = (name, definition)
 
@@ -221,7 +222,7 @@ def find_check(name: str) -> CheckType:
     """The built-in, configured, registered or installed check of this name. Raises `UsageError`."""
     if isinstance(name, Filled):
         raise UsageError("a cell cannot name a check. Write the check's name out.")
-    if (built_in := _find_built_in(name)) and not built_in.literal:
+    if (built_in := _find_built_in(name)) and not built_in.literal and _key(built_in.plain_name) not in _NEWER:
         return built_in
     if found := _find_in(_own(), name) or _find_in(_installed(), name) or built_in:
         return found

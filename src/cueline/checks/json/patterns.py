@@ -37,6 +37,9 @@ _RULE_AS_KEY = re.compile(
 _BROKEN_JSON = re.compile(r"""\s*+\[?\s*+\{\s*+["']""")
 _NOT_IN_NAMES = str.maketrans("", "", " _-")
 
+Place = tuple[str | int, ...]
+"""The keys and indexes that lead to a value."""
+
 _split: ContextVar[Callable[[str], Sequence[str]] | None] = ContextVar("cueline_split", default=None)
 
 
@@ -168,16 +171,36 @@ class Fields(BaseCheck):
         return all_of([await _follow(key, rule, value, context) for key, rule in self.rules.items()])
 
 
-async def _follow(path: str, rule: BaseCheck, value: Any, context: Context) -> Verdict:
-    """Applies the rule at the end of the path. At each level, a key spelt like the rest of the path wins."""
+def _first_step(path: str, value: Any) -> tuple[Any, str | None, str]:
+    """The path's first key or index, and its rest. At each level, a key spelt like the whole path wins."""
     if isinstance(value, Mapping) and path in value:
-        return await match(rule, value[path], inside(context, path))
+        return path, None, ""
     if path.startswith(("$.", "$[")) and not (isinstance(value, Mapping) and "$" in value):
-        return await _follow(path[1:].removeprefix("."), rule, value, context)
+        return _first_step(path[1:].removeprefix("."), value)
     step = _FIRST_STEP.match(path) if _PATH.fullmatch(path) else None
     key, index, rest = (step["key"], step["index"], path[step.end() :]) if step else (path, None, "")
-    if index is None and isinstance(value, list) and re.fullmatch(_INDEX, key):
-        index = key
+    return key, key if index is None and isinstance(value, list) and re.fullmatch(_INDEX, key) else index, rest
+
+
+def places(path: str, value: Any) -> Iterator[Place]:
+    """Where the path leads in this value."""
+    key, index, rest = _first_step(path, value)
+    steps: Sequence[Any] = ()
+    if index is None and isinstance(value, Mapping) and key in value:
+        steps = [key]
+    elif index == "*" and isinstance(value, list):
+        steps = range(len(value))
+    elif index is not None and isinstance(value, list) and -len(value) <= int(index) < len(value):
+        steps = [int(index) % len(value)]
+    for step in steps:
+        yield from ((step, *inner) for inner in (places(rest, value[step]) if rest else [()]))
+
+
+async def _follow(path: str, rule: BaseCheck, value: Any, context: Context) -> Verdict:
+    """Applies the rule at the end of the path."""
+    if isinstance(value, Mapping) and path in value:
+        return await match(rule, value[path], inside(context, path))
+    key, index, rest = _first_step(path, value)
     found: list[tuple[str | int, Any]]
     whole = partial(_follow, path, rule)
     if index is None:
@@ -198,9 +221,9 @@ async def _follow(path: str, rule: BaseCheck, value: Any, context: Context) -> V
         if not (context.searches_widely and isinstance(value, Mapping)):
             return missing
         return nearly(missing, near_field(str(key), value, context) or await _in_wrapper(value, whole, context))
-    places = [(item, inside(context, name)) for name, item in found]
+    items = [(item, inside(context, name)) for name, item in found]
     return every_item(
-        [await (_follow(rest, rule, item, at) if rest else match(rule, item, at)) for item, at in places], context
+        [await (_follow(rest, rule, item, at) if rest else match(rule, item, at)) for item, at in items], context
     )
 
 

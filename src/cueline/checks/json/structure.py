@@ -11,6 +11,8 @@ from cueline.model.verdict import Outcome, Verdict, nothing_to_check
 from cueline.support.loose_json import NotJson, find_json
 from cueline.support.plain import json_text, plain
 
+NO_STATE = Verdict(Outcome.ERROR, "no state was observed. Call run.observe in 'around', or set Reply.state.")
+
 
 class JsonContent(BaseCheck):
     """A check on the JSON that a text holds, or on a value that is structured already."""
@@ -69,5 +71,5 @@ class State(BaseCheck):
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (state := context.reply.state) is None:
-            return Verdict(Outcome.ERROR, "no state was observed. Call run.observe in 'around', or set Reply.state.")
+            return NO_STATE
         return await self.parts[0](state, context.at("state").with_literal(self.literal))

@@ -1,5 +1,6 @@
 """Checks on the tools that the agent called."""
 
+import re
 from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any, ClassVar
@@ -21,6 +22,7 @@ from cueline.support.plain import json_text
 STRATEGIES = ("LastCall", "AnyCall", "ExactSingleCall")
 SCOPES = ("turn", "conversation")
 CALL_KEYS = ("function_name", "arguments", "exact", "result")
+_BARE_NAME = re.compile(r"[\w./:@-]+")
 
 HIDDEN_CALLS = Verdict(
     Outcome.ERROR,
@@ -57,6 +59,7 @@ class ExpectedCall:
         self._exact = read_exact(exact)
         self._result = None if result is UNSET else ResultPattern(result)
         self.parts = (self._name, *self.rules.values(), *([self._result.check] if self._result else []))
+        self.has_plain_name = isinstance(name, str)
         self.label = name.strip() if isinstance(name, str) else f"a tool named {json_text(name)}"
         self.detail = self.label
         if arguments or exact:
@@ -228,6 +231,20 @@ def read_keys(owner: str, fields: Mapping[str, Any], known: Sequence[str], *requ
         if key not in fields:
             raise ValueError(f'{owner} is missing a key. Add "{key}".')
     return fields
+
+
+def read_step(owner: str, step: Any) -> ExpectedCall:
+    """One call in a list of them: a name, or an object with `CALL_KEYS`."""
+    if isinstance(step, Mapping):
+        fields = dict(read_keys(f"a step of {owner}", step, CALL_KEYS, "function_name"))
+        return ExpectedCall(fields.pop("function_name"), **fields)
+    # Taken for one name, "a -> b" would match no call, and a check that forbids it could never fail.
+    if not isinstance(step, str) or not _BARE_NAME.fullmatch(step.strip()):
+        raise ValueError(
+            f"{json_text(step)} is not the name of one tool. Give {owner} each name as an item of its own; "
+            'for a rule or an unusual name, write {"function_name": ...}.'
+        )
+    return ExpectedCall(step)
 
 
 def read_exact(exact: Any) -> bool:

@@ -66,6 +66,15 @@ class ToolName(BaseCheck):
                 )
 
 
+class _AnyTool(BaseCheck):
+    async def __call__(self, value: Any, context: Context) -> Verdict:
+        return Verdict(Outcome.PASSED)
+
+
+ANY_TOOL = _AnyTool()
+"""The rule for a name that was left out."""
+
+
 def _plain_name(name: Any) -> str:
     if not isinstance(name, str) or not name.strip():
         raise ValueError(f"a tool check needs the name of a tool, or a rule for it, not {json_text(name)}.")

@@ -1,6 +1,5 @@
 """Checks on the order in which the agent called its tools."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
@@ -9,16 +8,15 @@ from msgspec import UNSET
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.tools.calls import (
-    CALL_KEYS,
     HIDDEN_CALLS,
     SCOPES,
-    ExpectedCall,
     calls_in,
     compare,
     near_misses,
     read_choice,
     read_exact,
     read_keys,
+    read_step,
     summary_of,
     with_scope,
 )
@@ -28,7 +26,6 @@ from cueline.model.verdict import Outcome, Verdict, any_of, opposite, warnings_o
 from cueline.support.plain import json_text
 
 _MOST_KEPT = 10
-_BARE_NAME = re.compile(r"[\w./:@-]+")
 
 
 class FunctionOrder(BaseCheck):
@@ -55,7 +52,7 @@ class FunctionOrder(BaseCheck):
             steps, exact, scope = fields["tools"], fields.get("exact", exact), fields.get("scope", scope)
         if not isinstance(steps, list | tuple) or not steps:
             raise ValueError(f'{self.name} needs a list of tools, such as ["find", "refund"], not {json_text(steps)}.')
-        self.steps = [_step(self.name, step) for step in steps]
+        self.steps = [read_step(self.name, step) for step in steps]
         self.literal = literal
         self._exact = read_exact(exact)
         self._scope = read_choice("scope", scope, SCOPES)
@@ -102,7 +99,7 @@ class FunctionBefore(BaseCheck):
             steps = [fields["first"], fields["later"]]
         if len(steps) != 2:
             raise ValueError(f"{self.name} needs two tools, not {len(steps)}. Name the first, then the later one.")
-        self.first, self.later = (_step(self.name, step) for step in steps)
+        self.first, self.later = (read_step(self.name, step) for step in steps)
         self.parts = (*self.first.parts, *self.later.parts)
         self.negated_parts = self.later.parts
         self.literal = literal
@@ -179,16 +176,3 @@ class _SoFar(NamedTuple):
 def _with(firsts: tuple[Verdict, ...], new: Verdict) -> tuple[Verdict, ...]:
     """Keeps the best few. One that passed is enough, and the others only explain a failure."""
     return tuple(sorted((*firsts, new), key=lambda each: -each.outcome.rank)[:_MOST_KEPT])
-
-
-def _step(owner: str, step: Any) -> ExpectedCall:
-    if isinstance(step, Mapping):
-        fields = dict(read_keys(f"a step of {owner}", step, CALL_KEYS, "function_name"))
-        return ExpectedCall(fields.pop("function_name"), **fields)
-    # Taken for one name, "a -> b" would match no call, and a check that forbids it could never fail.
-    if not isinstance(step, str) or not _BARE_NAME.fullmatch(step.strip()):
-        raise ValueError(
-            f"{json_text(step)} is not the name of one tool. Give {owner} each name as an item of its own; "
-            'for a rule or an unusual name, write {"function_name": ...}.'
-        )
-    return ExpectedCall(step)
