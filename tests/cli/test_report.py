@@ -32,6 +32,11 @@ def merged(*reports, flags=("--json", "all.json", "--junit", "all.xml")):
     return CliRunner().invoke(main, ["report", *(f"{number}.json" for number in range(len(reports))), *flags])
 
 
+def test_the_junit_style_is_a_choice():
+    assert merged(part("a"), flags=("--junit", "all.xml", "--junit-style", "gitlab")).exit_code == 0
+    assert '<testcase classname="a/b.cue.md" name="a" file="a/b.cue.md"' in Path("all.xml").read_text()
+
+
 @pytest.mark.parametrize(("outcome", "code"), [("passed", 0), ("failed", 1), ("unsure", 3)])
 def test_shards_merge_in_file_order(outcome, code):
     assert merged(part("a", (1, 2, "s"), outcome, line=20), part("b", (2, 2, "s"), line=3)).exit_code == code

@@ -195,7 +195,7 @@ def test_a_faulty_table(table, line, words):
     [
         ("examples: []\n" + STEPS, "no rows"),
         ("examples: [{x: a}, {y: b}]\n" + STEPS, "the cell 'x' is missing"),
-        ("examples: [{x: [a, b]}]\n" + STEPS, "holds a list"),
+        ("examples: [{x: [[a, b]]}]\n" + STEPS, "holds a list in a list"),
         ("examples: [{x: ' '}]\n" + STEPS, "blank item"),
         ("examples: ../rows.csv\n" + STEPS, "outside the project"),
         ("examples: rows.json\n" + STEPS, "not a table"),

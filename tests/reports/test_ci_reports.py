@@ -12,6 +12,7 @@ from cueline.model.results import Report
 from cueline.reports import github, junit, transcript
 from cueline.reports.lines import line, plain_text
 from cueline.reports.terminal.failures import explain
+from cueline.support.errors import Problem
 from tests.reports.samples import check, result, run, turn
 
 ODD = "\x00\x1b[2J <b>]]> & \uffff \ud83d"
@@ -31,8 +32,9 @@ def is_command(text):
 
 @pytest.mark.skipif("CUELINE_JUNIT_SCHEMA" not in os.environ, reason="make fetches the schema, and sets this variable")
 @pytest.mark.parametrize("report", [every_outcome(), every_outcome(ODD), Report.of([])])
-def test_junit_validates_against_the_schema_of_jenkins(report):
-    xmlschema.XMLSchema(os.environ["CUELINE_JUNIT_SCHEMA"]).validate(junit.render(report))
+@pytest.mark.parametrize("style", ["jenkins", "legacy"])
+def test_junit_validates_against_the_schema_of_jenkins(report, style):
+    xmlschema.XMLSchema(os.environ["CUELINE_JUNIT_SCHEMA"]).validate(junit.render(report, style))
 
 
 def test_junit_keeps_outcomes_apart_and_spells_out_what_xml_cannot_hold():
@@ -48,6 +50,41 @@ def test_junit_tells_the_targets_of_one_scenario_apart():
     other.target = "u"
     [suite] = ElementTree.fromstring(junit.render(Report.of([one, other])))
     assert [case.get("name") for case in suite] == ["Price (t)", "Price (u)"]
+
+
+def cases_of(*files, style="jenkins"):
+    results = [result(run(turn("ok", check("passed")))) for _ in files]
+    for each, file in zip(results, files, strict=True):
+        each.file, each.id = file, f"{file}::Price"
+    cases = ElementTree.fromstring(junit.render(Report.of(results), style)).iter("testcase")
+    return [(case.get("classname"), case.get("name"), case.get("file")) for case in cases]
+
+
+@pytest.mark.parametrize(
+    ("file", "classname"),
+    [("refund.md", "refund"), ("a/b.cue.md", "a.b"), ("../v1.2/a.b.cue.yaml", "v1_2.a_b"), ("t/test_a.py", "t.test_a")],
+)
+def test_junit_names_a_class_and_a_file_in_the_chosen_style(file, classname):
+    assert cases_of(file) == [(classname, "Price", None)]
+    assert cases_of(file, style="gitlab") == [(file, "Price", file)]
+    assert cases_of(file, style="legacy") == [(file, "Price", None)]
+
+
+def test_junit_tells_apart_the_cases_of_files_with_one_class():
+    names = [name for _, name, _ in cases_of("a.cue.md", "a.cue.yaml", "b.cue.md")]
+    assert names == ["Price (a.cue.md)", "Price (a.cue.yaml)", "Price"]
+
+
+@pytest.mark.parametrize(
+    ("count", "notice"),
+    [(10, []), (13, ["::notice title=cueline::GitHub has no room for 3 more errors and 3 more warnings."])],
+)
+def test_ten_annotations_of_each_level_are_given_and_the_rest_counted(tmp_path, count, notice):
+    failing = run(turn("no", check()))
+    report = Report.of(result(failing, name=str(n), warnings=[Problem("a.md", n, "odd")]) for n in range(count))
+    commands = list(github.annotations(report, tmp_path))
+    assert [each.split()[0] for each in commands[:20]] == ["::error"] * 10 + ["::warning"] * 10
+    assert [each.partition(" See")[0] for each in commands[20:]] == notice
 
 
 def test_an_annotation_is_escaped_and_counts_from_the_workspace(tmp_path, monkeypatch):

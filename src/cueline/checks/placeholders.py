@@ -41,6 +41,8 @@ class Cell(Filled, Untyped):
 
     value: Any
     """With the type that it has in JSON Lines or YAML."""
+    members: "list[Cell] | None" = None
+    """If the value is a list, a cell for each of its items."""
 
     def as_pattern(self) -> str:
         return str(self)

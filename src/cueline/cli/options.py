@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from cueline.project.config import Project, find_project
-from cueline.reports.files import FORMATS
+from cueline.reports.files import FORMATS, JUNIT_STYLES
 from cueline.reports.text import defused, visible
 from cueline.setting_fields import SETTINGS, Setting
 
@@ -65,7 +65,9 @@ def given_settings(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]
 
 
 def report_options(command: F) -> F:
-    """Adds a flag for each format, whose value arrives under the format's name."""
+    """Adds a flag for each format, whose value arrives under the format's name, and `--junit-style`."""
+    style_help = "How JUnit XML names each scenario's file. Default: jenkins."
+    command = click.option("--junit-style", type=click.Choice(JUNIT_STYLES), help=style_help)(command)
     for name, format in reversed(FORMATS.items()):
         command = click.option(f"--{name}", metavar="FILE", type=FILE, help=format.help)(command)
     return command

@@ -10,7 +10,7 @@ from cueline.support.disk import NotUtf8, utf8_text
 from cueline.support.errors import Problem, ScenarioError
 from cueline.support.limits import OverLimit, limits, or_raise
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx")
 
 
 @dataclass(slots=True)

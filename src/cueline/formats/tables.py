@@ -1,4 +1,4 @@
-"""Reads a table, from CSV, TSV or JSON Lines, as rows that remember their lines."""
+"""Reads a table, from CSV, TSV, JSON Lines or an Excel workbook, as rows that remember their lines."""
 
 import csv
 import io
@@ -11,10 +11,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cueline.formats.source import file_text
+from cueline.formats.source import file_bytes, file_text
 from cueline.formats.steps.json_data import read_json
 from cueline.formats.yaml_data import YamlError, YamlMapping
-from cueline.support.errors import Problem, ScenarioError
+from cueline.support.errors import Problem, ScenarioError, UsageError, missing_extra
+from cueline.support.limits import OverLimit
 from cueline.support.secrets import clipped
 
 _DELIMITERS = ",;\t"
@@ -31,7 +32,10 @@ class Row:
     line: int
     """Where the row starts."""
     cells: Mapping[str, Any]
-    """By `column_name`. From CSV, trimmed text, and "" if blank. From JSON Lines, any JSON value."""
+    """By `column_name`. From CSV or a workbook, trimmed text, and "" if blank. From JSON Lines, any JSON value.
+
+    Getting a workbook's cell raises `ValueError` if its text is not known.
+    """
     written: Mapping[str, str] | None = None
     """How the numbers among them were spelt, so that `1.10` can stay that text."""
 
@@ -41,15 +45,19 @@ def column_name(written: str) -> str:
     return " ".join(written.split()).casefold()
 
 
+def split_sheet(name: str) -> tuple[str, str | None]:
+    """Splits `rows.xlsx#Refunds` into the file and the sheet."""
+    found = re.fullmatch(r"(.*?\.xlsx)#([^/\\]*)", name, re.I)
+    return (found[1], found[2]) if found else (name, None)
+
+
 def read_table(path: Path, file: str, required: Sequence[str] = (), *, may_be_empty: bool = False) -> list[Row]:
-    """Returns one or more rows with the `required` columns. Raises `ScenarioError`, with `file` as the name."""
-    text = file_text(path, file)
-    if is_json_lines(path, text):
-        rows = _json_rows(text, file, required)
-    else:
-        delimiter, records = delimited_records(text, file)
-        rows = rows_of(records, delimiter, file, required) if records else []
-    if not rows and not may_be_empty:
+    """Returns one or more rows with the `required` columns. Raises `ScenarioError`, with `file` as the name.
+
+    The path of a workbook may end in `#` and the name of a sheet.
+    """
+    is_workbook = split_sheet(path.name)[0].lower().endswith(".xlsx")
+    if not (rows := (_workbook_rows if is_workbook else _text_rows)(path, file, required)) and not may_be_empty:
         raise ScenarioError(Problem(file, 1, "this table has no rows. Add at least one."))
     return rows
 
@@ -57,6 +65,29 @@ def read_table(path: Path, file: str, required: Sequence[str] = (), *, may_be_em
 def is_json_lines(path: Path, text: str) -> bool:
     """Whether a table with this name and text is JSON Lines, and not CSV."""
     return path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\{\s*"', text) is not None
+
+
+def _text_rows(path: Path, file: str, required: Sequence[str]) -> list[Row]:
+    text = file_text(path, file)
+    if is_json_lines(path, text):
+        return _json_rows(text, file, required)
+    delimiter, records = delimited_records(text, file)
+    return rows_of(records, delimiter, file, required) if records else []
+
+
+def _workbook_rows(path: Path, file: str, required: Sequence[str]) -> list[Row]:
+    try:
+        from cueline.formats.xlsx.sheets import SheetCells, read_sheet
+    except ImportError:
+        raise ScenarioError(Problem(file, 1, str(missing_extra("a table in .xlsx", "xlsx")))) from None
+    name, sheet = split_sheet(path.name)
+    try:
+        records = read_sheet(file_bytes(path.with_name(name), "this file"), sheet)
+    except (UsageError, OverLimit) as error:
+        raise ScenarioError(Problem(file, 1, str(error))) from None
+    except OSError as error:
+        raise ScenarioError(Problem(file, 1, f"this file cannot be read: {error.strerror}. Check its path.")) from None
+    return [Row(row.line, SheetCells(row.cells)) for row in rows_of(records, "\t", file, required)] if records else []
 
 
 def mapping_row(mapping: YamlMapping, line: int) -> Row:

@@ -1,13 +1,12 @@
 """Reads a model's verdict. Whatever is in doubt is an error, never a pass."""
 
-import json
 import re
 from typing import Any
 
 from cueline.model.messages import Reply
 from cueline.model.verdict import Outcome, Verdict
 from cueline.support.limits import OverLimit
-from cueline.support.loose_json import NotJson, find_json, json_values
+from cueline.support.loose_json import NotJson, find_json, is_json, json_values
 from cueline.support.secrets import clipped
 
 _OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "unsure": Outcome.UNSURE}
@@ -37,29 +36,21 @@ def read_verdict(answer: Reply, judged: str) -> Verdict:
 def _final_json(text: str, judged: str) -> Any:
     # Valid JSON is looked for first, since a reason may quote these tags. The opening tag may be missing: some
     # servers put it in the prompt.
-    while not _is_only_json(text):
+    while not is_json(_FENCE.sub("", text.strip()), lenient=True):
         if ending := _THINKING_ENDS.search(text):
             text = text[ending.end() :]
         elif _THINKING_STARTS.search(text):
             raise NotJson("its <think> is never closed")
-        elif _is_quoted_from(judged, value := find_json(text)):
+        elif _is_quoted_from(judged, value := find_json(text, lenient=True)):
             raise NotJson("its only JSON is a quotation from the reply")
         else:
             return value
-    return find_json(text)
-
-
-def _is_only_json(text: str) -> bool:
-    try:
-        json.loads(_FENCE.sub("", text.strip()))
-    except (ValueError, RecursionError):
-        return False
-    return True
+    return find_json(text, lenient=True)
 
 
 def _is_quoted_from(text: str, value: Any) -> bool:
     try:
-        return value in json_values(text)
+        return value in json_values(text, lenient=True)
     except (NotJson, OverLimit):
         # What is quoted cannot be told, so any reply that speaks of a verdict is in doubt.
         return '"verdict"' in text

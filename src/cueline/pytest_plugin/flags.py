@@ -21,6 +21,7 @@ REPORT_FLAGS: dict[str, dict[str, Any]] = {
     "markdown": {"metavar": "FILE", "help": "write the transcript as Markdown"},
 }
 _OTHER_FLAGS: dict[str, dict[str, Any]] = {
+    "junit_style": {"choices": ("jenkins", "gitlab", "legacy"), "help": "how JUnit XML names each scenario's file"},
     "config": {"metavar": "FILE", "help": "read this config"},
     "shard": {"metavar": "I/N", "help": "run the Ith of N even parts of the selected tests"},
     "tag": {"action": "append", "default": [], "metavar": "TAG", "help": "only scenarios with this tag"},

@@ -59,7 +59,9 @@ class ReportWriter:
         expected = decode(self._sent_items, type=ExpectedItems) if self._sent_items else ExpectedItems.of(session)
         project = self._project()
         if self._paths:
-            for problem in write_reports(self._report(project, expected), self._paths):
+            for problem in write_reports(
+                self._report(project, expected), self._paths, flag(self._config, "junit_style")
+            ):
                 print(f"\ncueline: {problem}", file=sys.stderr)
                 session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         if on_github() and (report := self._report(project, expected, expected_failures=False)).scenarios:

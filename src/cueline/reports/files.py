@@ -27,8 +27,8 @@ class Format(NamedTuple):
     module: str
     """Has a function `render`, and is imported on first use."""
 
-    def render(self, report: Report) -> str:
-        text: str = import_module(self.module).render(report)
+    def render(self, report: Report, **options: str) -> str:
+        text: str = import_module(self.module).render(report, **options)
         return text
 
 
@@ -38,6 +38,7 @@ FORMATS = {
     "html": Format("Write a page with the conversations to this file.", "cueline.reports.html"),
     "markdown": Format("Write the transcript to this file as Markdown.", "cueline.reports.transcript"),
 }
+JUNIT_STYLES = ("jenkins", "gitlab", "legacy")
 
 
 def on_github() -> bool:
@@ -71,9 +72,14 @@ def report_files(
     return {name: path.absolute() for name, path in named.items()}
 
 
-def write_reports(report: Report, paths: Mapping[str, Path]) -> list[str]:
+def write_reports(report: Report, paths: Mapping[str, Path], junit_style: str | None = None) -> list[str]:
     """Writes a file for each format. Problems are returned and not raised, so that the other files are written."""
-    return [problem for format, path in paths.items() for problem in write_file(FORMATS[format].render(report), path)]
+    options = {"junit": {"style": junit_style}} if junit_style else {}
+    return [
+        problem
+        for name, path in paths.items()
+        for problem in write_file(FORMATS[name].render(report, **options.get(name, {})), path)
+    ]
 
 
 def write_file(text: str, path: Path) -> list[str]:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
 from pathlib import Path
 
 from cueline.model.results import Report, ScenarioResult
@@ -17,8 +16,8 @@ from cueline.support.disk import real_path
 from cueline.support.errors import Problem
 from cueline.support.secrets import clipped
 
-# GitHub keeps no more than this of a job's annotations, and drops a step's summary whole if it is larger.
-_MOST_ANNOTATIONS = 50
+# GitHub keeps this many annotations of each level from a step, and drops a step's summary whole if it is larger.
+_MOST_ANNOTATIONS = 10
 _SUMMARY_BYTES = 1024 * 1024
 _LAST_LINE_BYTES = 200
 _LONGEST_EXPLANATION = 10_000
@@ -29,13 +28,20 @@ _PROPERTY = _DATA | str.maketrans({":": "%3A", ",": "%2C"})
 
 def annotations(report: Report, root: Path) -> Iterator[str]:
     """Workflow commands, one to a line. `root` is the project's, from which the results' paths count."""
-    errors = (
-        _annotation("error", f"{result.outcome.capitalize()}: {result.name}", finding, root)
+    errors = [
+        (place, f"{result.outcome.capitalize()}: {result.name}", finding)
         for result in _problems(report)
-        for finding in findings(result)
-    )
-    warnings = (_annotation("warning", "cueline", each, root) for each in distinct_warnings(report.scenarios))
-    return islice(chain(errors, warnings), _MOST_ANNOTATIONS)
+        for place, finding in enumerate(findings(result))
+    ]
+    # Each scenario's first finding goes first, so that one scenario does not use up the annotations.
+    for _, title, finding in sorted(errors, key=lambda error: error[0])[:_MOST_ANNOTATIONS]:
+        yield _annotation("error", title, finding, root)
+    warnings = list(distinct_warnings(report.scenarios))
+    for warning in warnings[:_MOST_ANNOTATIONS]:
+        yield _annotation("warning", "cueline", warning, root)
+    over = {"more error": len(errors) - _MOST_ANNOTATIONS, "more warning": len(warnings) - _MOST_ANNOTATIONS}
+    if left_out := " and ".join(counted(count, noun) for noun, count in over.items() if count > 0):
+        yield f"::notice title=cueline::GitHub has no room for {left_out}. See the log or the job summary."
 
 
 def _problems(report: Report) -> list[ScenarioResult]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from cueline.model.results import Report, ScenarioResult
@@ -16,8 +17,8 @@ from cueline.support.secrets import clipped
 _ELEMENTS = {Outcome.FAILED: "failure", Outcome.ERROR: "error", Outcome.UNSURE: "error", Outcome.SKIPPED: "skipped"}
 
 
-def render(report: Report) -> str:
-    """The report as JUnit XML."""
+def render(report: Report, style: str = "jenkins") -> str:
+    """The report as JUnit XML, in one of `JUNIT_STYLES`."""
     root = Element("testsuites", name="cueline", time=f"{report.duration:.3f}")
     root.attrib |= _counts(report.scenarios)
     del root.attrib["skipped"]  # The schema allows it only on a suite.
@@ -25,11 +26,20 @@ def render(report: Report) -> str:
     for result in report.scenarios:
         files.setdefault(result.file, []).append(result)
     uses = Counter(result.id for result in report.scenarios)
+    classes = {file: _dotted(file) if style == "jenkins" else file for file in files}
+    # Servers know a case by its class and name, and two scenarios may share a name but not an id.
+    names = {id(result): _name(result, shares_id=uses[result.id] > 1) for result in report.scenarios}
+    cases = Counter((classes[result.file], names[id(result)]) for result in report.scenarios)
     for file, results in files.items():
         time = f"{sum(result.duration for result in results):.3f}"
         suite = SubElement(root, "testsuite", {"name": _legal(file), "file": _legal(file), "time": time})
         suite.attrib |= _counts(results)
-        suite.extend(_case(result, shares_id=uses[result.id] > 1) for result in results)
+        for result in results:
+            name = names[id(result)]
+            # `refund.cue.md` and `refund.cue.yaml` have one class.
+            name += f" ({file})" if style == "jenkins" and cases[classes[file], name] > 1 else ""
+            identity = {"classname": classes[file], "name": name} | ({"file": file} if style == "gitlab" else {})
+            suite.append(_case(result, identity))
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
@@ -40,11 +50,20 @@ def _counts(results: Sequence[ScenarioResult]) -> dict[str, str]:
     return {name: str(count) for name, count in (counts | {"skipped": kinds["skipped"]}).items()}
 
 
-def _case(result: ScenarioResult, *, shares_id: bool) -> Element:
-    # Servers know a case by its class and name, and two scenarios may share a name but not an id.
+def _dotted(file: str) -> str:
+    """Jenkins takes what follows the last dot for the class, and the rest for its package."""
+    path = PurePosixPath(file)
+    folders = [each for each in path.parent.parts if each not in ("/", "..")]
+    return ".".join(each.replace(".", "_") for each in (*folders, path.stem.removesuffix(".cue")))
+
+
+def _name(result: ScenarioResult, *, shares_id: bool) -> str:
     name = result.id.removeprefix(f"{result.file}::") or result.name
-    name += f" ({result.target})" if shares_id else ""
-    case = Element("testcase", classname=_legal(result.file), name=_legal(name), time=f"{result.duration:.3f}")
+    return f"{name} ({result.target})" if shares_id else name
+
+
+def _case(result: ScenarioResult, identity: dict[str, str]) -> Element:
+    case = Element("testcase", {key: _legal(text) for key, text in identity.items()}, time=f"{result.duration:.3f}")
     if result.outcome is Outcome.SKIPPED:
         SubElement(case, "skipped", message=_legal(result.reason))
     elif result.outcome is not Outcome.PASSED:

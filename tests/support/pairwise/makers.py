@@ -7,6 +7,8 @@ import csv
 import io
 import json
 
+import xlsxwriter
+
 
 def _settings(project, **more):
     return "".join(f"{name}: {json.dumps(value)}\n" for name, value in (project.settings | more).items())
@@ -100,9 +102,19 @@ def markdown_csv(project):
     return {".cue.md": front + _chat(project, cells), ".csv": _csv(project)}
 
 
+def markdown_xlsx(project):
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for number, cells in enumerate([project.rows[0], *(row.values() for row in project.rows)]):
+            sheet.write_row(number, 0, list(cells))
+    front = _front_matter(project, examples=f"{project.name}.xlsx")
+    return {".cue.md": front + _chat(project, _placeholders(project)), ".xlsx": content.getvalue()}
+
+
 def yaml_jsonl(project):
-    rows = "".join(f"{json.dumps(row)}\n" for row in project.rows)
-    return {".cue.yaml": f"examples: {project.name}.jsonl\n{_yaml(project, _placeholders(project))}", ".jsonl": rows}
+    rows = "".join(json.dumps(row | {"user": {"asks": row["question"]}}) + "\n" for row in project.rows)
+    cells = _placeholders(project) | {"question": "{{user.asks}}"}
+    return {".cue.yaml": f"examples: {project.name}.jsonl\n{_yaml(project, cells)}", ".jsonl": rows}
 
 
 def json_inline(project):
@@ -141,6 +153,7 @@ FILE_MAKERS = (
     markdown_table,
     invocation_table,
     markdown_csv,
+    markdown_xlsx,
     yaml_jsonl,
     json_inline,
 )

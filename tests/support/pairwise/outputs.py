@@ -66,7 +66,7 @@ def github(projects):
     assert "B-7 is lost" in Path("summary.txt").read_text(encoding="utf-8").replace("\\", "")
     annotations = Counter(line.split()[0] for line in output.splitlines() if line.startswith("::"))
     expected = [each for project in projects for each in project.expected]
-    assert annotations["::error"] >= sum(each.outcome == "failed" for each in expected)
+    assert annotations["::error"] >= min(10, sum(each.outcome == "failed" for each in expected))
     assert bool(annotations["::warning"]) == any(each.warns for each in expected)
 
 

@@ -34,8 +34,9 @@ class Project:
             for each in self.expected
         ]
         self.folder.mkdir()
-        for ending, text in MAKERS[case["maker"]](self).items():
-            (self.folder / f"{self.name}{ending}").write_text(text, encoding="utf-8")
+        for ending, content in MAKERS[case["maker"]](self).items():
+            content = content.encode() if isinstance(content, str) else content
+            (self.folder / f"{self.name}{ending}").write_bytes(content)
         for row, each in zip(self.rows, self.expected, strict=True):
             if each.label is not None:
                 with (parent / "labels.jsonl").open("a", encoding="utf-8") as labels:

@@ -32,20 +32,24 @@ from cueline.support.plain import clean_text, json_text
 
 
 def as_items(name: str, operands: Sequence[Any]) -> list[Any]:
-    """Items come one by one, or as a single collection of any kind."""
+    """Items come one by one, or as a single collection of any kind. A cell that holds a list gives its items."""
     given: Iterable[Any] = operands
     if len(operands) == 1 and type(operands[0]) is str:
         return [clean_text(operands[0])]
     if len(operands) == 1 and isinstance(operands[0], Iterable) and not isinstance(operands[0], str | bytes | Mapping):
         given = sorted(operands[0], key=repr) if isinstance(operands[0], Set) else operands[0]
-    if not (items := list(given)):
+    if not (items := [item for each in given for item in _members(each)]):
         raise ValueError(f"{name} has nothing to look for. Give it at least one item.")
     for item in items:
         if isinstance(item, Cell) and isinstance(item.value, list):
-            raise ValueError(f"a cell is one item of {name}, and this one holds a list. Give each item a column.")
+            raise ValueError(f"a cell gives {name} its items, and this one holds a list in a list. Make it one list.")
         if isinstance(item, bytes | re.Pattern) or callable(item):
             raise TypeError(f"{name} looks for texts and JSON values, not for {item!r}. Give it one of those.")
     return [plain_operand(item) for item in items]
+
+
+def _members(item: Any) -> Sequence[Any]:
+    return item.members if isinstance(item, Cell) and item.members is not None else [item]
 
 
 def text_to_search(value: Any, operands: str, context: Context) -> str | None:

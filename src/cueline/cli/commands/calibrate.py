@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Measure a judge against labelled cases.
 
-    CASES is a JSON Lines or CSV file with the columns reply, criterion and label.
+    CASES is a JSON Lines, CSV or .xlsx file with the columns reply, criterion and label.
     """
     if false_pass_rate is not None and not 0 < false_pass_rate < 1:
         raise UsageError(

@@ -27,7 +27,7 @@ def command(paths: tuple[Path, ...], **flags: Any) -> None:
     files = report_files(flags, paths, "has the results")
     screen = Screen(sys.stdout)
     screen.show(report_lines(report))
-    exit_code = exit_code_after(write_reports(report, files), report.exit_code)
+    exit_code = exit_code_after(write_reports(report, files, flags["junit_style"]), report.exit_code)
     if on_github():
         from cueline.reports import github
 

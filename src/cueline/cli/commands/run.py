@@ -69,7 +69,7 @@ def command(shard: str | None, resume: Path | None, verbose: bool, **flags: Any)
             advice = rerun_lines(report, project, folder, whole_files=not (suite.deselected or part))
         screen.show(report_lines(report, project.root, advice=advice, warned=file_warnings(suite)))
     # Written even when empty, so that the file of an earlier run is not taken for this one's.
-    unwritten = write_reports(report, files)
+    unwritten = write_reports(report, files, flags["junit_style"])
     exit_code = exit_code_after(unwritten, report.exit_code)
     if runner.journal:
         _close(runner.journal, report, screen, reported=not unwritten)

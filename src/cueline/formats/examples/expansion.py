@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from cueline.checks.placeholders import Cell
+from cueline.formats.examples.cells import cell_of, column_of
 from cueline.formats.examples.rows import Table
 from cueline.formats.examples.templates import Cells, Use
 from cueline.formats.source import Source
-from cueline.formats.tables import Row, column_name
+from cueline.formats.tables import Row
 from cueline.model.scenario import Scenario
 from cueline.support.errors import Problem, suggestion
-from cueline.support.plain import json_text
 
 _MOST_PROBLEMS = 20
 
@@ -20,7 +19,7 @@ def expand(
     table: Table, uses: Sequence[Use], source: Source, line: int, build: Callable[[Cells, str], Scenario | None]
 ) -> list[Scenario]:
     """Calls `build` with each row's cells and id suffix. `line` is the line on which the table is named."""
-    columns = {use.name: column_name(use.name) for use in uses}
+    names = dict.fromkeys(use.name for use in uses)
     if not _all_known(uses, table):
         return []
     unused = () if uses else (Problem(source.file, line, "no placeholder is used, so every row tests the same."),)
@@ -28,12 +27,13 @@ def expand(
     labels: dict[str, Row] = {}
     rows_by_problem: dict[Problem, list[int]] = {}
     for number, row in enumerate(table.rows, 1):
-        known_problems, label = len(source.problems), _label(row) or str(number)
-        if (first := labels.setdefault(label, row)) is not row:
-            source.error(line, f"the row on line {first.line} is already called '{label}'. Give each its own id.")
-        elif missing := [column for column in columns.values() if column not in row.cells]:
-            source.error(line, f"the cell '{missing[0]}' is missing. Add it; for empty text, write \"\".")
-        elif scenario := build({name: _cell(row, column) for name, column in columns.items()}, f"[{label}]"):
+        known_problems = len(source.problems)
+        with source.reporting(line):
+            label = _label(row) or str(number)
+            if (first := labels.setdefault(label, row)) is not row:
+                raise ValueError(f"the row on line {first.line} is already called '{label}'. Give each its own id.")
+            cells = {name: cell_of(row, name) for name in names}
+        if len(source.problems) == known_problems and (scenario := build(cells, f"[{label}]")):
             scenarios.append(replace(scenario, warnings=(*scenario.warnings, *unused)) if unused else scenario)
         for problem in source.problems[known_problems:]:
             rows_by_problem.setdefault(problem, []).append(row.line)
@@ -55,7 +55,7 @@ def expand(
 
 def _all_known(uses: Sequence[Use], table: Table) -> bool:
     known = dict.fromkeys(name for row in table.rows for name in row.cells)
-    unknown = [use for use in uses if column_name(use.name) not in known]
+    unknown = [use for use in uses if not column_of(use.name, known)]
     for use in unknown:
         advice = suggestion(use.name.strip(), known)
         if len(known) == 1:
@@ -71,19 +71,6 @@ def _all_known(uses: Sequence[Use], table: Table) -> bool:
 
 def _label(row: Row) -> str:
     for column in ("id", "case"):
-        if column in row.cells and (label := " ".join(_text(row, column).split())):
+        if column in row.cells and (label := " ".join(cell_of(row, column).split())):
             return label
     return ""
-
-
-def _text(row: Row, column: str) -> str:
-    value = row.cells[column]
-    if value is None or isinstance(value, str):
-        return value or ""
-    return (row.written or {}).get(column) or json_text(value)
-
-
-def _cell(row: Row, column: str) -> Cell:
-    cell = Cell(_text(row, column))
-    cell.value = "" if row.cells[column] is None else row.cells[column]
-    return cell

@@ -7,7 +7,7 @@ from typing import Any
 from cueline.checks.values import shown
 from cueline.formats.paths import boundary, name_in_project
 from cueline.formats.source import TABLE_SUFFIXES, Source
-from cueline.formats.tables import Row, mapping_row, read_table
+from cueline.formats.tables import Row, mapping_row, read_table, split_sheet
 from cueline.formats.yaml_data import YamlList, YamlMapping
 from cueline.support.disk import is_file, real_path
 from cueline.support.errors import ScenarioError
@@ -30,7 +30,8 @@ def read_examples(mapping: YamlMapping, source: Source) -> Table | None:
     return None
 
 
-def _from_file(name: str, source: Source) -> Table:
+def _from_file(written: str, source: Source) -> Table:
+    name, sheet = split_sheet(written)
     path = real_path(source.folder / name.replace("\\", "/"))
     if not path.is_relative_to(boundary(source.folder, source.root)):
         raise ValueError(f"the examples '{name}' lie outside the project. Move the file in.")
@@ -39,9 +40,10 @@ def _from_file(name: str, source: Source) -> Table:
         raise ValueError(f"'{name}' is not a table of examples. Save it as one of: {', '.join(TABLE_SUFFIXES)}.")
     if not is_file(path):
         raise ValueError(f"there is no file of examples '{name}'. Give its path from this file's folder.")
-    file = name_in_project(path, source.root)
+    in_sheet = "" if sheet is None else f"#{sheet}"
+    file = name_in_project(path, source.root) + in_sheet
     try:
-        return Table(file, read_table(path, file))
+        return Table(file, read_table(path.with_name(path.name + in_sheet), file))
     except ScenarioError as error:
         first, *rest = error.problems
         more = f" {len(rest)} more row(s) have a fault, from line {rest[0].line}." if rest else ""

@@ -1,0 +1,1 @@
+"""Excel workbooks as tables. Only `sheets` needs the extra `xlsx`."""
