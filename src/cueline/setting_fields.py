@@ -164,6 +164,9 @@ class SettingFields:
         None, "Play from the recordings in this folder, and call nothing.", flag="--replay DIR", **_RECORDING)
     record_missing: str | None = _setting(
         None, "Replay what is recorded in this folder, and record the rest.", flag="--record-missing DIR", **_RECORDING)
+    label: str | None = _setting(
+        None, "Your own name for the report, such as nightly or v2.1.", expects="text in quotes",
+        shapes_run=False, in_files="no", flag="--label TEXT", page="reports.md#when-and-from-what")
     always: tuple["Expect", ...] = _setting(
         (), "Checks for every turn. They do not count as a scenario's own check.", kind="checks", merge="add")
 # fmt: on

@@ -20,12 +20,13 @@ from cueline.engine.storage.journal import Journal
 from cueline.model.conversation import Conversation
 from cueline.model.labels import NO_LABELS
 from cueline.model.narration import Narrator, narrate
-from cueline.model.results import Report, ScenarioResult, Simulating
+from cueline.model.results import Origin, Report, ScenarioResult, Simulating
 from cueline.model.scenario import Scenario, Simulate
 from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.model.verdict import Outcome
 from cueline.project.config import Project
+from cueline.project.origin import origin_of
 from cueline.project.specs import (
     JudgeOptions,
     around_from,
@@ -68,6 +69,7 @@ class Runner:
         self._usual_setup: _Setup | None = None
         """Shared by the scenarios that set nothing themselves."""
         self._results: list[ScenarioResult | None] = []
+        self._origin = Origin()
 
     def settings_for(self, scenario: Scenario, defaults: Mapping[str, Any] | None = None) -> Settings:
         """Combine the settings for a scenario. `defaults` win over the config, but not over the scenario's own."""
@@ -189,6 +191,7 @@ class Runner:
     async def _run(self, entries: Sequence[Entry], watchers: Watchers) -> Report:
         started = perf_counter()
         protect_environment()
+        self._origin = origin_of(self.project, *self._overrides)
         self._results = [None] * len(entries)
         planned = [self.plan(entry) if isinstance(entry, Scenario) else entry for entry in entries]
         on_result, narrator = watchers.get("on_result"), watchers.get("narrator")
@@ -229,7 +232,7 @@ class Runner:
 
     def _report(self, entries: Sequence[Entry], started: float) -> Report:
         results = [result or self._interrupted(entry) for entry, result in zip(entries, self._results, strict=True)]
-        return Report.of(results, perf_counter() - started, self.project.prices)
+        return Report.of(results, perf_counter() - started, self.project.prices, **self._origin)
 
     def _interrupted(self, entry: Entry) -> ScenarioResult:
         if isinstance(entry, ScenarioResult):

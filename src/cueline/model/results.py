@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import TypedDict, Unpack
 
 from msgspec import Struct
 
@@ -192,10 +193,24 @@ class Price(Struct, frozen=True):
         return (input_tokens * self.input + output_tokens * self.output) / 1_000_000
 
 
+class Origin(TypedDict, total=False):
+    """The fields of a `Report` that tell it from other reports on the same suite."""
+
+    started: str | None
+    commit: str | None
+    label: str | None
+
+
 class Report(Struct, kw_only=True):
     """The results of a suite, in file order."""
 
     format: int = FORMAT
+    started: str | None = None
+    """The UTC time, such as `2026-03-01T02:30:00.125Z`. Older results have none."""
+    commit: str | None = None
+    """The hash of the commit that the project had checked out."""
+    label: str | None = None
+    """The user's own name for this report."""
     summary: Summary
     duration: float = 0.0
     shard: Shard | None = None
@@ -205,13 +220,17 @@ class Report(Struct, kw_only=True):
 
     @classmethod
     def of(
-        cls, results: Iterable[ScenarioResult], duration: float = 0.0, prices: Mapping[str, Price] | None = None
+        cls,
+        results: Iterable[ScenarioResult],
+        duration: float = 0.0,
+        prices: Mapping[str, Price] | None = None,
+        **origin: Unpack[Origin],
     ) -> "Report":
         """Makes a report, and counts its summary."""
         scenarios = list(results)
         counts = Counter(result.outcome for result in scenarios)
         summary = Summary(**{outcome.value: counts[outcome] for outcome in Outcome})
-        return cls(summary=summary, duration=duration, prices=dict(prices or {}), scenarios=scenarios)
+        return cls(summary=summary, duration=duration, prices=dict(prices or {}), scenarios=scenarios, **origin)
 
     @property
     def exit_code(self) -> int:

@@ -6,6 +6,7 @@ On GitHub Actions every pytest run loads this, so it imports the rest only once 
 import sys
 from collections import Counter
 from contextlib import suppress
+from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from time import perf_counter
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from cueline.pytest_plugin.flags import ITEMS_CHANNEL, REPORT_FLAGS, flag, has_expected_items
+from cueline.pytest_plugin.flags import ITEMS_CHANNEL, REPORT_FLAGS, SETTINGS, flag, has_expected_items
 
 if TYPE_CHECKING:
     from cueline.model.results import Report
@@ -33,6 +34,7 @@ class ReportWriter:
         self._reports: list[pytest.TestReport | pytest.CollectReport] = []
         self._sent_items: bytes | None = None
         self._started = perf_counter()
+        self._started_at = datetime.now(UTC)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if hasattr(report, "cueline_results") or report.when == _CRASH:
@@ -90,6 +92,7 @@ class ReportWriter:
         from cueline.api.unchecked import was_unread
         from cueline.model.results import Report, RunKey, ScenarioResult
         from cueline.model.verdict import Outcome, worst
+        from cueline.project.origin import origin_of
         from cueline.pytest_plugin.results import attached
         from cueline.reports.findings import went_wrong
 
@@ -121,7 +124,8 @@ class ReportWriter:
         for result in results:
             seen[key := RunKey.of(result)] += 1
             result.id += f" #{seen[key]}" if seen[key] > 1 else ""
-        report = Report.of(results, perf_counter() - self._started, project.prices)
+        origin = origin_of(project, self._config.stash[SETTINGS], started=self._started_at)
+        report = Report.of(results, perf_counter() - self._started, project.prices, **origin)
         report.shard = expected.shard
         return report
 

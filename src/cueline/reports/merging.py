@@ -1,9 +1,10 @@
 """Joins reports into one, and refuses where the whole would count a result twice or lack some."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import islice
 
-from cueline.model.results import Price, Report, RunKey, ScenarioResult
+from cueline.model.results import Origin, Price, Report, RunKey, ScenarioResult
 from cueline.support.errors import UsageError
 
 Parts = Sequence[tuple[str, Report]]
@@ -30,7 +31,18 @@ def merge(parts: Parts) -> Report:
                 )
     if len(parts) > 1:
         results.sort(key=lambda result: (result.file.split("/"), result.line))
-    return Report.of(results, sum(report.duration for _, report in parts), _prices(parts))
+    return Report.of(results, sum(report.duration for _, report in parts), _prices(parts), **_origin(parts))
+
+
+def _origin(parts: Parts) -> Origin:
+    """The earliest start. A commit or a label is kept unless the parts give different ones."""
+    reports = [report for _, report in parts]
+    commits, labels = {each.commit for each in reports} - {None}, {each.label for each in reports} - {None}
+    return Origin(
+        started=min((each.started for each in reports if each.started), key=datetime.fromisoformat, default=None),
+        commit=commits.pop() if len(commits) == 1 else None,
+        label=labels.pop() if len(labels) == 1 else None,
+    )
 
 
 def _require_every_shard(parts: Parts) -> None:

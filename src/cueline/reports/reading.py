@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,17 @@ def read_report(path: str | Path) -> Report:
         report = msgspec.convert(data, Report)
     except msgspec.ValidationError as error:
         raise _unreadable(path, str(error)) from None
+    if report.started is not None and not _is_time(report.started):
+        raise _unreadable(path, f"'started' is {report.started!r}, not a time such as 2026-03-01T02:30:00.125Z")
     return msgspec.structs.replace(report, summary=Report.of(report.scenarios).summary)
+
+
+def _is_time(text: str) -> bool:
+    """Without a zone, it could not be ordered among the others."""
+    try:
+        return datetime.fromisoformat(text).tzinfo is not None
+    except ValueError:
+        return False
 
 
 def _json_in(path: Path) -> Any:
