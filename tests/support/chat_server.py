@@ -22,6 +22,7 @@ class Request:
     query: dict
     headers: Mapping
     json: Any
+    content: bytes = b""
 
 
 @dataclass
@@ -99,7 +100,8 @@ class ChatServer:
 
     async def _answer(self, incoming):
         body = await incoming.content.read()
-        request = Request(incoming.path, dict(incoming.query), incoming.headers, json.loads(body or "null"))
+        value = None if "form" in incoming.content_type else json.loads(body or "null")
+        request = Request(incoming.path, dict(incoming.query), incoming.headers, value, body)
         self.requests.append(request)
         entry = self.script.pop(0) if self.script else self.default
         if callable(entry):

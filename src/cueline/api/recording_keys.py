@@ -22,6 +22,7 @@ VARIANT = " @@ "
 """In a recording's id, comes before the parameter of a pytest fixture. Each parameter has its own recording."""
 # How the target is reached, which changes no reply and may hold secrets.
 _TRANSPORT = ("headers", "env", "app", "env_file", "requests_per_minute", "callback_host", "callback_port")
+_TLS_FILES = ("ca_file", "client_cert", "client_key")
 
 
 def recording_file_for(
@@ -73,7 +74,7 @@ def _without_transport(value: Any) -> Any:
         return list(map(_without_transport, value))
     if not isinstance(value, dict):
         return value
-    kept = (key for key in value if key not in _TRANSPORT and not is_secret_name(key))
+    kept = (key for key in value if key not in (*_TRANSPORT, *_TLS_FILES) and not is_secret_name(key))
     return {key: _without_transport(value[key]) for key in kept}
 
 

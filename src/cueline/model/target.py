@@ -20,6 +20,7 @@ class Hooks:
     took_tools: bool = False
     observe_state: Callable[[], Any] | None = None
     observe_calls: Callable[[], Any] | None = None
+    conversation_id: Any = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -42,6 +43,11 @@ class Run:
         """The scenario's canned tools. Whoever reads this must put them in place of the real ones."""
         self._hooks.took_tools = True
         return self._hooks.canned
+
+    @property
+    def conversation_id(self) -> Any:
+        """The id under which an HTTP target's server knows this conversation, or `None` until there is one."""
+        return self._hooks.conversation_id
 
     def observe(self, state: Callable[[], Any] | None = None, *, tool_calls: Callable[[], Any] | None = None) -> None:
         """After each turn, `state()` becomes `Reply.state`, and `tool_calls()` lists every call of the run so far."""

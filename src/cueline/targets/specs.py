@@ -34,7 +34,7 @@ _SHARED_KEYS = {
     "max_steps": int,
     "app": dict[str, Any],
 }
-_PATH_KEYS = ("env_file", "cwd")
+_PATH_KEYS = ("env_file", "cwd", "ca_file", "client_cert", "client_key")
 
 
 def names_object(spec: str) -> bool:

@@ -1,5 +1,6 @@
 """Each kind of target as its table in the config, and the loopback servers behind them."""
 
+import json
 import socket
 import threading
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ TARGETS = {
     "mcp": 'spec = "mcp:${MCP_SERVER}"',
     "http": 'url = "${SERVER}/chat"',
     "http_stream": 'url = "${SERVER}/events"\nstream = true',
+    "http_lines": 'url = "${SERVER}/lines"',
     "activity": 'spec = "activity:${SERVER}/api/messages"\nanonymous = true',
 }
 
@@ -56,10 +58,16 @@ async def _activity(body):
     return Response(202)
 
 
+def _lines(body):
+    lines = [*({"text": piece} for piece in answer(body["message"]).partition(" ")), {"done": True}]
+    return Stream([f"{json.dumps(line)}\n".encode() for line in lines], content_type="application/x-ndjson")
+
+
 _ROUTES = {
     "/v1/chat/completions": _model,
     "/chat": lambda body: Response(body={"text": answer(body["message"])}),
     "/events": lambda body: Stream([*({"text": piece} for piece in answer(body["message"]).partition(" ")), "[DONE]"]),
+    "/lines": _lines,
     "/api/messages": _activity,
 }
 

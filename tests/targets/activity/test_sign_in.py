@@ -8,10 +8,11 @@ import pytest
 
 import cueline
 from cueline.support.errors import UsageError
-from cueline.targets import ActivityTarget, TargetError
+from cueline.targets import ActivityTarget, HttpTarget, TargetError
 from cueline.targets.activity.credentials import PREFIX, Tokens, find_credentials
 from tests.support.activity_agents import serving
 from tests.support.authority import SECRET
+from tests.support.posting import ask
 from tests.targets.activity.agents import send
 
 
@@ -24,6 +25,19 @@ async def test_one_token_serves_every_run_and_is_never_written_out(authority):
     written = msgspec.json.encode(report.scenarios).decode()
     assert "Bearer [secret]" in written
     assert token not in written
+
+
+async def test_an_http_target_signs_in_only_with_the_secret_in_its_env_file(authority, tmp_path, monkeypatch):
+    variables = {"CLIENTID": "app", "CLIENTSECRET": SECRET, "TENANTID": "shop", "AUTHORITY": authority.url}
+    (tmp_path / "agent.env").write_text("".join(f"{PREFIX}{name}={value}\n" for name, value in variables.items()))
+    (tmp_path / "other.env").write_text("COLOUR=red\n")
+    for name, value in variables.items():
+        monkeypatch.setenv(PREFIX + name, value)
+    async with serving(authority.agent()) as url:
+        for file in (None, tmp_path / "other.env", tmp_path / "agent.env"):
+            with pytest.raises(TargetError, match="HTTP 500"):
+                await ask(HttpTarget(url, env_file=file))
+    assert authority.received == [None, None, f"Bearer {authority.issued[0]}"]
 
 
 async def test_a_token_near_its_end_is_renewed(authority, connect):

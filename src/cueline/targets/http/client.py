@@ -1,6 +1,7 @@
 """Posts JSON to one service, retries what is worth retrying, and says clearly what went wrong."""
 
 import asyncio
+import ssl
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
@@ -61,6 +62,7 @@ class JsonEndpoint:
         repeatable: bool = True,
         one_account: bool = True,
         sign_in: Callable[[], Awaitable[Mapping[str, str]]] | None = None,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         if requests_per_minute is not None and not requests_per_minute > 0:
             raise UsageError(f"'requests_per_minute' must be above 0, not {requests_per_minute}.")
@@ -78,7 +80,7 @@ class JsonEndpoint:
         secure = any(urlsplit(each).scheme == "https" for each in (url, self._proxy or ""))
         self._connector = aiohttp.TCPConnector(
             limit=0,  # The setting `jobs` is the only limit.
-            ssl=trusted_authorities() if secure else True,
+            ssl=tls or (trusted_authorities() if secure else True),
             # A server may close an idle connection just as it is reused, and the request could not be sent again.
             force_close=not repeatable,
         )
@@ -99,8 +101,8 @@ class JsonEndpoint:
     async def post(
         self, payload: Any, retries: int, read: Callable[[ResponseReader], Awaitable[T]], own: RunRequest | None = None
     ) -> T:
-        """Posts `payload`, with retries, and returns what `read` gives for the successful response."""
-        data = msgspec.json.encode(payload)
+        """Posts bytes as they are, or a value as JSON, with retries. Returns what `read` gives for the response."""
+        data = payload if isinstance(payload, bytes) else msgspec.json.encode(payload)
         return await self._breaker.call(lambda: self._retried(data, retries, read, own), own.input if own else data)
 
     async def _retried(
@@ -171,7 +173,7 @@ class JsonEndpoint:
             return TargetError(f"the proxy refused to connect to {self.address}, with HTTP {error.status}.")
         if isinstance(error, aiohttp.ClientConnectorCertificateError):
             cause = clipped(str(error.certificate_error))
-            advice = "If you trust its authority, set SSL_CERT_FILE to that authority's PEM file."
+            advice = "If you trust its authority, name its PEM file in SSL_CERT_FILE, or in an HTTP target's 'ca_file'."
             return TargetError(f"the certificate of {self.address} was not accepted: {cause}. {advice}")
         if isinstance(error, aiohttp.ClientConnectorError):
             advice = "Check the URL, and that the server is running."

@@ -1,4 +1,4 @@
-"""Reads server-sent events."""
+"""Reads server-sent events, and streams of JSON lines."""
 
 import codecs
 import re
@@ -47,3 +47,24 @@ class EventParser:
     def unfinished(self) -> Event | None:
         """The event that the stream ended in, if it lacks its closing blank line."""
         return next(self.feed(b"\r\n\r\n"), None)
+
+
+class LineParser:
+    """Like `EventParser`, for a stream in which each line is the data of one event."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
+        self._line: list[str] = []
+
+    def feed(self, piece: bytes) -> Iterator[Event]:
+        """Takes the next piece, and yields the lines that it completes."""
+        first, *others = self._decoder.decode(piece).split("\n")
+        self._line.append(first)
+        for following in others:
+            line, self._line = "".join(self._line).strip(), [following]
+            if line:
+                yield Event("message", line)
+
+    def unfinished(self) -> Event | None:
+        """The last line, if no line break follows it."""
+        return next(self.feed(b"\n"), None)

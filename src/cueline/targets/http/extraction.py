@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cueline.model.messages import Reply, ToolCall, Usage
 from cueline.model.thinking import FirstTokenTimer
 from cueline.support.errors import TargetError, UsageError
+from cueline.support.limits import OverLimit
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped
 from cueline.targets.http.events import DONE, Event
@@ -18,6 +19,7 @@ from cueline.targets.models.openai_messages import from_message, read_usage
 _REMEDIES = {
     "text": "If a reply may have no text, end the expression with: || ''",
     "tool_calls": "If the key is left out when there is no call, end the expression with: || `[]`",
+    "tool_results": "If a call may have no result, end the expression with: || `[]`",
 }
 _SHOWN_EVENTS = 8
 
@@ -32,9 +34,10 @@ class _Findings:
 
 
 class Extractor:
-    def __init__(self, expressions: Mapping[str, str | None], done: str | bool) -> None:
+    def __init__(self, expressions: Mapping[str, str | None], done: str | bool, id_header: str | None = None) -> None:
         import jmespath
 
+        self._id_header = id_header
         self._needs_end = done is not False
         self._expressions = {}
         for key, source in {**expressions, "done": done if isinstance(done, str) else None}.items():
@@ -48,16 +51,23 @@ class Extractor:
 
     async def read(self, response: ResponseReader, known_id: Any) -> tuple[Reply, Any]:
         """The reply, and the conversation id for the next request."""
-        found = _Findings(streamed=response.is_stream)
+        found = _Findings(streamed=response.is_stream or response.is_json_lines)
         if found.streamed:
             await self._search_stream(response, found)
         else:
-            self._search(await response.json(), found)
+            self._search(await self._whole_body(response), found)
+        if self._id_header is not None and (known_id := response.headers.get(self._id_header) or known_id) is None:
+            names = clipped(", ".join(response.headers), 400)
+            raise TargetError(f"'conversation_id_header' ({self._id_header}) is not among these headers: {names}.")
+        optional = {"done", "tool_results"}
+        if known_id is not None:  # A server may name the conversation only when it begins.
+            optional.add("conversation_id")
         for key in self._expressions:
-            # A server may name the conversation only when it begins.
-            if key not in found.hits and key != "done" and not (key == "conversation_id" and known_id is not None):
+            if key not in found.hits and key not in optional:
                 raise self._error(key, "found nothing", found.shown, _REMEDIES.get(key, ""))
         text, calls = self._text(found), self._calls(found)
+        if calls is not None and "tool_results" in self._expressions:
+            self._add_results(calls, found)
         is_assumed = self._calls_without_fallback is not None and not calls and not found.has_calls_key
         reply = Reply(
             text,
@@ -68,13 +78,26 @@ class Extractor:
         )
         return reply, found.hits.get("conversation_id", [known_id])[-1]
 
+    async def _whole_body(self, response: ResponseReader) -> Any:
+        if response.media_type.endswith("json"):
+            return await response.json()
+        if self._expressions["text"].expression.strip() == "@":
+            return await response.text()
+        try:
+            return await response.json()  # Some servers send JSON under another type.
+        except TargetError as error:
+            if response.media_type != "text/plain" or isinstance(error, OverLimit):
+                raise
+            advice = 'If the body is the reply, set text = "@". JSON lines need the type application/x-ndjson.'
+            raise TargetError(f"{error}\n{advice}") from None
+
     async def _search_stream(self, response: ResponseReader, found: _Findings) -> None:
         async with response.events() as events:
             async for event in events:
                 if event.data == DONE and "done" not in self._expressions:
                     return
                 pieces = len(found.hits.get("text", ()))
-                self._search(_document(event), found)
+                self._search(document := _document(event), found)
                 # Where the data is raw text, a piece of the reply may look like this too, but then `text` finds it.
                 if len(found.hits.get("text", ())) == pieces and _is_broken_object(event.data):
                     raise TargetError(
@@ -87,10 +110,14 @@ class Extractor:
                     found.timer.add_other()
                 if "done" in found.hits:
                     return
+                # Ollama's end mark.
+                if response.is_json_lines and "done" not in self._expressions and document.get("done") is True:
+                    return
         if "done" in self._expressions:
             raise response.ended_early(f"no event matched 'done' ({self._expressions['done'].expression})")
         if self._needs_end:
-            raise response.ended_early(f"it had no 'data: {DONE}'. If it marks its end in another way, set 'done'")
+            mark = 'line with "done": true' if response.is_json_lines else f"'data: {DONE}'"
+            raise response.ended_early(f"it had no {mark}. If it marks its end in another way, set 'done'")
 
     def _search(self, document: Any, found: _Findings) -> None:
         if len(found.shown) < _SHOWN_EVENTS:
@@ -129,6 +156,26 @@ class Extractor:
             raise self._error("tool_calls", "found no arguments", found.shown, remedy)
         return list(from_message({"tool_calls": whole}).tool_calls or ())
 
+    def _add_results(self, calls: list[ToolCall], found: _Findings) -> None:
+        if "tool_results" not in found.hits and not all(call.has_result for call in calls):
+            raise self._error("tool_results", "found nothing", found.shown, _REMEDIES["tool_results"])
+        for entry in _flat(found.hits.get("tool_results", [])):
+            match entry:
+                case {"id": str() | int() as id, "result": result} | {
+                    "tool_call_id": str() | int() as id,
+                    "content": result,
+                }:
+                    places = [at for at, call in enumerate(calls) if call.id is not None and str(call.id) == str(id)]
+                case _:
+                    remedy = "Write it as {id: KEY, result: KEY}."
+                    raise self._error("tool_results", "found no id and result", [entry], remedy)
+            # A call that was missed would pass every check that forbids it.
+            if not places:
+                remedy = "Check that 'tool_calls' finds every call, with its id."
+                raise self._error("tool_results", "found a result of no known call", [entry], remedy)
+            at = next((at for at in places if not calls[at].has_result), places[-1])
+            calls[at] = replace(calls[at], result=result)
+
     def _usage(self, found: _Findings) -> Usage | None:
         if "usage" not in found.hits:
             return None
@@ -150,7 +197,9 @@ def _is_nothing(key: str, value: Any) -> bool:
     # `condition && value` gives false where the condition does not hold.
     if value is None or value is False:
         return True
-    return (key != "tool_calls" and value == []) or (key in ("done", "conversation_id") and value in ("", {}))
+    return (key not in ("tool_calls", "tool_results") and value == []) or (
+        key in ("done", "conversation_id") and value in ("", {})
+    )
 
 
 def _flat(hits: list[Any]) -> list[Any]:

@@ -5,6 +5,7 @@ aiohttp's own `trust_env` would read them in a thread for each request, and woul
 
 import os
 import ssl
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -43,4 +44,26 @@ def trusted_authorities() -> ssl.SSLContext:
             context.load_verify_locations(**{"capath" if is_folder(path) else "cafile": path})
         except OSError as error:
             raise UsageError(f"{variable} must name a file of PEM certificates, but {path} gave: {error}") from None
+    return context
+
+
+def tls_context(
+    ca_file: str | Path | None, certificate: str | Path | None, key: str | Path | None, password: str | None
+) -> ssl.SSLContext:
+    """Makes an SSL context that also trusts the authorities in `ca_file`, and presents a client certificate."""
+    context = trusted_authorities()
+    try:
+        if ca_file:
+            context.load_verify_locations(ca_file)
+    except OSError as error:
+        raise UsageError(f"'ca_file' must name a file of PEM certificates, but {ca_file} gave: {error}") from None
+    try:
+        if certificate:
+            # With no password at all, OpenSSL would ask for one on the terminal.
+            context.load_cert_chain(certificate, key, password or "")
+    except OSError as error:
+        raise UsageError(
+            f"cannot load 'client_cert' {certificate}: {error}. It must be a PEM file that also holds its key, unless "
+            "'client_key' names the key's file. An encrypted key needs 'client_key_password'."
+        ) from None
     return context

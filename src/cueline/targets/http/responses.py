@@ -1,7 +1,7 @@
 """Reads the body of an HTTP response, whole or as events, up to a size."""
 
 from codecs import BOM_UTF8
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +10,17 @@ import msgspec
 from cueline.support.errors import TargetError
 from cueline.support.limits import limits, too_deep, too_long
 from cueline.support.secrets import clipped
-from cueline.targets.http.events import DONE, Event, EventParser
+from cueline.targets.http.events import DONE, Event, EventParser, LineParser
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse
+
+_JSON_LINES = ("ndjson", "jsonl", "jsonlines", "json-lines", "stream+json")
+
+
+def media_type(content_type: str) -> str:
+    """A Content-Type without its parameters, in lower case."""
+    return content_type.partition(";")[0].strip().lower()
 
 
 class ResponseReader:
@@ -22,10 +29,17 @@ class ResponseReader:
         self._address = address
         self._limit = limits().reply_bytes
         self._size = 0
+        self.headers: Mapping[str, str] = response.headers
+        self.status = response.status
+        self.media_type = media_type(response.headers.get("Content-Type", ""))
 
     @property
     def is_stream(self) -> bool:
-        return self._response.headers.get("Content-Type", "").lower().startswith("text/event-stream")
+        return self.media_type == "text/event-stream"
+
+    @property
+    def is_json_lines(self) -> bool:
+        return self.media_type.endswith(_JSON_LINES)
 
     async def read(self) -> bytes:
         """Returns the whole body. Raises `OverLimit` if it is too long."""
@@ -46,6 +60,18 @@ class ResponseReader:
         except RecursionError:
             raise too_deep(f"the reply from {self._address}") from None
 
+    async def text(self) -> str:
+        """Returns the body as text. Raises `TargetError` for an HTML page, such as one that asks to sign in."""
+        body, charset = await self.read(), self._response.charset or "utf-8"
+        try:
+            text = body.decode(charset).removeprefix("\ufeff")
+        except (LookupError, UnicodeDecodeError):
+            raise TargetError(f"{self._address} sent a body that is not text in {clipped(charset)}.") from None
+        # Some web frameworks call any text HTML.
+        if self.media_type != "text/plain" and text.lstrip().startswith("<"):
+            raise TargetError(f"{self._address} did not answer with text/plain. Check the URL. It sent {excerpt(body)}")
+        return text
+
     def events(self) -> aclosing[AsyncGenerator[Event]]:
         """Yields the events up to and including `[DONE]`. Raises `TargetError` if one reports an error."""
         return aclosing(self._events())
@@ -54,18 +80,23 @@ class ResponseReader:
         return TargetError(f"the stream from {self._address} ended early, so the reply may not be whole: {sign}.")
 
     async def _events(self) -> AsyncGenerator[Event]:
-        parser = EventParser()
+        parser = LineParser() if self.is_json_lines else EventParser()
         while piece := await self._piece():
             for event in parser.feed(piece):
-                if _reports_error(event):
-                    raise TargetError(f"{self._address} sent an error in its stream: {clipped(event.data, 400)}")
-                yield event
+                yield self._checked(event)
                 if event.data == DONE:
                     return
         if last := parser.unfinished():
-            if last.data != DONE:
+            if last.data != DONE and not self.is_json_lines:
                 raise self.ended_early(f"no blank line closed its last event, {clipped(last.data)}")
-            yield last
+            yield self._checked(last)
+
+    def _checked(self, event: Event) -> Event:
+        if _reports_error(event):
+            raise TargetError(f"{self._address} sent an error in its stream: {clipped(event.data, 400)}")
+        if self.is_json_lines and event.data != DONE and decoded(event.data) is None:
+            raise TargetError(f"a line is not valid JSON, so the reply may lack a part: {clipped(event.data)}")
+        return event
 
     async def _piece(self) -> bytes:
         if self._size or (self._response.content_length or 0) <= self._limit:
