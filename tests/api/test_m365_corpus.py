@@ -5,6 +5,7 @@ from aiohttp import web
 
 import cueline
 from cueline.project.discovery import discover
+from cueline.targets import ActivityTarget
 from tests.support.activity_agents import plain_app, quickstart_app, serving
 
 pytestmark = pytest.mark.extras
@@ -26,7 +27,7 @@ async def test_all_load_and_none_passes_against_a_server_that_never_replies(corp
         return web.Response(status=status)
 
     async with serving(plain_app(accept)) as url:
-        report = await cueline.run_async(scenarios_in(corpus / "m365"), f"activity:{url}", jobs=8)
+        report = await cueline.run_async(scenarios_in(corpus / "m365"), ActivityTarget(url, quiet_period=0), jobs=8)
     outcomes = [result.outcome for result in report.scenarios]
     assert len(outcomes) == 61
     assert "passed" not in outcomes

@@ -15,9 +15,11 @@ from cueline.support.secrets import clipped
 from cueline.targets.activity.callbacks import CallbackServer
 from cueline.targets.activity.credentials import Tokens
 from cueline.targets.activity.endpoint import AgentEndpoint
+from cueline.targets.activity.inbox import Inbox
 from cueline.targets.activity.outgoing import completed
-from cueline.targets.activity.replies import expected_replies, require_no_crash
+from cueline.targets.activity.replies import IN_RESPONSE, expected_replies, require_no_crash
 from cueline.targets.activity.target import ActivityTarget
+from cueline.targets.activity.turn_end import TurnEnd
 from cueline.targets.http.statuses import HttpError
 
 _open: list["ResponseClient"] = []
@@ -89,7 +91,8 @@ class ResponseClient:
 class AgentClient:
     """Sends to `agent_url` plus `/api/messages`. With no `client_secret`, it does not sign in.
 
-    Replies go to `service_url`, or else to the `ResponseClient` that was opened last.
+    Replies go to `service_url`, or else to the `ResponseClient` that was opened last. `quiet_period` is the key of
+    an Activity target.
     """
 
     def __init__(
@@ -104,6 +107,7 @@ class AgentClient:
         default_activity_data: Any = None,
         *,
         authority: str | None = None,
+        quiet_period: float | None = None,
     ) -> None:
         get_host_and_port(agent_url)
         self.agent_url = agent_url
@@ -112,6 +116,8 @@ class AgentClient:
         self._url = f"{base.rstrip('/').removesuffix('/api/messages')}/api/messages{mark}{query}"
         self._cid = cid or str(uuid4())
         self._timeout = default_timeout
+        self._quiet_period = quiet_period
+        self._turn_end = TurnEnd(quiet_period)
         self._defaults = wire_fields(default_activity_data or {})
         self._credentials = (
             credentials_of(client_id or "", client_secret, tenant_id or "", authority) if client_secret else None
@@ -156,11 +162,13 @@ class AgentClient:
             if receiver:
                 receiver._inbox.start_turn()
                 receiver._inbox.members[activity["from"]["id"]] = activity["from"]
-            response = await self._post(activity, self._timeout if timeout is None else timeout)
+            response = await self._post(
+                activity, receiver._inbox if receiver else None, self._timeout if timeout is None else timeout
+            )
             await asyncio.sleep(sleep)
             if receiver:
                 receiver._collect()
-        if activity.get("deliveryMode") == "expectReplies":
+        if activity.get("deliveryMode") in IN_RESPONSE:
             require_no_crash(expected_replies(response, invoke=False)[0])
         if not 200 <= (status := response["status"]) < 300:
             said = "" if response["body"] is None else f" It sent {clipped(json_text(response['body']))}"
@@ -168,12 +176,14 @@ class AgentClient:
             raise HttpError(f"{address} answered with HTTP {status}.{said}", status, response["body"])
         return response
 
-    async def _post(self, activity: dict[str, Any], seconds: float) -> dict[str, Any]:
+    async def _post(self, activity: dict[str, Any], inbox: Inbox | None, seconds: float) -> dict[str, Any]:
         endpoint = AgentEndpoint(self._url, {}, self._tokens)
         try:
             await endpoint.sign_in()
-            async with asyncio.timeout(seconds):
-                return await endpoint.deliver(activity)
+            if inbox:
+                return await self._turn_end.deliver(endpoint, inbox, activity, seconds)
+            async with asyncio.timeout(seconds):  # The replies go to the user's own server.
+                return await endpoint.deliver(activity, lambda response: None)
         except TimeoutError:
             raise TargetError(
                 f"{endpoint.address} did not answer in {seconds:g} s. If it needs longer, raise 'timeout'."
@@ -188,7 +198,7 @@ class AgentClient:
     @asynccontextmanager
     async def _as_target(self) -> AsyncIterator[ActivityTarget]:
         """The same agent, for the engine, whose own callback server keeps each run's replies apart."""
-        target = ActivityTarget(self._url, anonymous=self._credentials is None)
+        target = ActivityTarget(self._url, anonymous=self._credentials is None, quiet_period=self._quiet_period)
         if signed := self._credentials:
             target.client_id, target.client_secret = signed.client_id, signed.client_secret
             target.tenant_id, target.authority = signed.tenant_id, signed.authority

@@ -40,7 +40,7 @@ def scripted(act):
 
 async def say(http, to, text, **fields):
     message = {"type": "message", "text": text, "conversation": to["conversation"], "replyToId": to["id"], **fields}
-    async with http.post(f"{to['serviceUrl']}v3/conversations/c/activities", json=message) as response:
+    async with http.post(f"{to['serviceUrl'].rstrip('/')}/v3/conversations/c/activities", json=message) as response:
         return response.status
 
 

@@ -1,6 +1,8 @@
 """Holds what an agent sent to one service URL."""
 
 import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from cueline import active_project
@@ -24,9 +26,24 @@ class Inbox:
         self._problem = ""
         self._activities: list[dict[str, Any]] = []
         self._changed = asyncio.Event()
+        self._watchers: list[Callable[[dict[str, Any] | None], None]] = []
         self._bytes = 0
         self.project = active_project.current()
         """Its limits apply to the callbacks, which arrive in the server's own tasks."""
+
+    @contextmanager
+    def watched_by(self, watcher: Callable[[dict[str, Any] | None], None]) -> Iterator[None]:
+        """Shows `watcher` each activity as it arrives, and `None` if the inbox breaks. Nothing is taken."""
+        self._watchers.append(watcher)
+        try:
+            yield
+        finally:
+            self._watchers.remove(watcher)
+
+    def _announce(self, activity: dict[str, Any] | None) -> None:
+        self._changed.set()
+        for watcher in self._watchers:
+            watcher(activity)
 
     def start_turn(self) -> None:
         self._bytes = 0
@@ -43,13 +60,13 @@ class Inbox:
             self.fail(too_many())
         else:
             self._activities.append(activity)
-            self._changed.set()
+            self._announce(activity)
 
     def fail(self, problem: str) -> None:
         """Marks the inbox as broken. Only the first problem is reported."""
         self._problem = self._problem or problem
         self.broken.set()
-        self._changed.set()
+        self._announce(None)
 
     def require_whole(self) -> None:
         """Raises `TargetError` if the inbox is broken."""

@@ -7,6 +7,11 @@ from cueline.support.errors import TargetError
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped
 
+IN_RESPONSE = ("expectReplies", "stream")
+"""The delivery modes in which the replies come in the HTTP response."""
+# What the default error handlers of the Python and JavaScript SDKs say.
+_CRASH_TEXTS = ("Exception caught :", "The agent encountered an error or bug.")
+
 
 def final_text(activities: Iterable[dict[str, Any]]) -> str | None:
     """The text that a user sees in the end, after all updates, deletions and streams."""
@@ -19,7 +24,7 @@ def final_text(activities: Iterable[dict[str, Any]]) -> str | None:
         match activity.get("type"):
             case "messageDelete" if id:
                 texts.pop(streams.get(id, id), None)
-            case _ if stream.get("streamType") in ("informative", "streaming"):
+            case _ if is_progress(activity):
                 pass
             case "messageUpdate" if id:
                 texts[streams.get(id, id)] = activity.get("text")
@@ -33,6 +38,11 @@ def final_text(activities: Iterable[dict[str, Any]]) -> str | None:
     return "\n".join(text for text in texts.values() if isinstance(text, str) and text) or None
 
 
+def is_progress(activity: dict[str, Any]) -> bool:
+    """Whether the activity only shows that a reply is on its way."""
+    return activity.get("type") == "typing" or _stream_info(activity).get("streamType") in ("informative", "streaming")
+
+
 def _stream_info(activity: dict[str, Any]) -> dict[str, Any]:
     for entity in entities if isinstance(entities := activity.get("entities"), list) else ():
         if isinstance(entity, dict) and str(entity.get("type")).lower() == "streaminfo":
@@ -44,7 +54,7 @@ def require_no_crash(activities: Iterable[dict[str, Any]]) -> None:
     """Raises if an activity reports a crash. The status cannot show one: the SDK answers HTTP 202 even then."""
     for activity in activities:
         match activity:
-            case {"type": "message", "text": str(text)} if text.startswith("Exception caught :"):
+            case {"type": "message", "text": str(text)} if text.startswith(_CRASH_TEXTS):
                 report = text
             case {"type": "trace", "label": "TurnError"}:
                 report = str(activity.get("value") or "TurnError")
@@ -54,7 +64,7 @@ def require_no_crash(activities: Iterable[dict[str, Any]]) -> None:
 
 
 def expected_replies(response: dict[str, Any], *, invoke: bool) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """The activities in the response to an `expectReplies` input, and the response as normal delivery gives it."""
+    """The activities in the response to an `IN_RESPONSE` input, and the response as normal delivery gives it."""
     body = response["body"]
     if not isinstance(body, dict) or "activities" not in body:
         return [], response

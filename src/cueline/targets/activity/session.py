@@ -13,7 +13,8 @@ from cueline.targets.activity.endpoint import AgentEndpoint
 from cueline.targets.activity.inbox import Inbox, too_many
 from cueline.targets.activity.isolation import Isolation, conversation_of
 from cueline.targets.activity.outgoing import completed, fields_of
-from cueline.targets.activity.replies import expected_replies, final_text, require_no_crash
+from cueline.targets.activity.replies import IN_RESPONSE, expected_replies, final_text, require_no_crash
+from cueline.targets.activity.turn_end import TurnEnd
 
 
 @dataclass(slots=True)
@@ -33,16 +34,28 @@ class _Turn:
 
 
 class ActivitySession:
-    def __init__(self, endpoint: AgentEndpoint, inbox: Inbox, isolation: Isolation, channel: str) -> None:
+    def __init__(
+        self,
+        endpoint: AgentEndpoint,
+        inbox: Inbox,
+        isolation: Isolation,
+        turn_end: TurnEnd,
+        channel: str,
+        delivery_mode: str,
+    ) -> None:
         self._endpoint = endpoint
         self._inbox = inbox
         self._isolation = isolation
+        self._turn_end = turn_end
         self._channel = channel
+        self._delivery_mode = delivery_mode
         self._input_ids: set[str] = set()
         self._turn = _Turn()
 
     async def send(self, input: Input, history: Sequence[Message]) -> Reply:
         activity = completed(fields_of(input), service_url=self._inbox.url, channel_id=self._channel)
+        if self._delivery_mode in IN_RESPONSE and not activity.get("deliveryMode"):
+            activity["deliveryMode"] = self._delivery_mode
         self._turn = _Turn(activity["id"], activity["conversation"]["id"])
         self._input_ids.add(activity["id"])
         self._isolation.mark(activity)
@@ -51,7 +64,7 @@ class ActivitySession:
         self._inbox.start_turn()
         response = await self._deliver(activity)
         inline: list[dict[str, Any]] = []
-        if activity.get("deliveryMode") == "expectReplies":
+        if activity.get("deliveryMode") in IN_RESPONSE:
             inline, response = expected_replies(response, invoke=activity["type"] == "invoke")
         self._turn.response = self._isolation.unmarked(response)
         self._collect([*self._inbox.take(), *inline])
@@ -71,7 +84,7 @@ class ActivitySession:
 
     async def _deliver(self, activity: dict[str, Any]) -> dict[str, Any]:
         """An agent that is stuck in a loop never answers the POST, so a full inbox ends the wait too."""
-        posted = asyncio.create_task(self._endpoint.deliver(activity))
+        posted = asyncio.create_task(self._turn_end.deliver(self._endpoint, self._inbox, activity))
         broken = asyncio.create_task(self._inbox.broken.wait())
         try:
             await asyncio.wait((posted, broken), return_when=asyncio.FIRST_COMPLETED)

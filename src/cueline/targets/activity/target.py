@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 from urllib.parse import urlsplit
 
 from msgspec import Meta
@@ -14,16 +14,18 @@ from cueline.support.errors import UsageError
 from cueline.targets.activity.credentials import Tokens, find_credentials
 from cueline.targets.activity.isolation import Isolation
 from cueline.targets.activity.outgoing import DEFAULT_CHANNEL
+from cueline.targets.activity.replies import IN_RESPONSE
 from cueline.targets.http.addressing import web_address
 from cueline.targets.lifetime import Connected
 
 if TYPE_CHECKING:
     from cueline.targets.activity.callbacks import CallbackServer
     from cueline.targets.activity.endpoint import AgentEndpoint
+    from cueline.targets.activity.turn_end import TurnEnd
 
 
 @dataclass(eq=False, repr=False)
-class ActivityTarget(Connected[tuple["AgentEndpoint", "CallbackServer"]], BuiltInTarget):
+class ActivityTarget(Connected[tuple["AgentEndpoint", "CallbackServer", "TurnEnd"]], BuiltInTarget):
     """A Microsoft 365 Agents SDK or Bot Framework agent. A `url` with no path gets `/api/messages`."""
 
     url: str
@@ -40,31 +42,37 @@ class ActivityTarget(Connected[tuple["AgentEndpoint", "CallbackServer"]], BuiltI
     authority: str | None = None
     env_file: str | Path | None = None
     anonymous: bool = False
+    delivery_mode: Literal["normal", "expectReplies", "stream"] = "normal"
+    quiet_period: float | None = None
 
     stateful = True
     _replies_late = True
 
-    async def _connect(self, stack: AsyncExitStack) -> tuple["AgentEndpoint", "CallbackServer"]:
+    async def _connect(self, stack: AsyncExitStack) -> tuple["AgentEndpoint", "CallbackServer", "TurnEnd"]:
         from cueline.targets.activity.callbacks import CallbackServer
         from cueline.targets.activity.endpoint import AgentEndpoint
+        from cueline.targets.activity.turn_end import TurnEnd
 
+        if self.delivery_mode not in ("normal", *IN_RESPONSE):
+            raise UsageError(f"'delivery_mode' must be normal, expectReplies or stream, not {self.delivery_mode!r}.")
         if self.public_url:
             web_address(self.public_url, "'public_url'")
         endpoint = AgentEndpoint(self._address(), self.headers, self._tokens())
         stack.push_async_callback(endpoint.close)
         server = CallbackServer(self.callback_host, self.callback_port, self.public_url)
-        return endpoint, await stack.enter_async_context(server)
+        return endpoint, await stack.enter_async_context(server), TurnEnd(self.quiet_period)
 
     @asynccontextmanager
     async def session(self, run: Run) -> AsyncIterator[Session]:
         """Starts a new conversation with the agent. The target must be open."""
         from cueline.targets.activity.session import ActivitySession
 
-        endpoint, server = self._connection()
+        endpoint, server, turn_end = self._connection()
         # Here, so that the first turn's latency does not include it.
         await endpoint.sign_in()
         with server.inbox() as inbox:
-            yield ActivitySession(endpoint, inbox, Isolation(users=self.isolate_users), self.channel)
+            isolation = Isolation(users=self.isolate_users)
+            yield ActivitySession(endpoint, inbox, isolation, turn_end, self.channel, self.delivery_mode)
 
     def _address(self) -> str:
         parts = web_address(self.url, "the address in activity:URL")

@@ -1,4 +1,4 @@
-"""An MCP server: tools for a model, or a target of its own. Uses only what versions 1 and 2 of the SDK share."""
+"""An MCP server: tools for a model, or a target of its own. Works with versions 1 and 2 of the SDK."""
 
 import asyncio
 import logging
@@ -96,12 +96,28 @@ class McpServer(BuiltInTarget):
                 read, write, *_ = await self._streams(stack)
                 self._client = await stack.enter_async_context(ClientSession(read, write))
                 with self._scope:
-                    await self._client.initialize()
+                    await self._negotiate()
                     self._tools = await self._list_tools()
                     ready.set_result(None)
                     await asyncio.Event().wait()
         except Exception as error:
             self._cause = _described(error)
+
+    async def _negotiate(self) -> None:
+        """Revision 2026-07-28 has `server/discover` in place of `initialize`. Only version 2 of the SDK knows it.
+
+        `initialize` goes first, since an older server may leave an unknown request unanswered, or exit on it.
+        """
+        try:
+            await self._client.initialize()
+        except Exception as refusal:
+            if not hasattr(self._client, "discover"):
+                raise
+            try:
+                await self._client.discover()
+            except Exception as error:
+                causes = dict.fromkeys(map(_described, (refusal, error)))
+                raise TargetError("; 'server/discover' then gave: ".join(causes)) from None
 
     async def _streams(self, stack: AsyncExitStack) -> Any:
         from mcp import StdioServerParameters, stdio_client
@@ -149,7 +165,9 @@ class McpServer(BuiltInTarget):
         return (await self._call(name, arguments))[0]
 
     async def _call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Any, str | None]:
-        call = asyncio.create_task(self._client.call_tool(name, dict(arguments)))
+        # Without this, the SDK raises an error whose advice is for its own users.
+        options: dict[str, Any] = {"allow_input_required": True} if hasattr(self._client, "discover") else {}
+        call = asyncio.create_task(self._client.call_tool(name, dict(arguments), **options))
         try:
             await asyncio.wait([call, self._connection], return_when=asyncio.FIRST_COMPLETED)
         finally:

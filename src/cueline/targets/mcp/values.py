@@ -68,6 +68,10 @@ def _types(schema: Any, root: Json, seen: tuple[str, ...] = ()) -> set[str]:
 
 def read_result(tool: Json, result: Json) -> tuple[Any, str | None]:
     """The result's value, and the text that checks see. Raises `ToolError` for an error result."""
+    if result.get("resultType") == "input_required":
+        raise TargetError(
+            f"the tool '{tool['name']}' asked for more input, which cueline cannot give, so it has no result."
+        )
     blocks = result.get("content") or []
     texts = [text for block in blocks if (text := (block.get("resource") or block).get("text")) is not None]
     text = "\n".join(texts) if texts else None
