@@ -17,6 +17,8 @@ def test_the_demo_passes_and_catches_the_fault_whatever_the_users_config(project
     assert done.returncode == 0, done.stdout + done.stderr
     for expected in ("3 passed in", "FAILED scenarios/refund.cue.md", ": FunctionCall", "1 failed in", "cueline run"):
         assert expected in done.stdout
+    assert "pass^50 100%" in done.stdout
+    assert done.stdout.count(": caught by") == 3
 
 
 @pytest.mark.parametrize("reply", ["", "{said}", "The weather is fine today."])

@@ -9,7 +9,7 @@ from msgspec import Struct
 from cueline.checks.base import BaseCheck, as_check
 from cueline.model.check import Context
 from cueline.model.messages import Message
-from cueline.model.results import CheckResult, TurnResult
+from cueline.model.results import SIMULATION_ENDING, CheckResult, TurnResult
 from cueline.model.scenario import Ask, Breakpoint, Expect, Say, Scenario, Simulate, Skip, Sleep
 from cueline.model.settings import Settings
 from cueline.model.verdict import Difference, Outcome, Verdict, holds
@@ -84,7 +84,7 @@ class TurnScript(Struct, frozen=True):
         until = self.simulation.until if self.simulation else None
         detail = clean_text(f"until {until.name} {until.detail}".strip()) if until else ""
         line, reason = self.ask.location.line, clean_text(verdict.reason)
-        return CheckResult(name="Simulate", line=line, outcome=verdict.outcome, reason=reason, detail=detail)
+        return CheckResult(name=SIMULATION_ENDING, line=line, outcome=verdict.outcome, reason=reason, detail=detail)
 
     def started(self) -> TurnResult:
         """The turn's result before its input is sent."""

@@ -11,6 +11,8 @@ from cueline.model.verdict import Difference, Outcome
 from cueline.support.errors import Problem
 
 FORMAT = 1
+SIMULATION_ENDING = "Simulate"
+"""The name of the entry among a turn's checks that says why a simulation ended."""
 
 
 class Asked(Struct, kw_only=True, omit_defaults=True):
@@ -216,6 +218,8 @@ class Report(Struct, kw_only=True):
     shard: Shard | None = None
     prices: dict[str, Price] = {}
     """By the target's name, under `judge` for the judge, and under `user` for the simulated user."""
+    pass_k: list[float] = []
+    """With repeats: from k = 1, the chance that k runs of a scenario all pass, averaged over scenarios."""
     scenarios: list[ScenarioResult]
 
     @classmethod
@@ -230,7 +234,8 @@ class Report(Struct, kw_only=True):
         scenarios = list(results)
         counts = Counter(result.outcome for result in scenarios)
         summary = Summary(**{outcome.value: counts[outcome] for outcome in Outcome})
-        return cls(summary=summary, duration=duration, prices=dict(prices or {}), scenarios=scenarios, **origin)
+        prices, chances = dict(prices or {}), pass_k(scenarios)
+        return cls(summary=summary, duration=duration, prices=prices, pass_k=chances, scenarios=scenarios, **origin)
 
     @property
     def exit_code(self) -> int:
@@ -251,3 +256,22 @@ class Report(Struct, kw_only=True):
     def __bool__(self) -> bool:
         # Otherwise `assert cueline.run(...)` would always hold.
         return self.passed
+
+
+def pass_k(results: Iterable[ScenarioResult]) -> list[float]:
+    """From k = 1, the chance that k runs of a scenario all pass, averaged over the scenarios with repeats.
+
+    With c passes in n runs, C(c, k) / C(n, k) is an unbiased estimate, but only if n was fixed beforehand.
+    """
+    counts = Counter(
+        (each.repeats.passed, each.repeats.played)
+        for each in results
+        if each.repeats and not each.repeats.stop_early and each.outcome is not Outcome.SKIPPED
+    )
+    sums = [0.0] * min((played for _, played in counts), default=0)
+    for (passed, played), scenarios in counts.items():
+        chance = 1.0
+        for at in range(min(len(sums), passed)):
+            chance *= (passed - at) / (played - at)
+            sums[at] += scenarios * chance
+    return [each / counts.total() for each in sums]

@@ -31,7 +31,8 @@ def read_report(path: str | Path) -> Report:
         raise _unreadable(path, str(error)) from None
     if report.started is not None and not _is_time(report.started):
         raise _unreadable(path, f"'started' is {report.started!r}, not a time such as 2026-03-01T02:30:00.125Z")
-    return msgspec.structs.replace(report, summary=Report.of(report.scenarios).summary)
+    counted = Report.of(report.scenarios)
+    return msgspec.structs.replace(report, summary=counted.summary, pass_k=counted.pass_k)
 
 
 def _is_time(text: str) -> bool:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from cueline.model.messages import Image, Input, Message, Reply, ToolCall
+from cueline.model.results import TurnResult
 from cueline.support.plain import json_text
 
 # Control characters but tab and line feed, other line separators, marks that reorder a line, and lone surrogates.
@@ -70,3 +71,8 @@ def call_text(call: ToolCall) -> str:
     """Such as `refund({"id": 7}) -> true`."""
     text = f"{call.name}({json_text(call.arguments)})"
     return f"{text} -> {json_text(call.result)}" if call.has_result else text
+
+
+def simulated_text(turn: TurnResult) -> str:
+    """Such as `simulated: answer 2`."""
+    return f"simulated: {turn.speaker}" if turn.speaker else "simulated"

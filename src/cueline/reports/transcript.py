@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from cueline.model.messages import Input, Message
 from cueline.model.narration import narrate
-from cueline.model.results import CheckResult, Report, RunResult, ScenarioResult, TurnResult
+from cueline.model.results import SIMULATION_ENDING, CheckResult, Report, RunResult, ScenarioResult, TurnResult
 from cueline.model.verdict import Outcome
 from cueline.reports.findings import rate_text
 from cueline.reports.terminal.summary import totals
-from cueline.reports.text import call_text, defused, input_text, one_line, reply_text, visible
+from cueline.reports.text import call_text, defused, input_text, one_line, reply_text, simulated_text, visible
 
 _MARKS = {
     Outcome.PASSED: "✅ OK",
@@ -36,7 +36,8 @@ class Transcript:
 
     def asked(self, turn: TurnResult) -> None:
         for message in (*turn.before, turn.input):
-            self._section(f"## [{_speaker(message)}]", input_text(message))
+            note = f" ({simulated_text(turn)})" if turn.simulated and message is turn.input else ""
+            self._section(f"## [{_speaker(message)}]{note}", input_text(message))
         if turn.written:
             self._section("## [EXPECTED ANSWER]", turn.written)
 
@@ -52,7 +53,8 @@ class Transcript:
 
     def checked(self, check: CheckResult) -> None:
         self._section(f"### CHECK {_escaped(check.name)}", check.detail)
-        self._section(_MARKS[check.outcome], None if check.outcome is Outcome.PASSED else check.reason)
+        is_plain_pass = check.outcome is Outcome.PASSED and check.name != SIMULATION_ENDING
+        self._section(_MARKS[check.outcome], None if is_plain_pass else check.reason)
 
     def run_ended(self, run: RunResult) -> None:
         if run.reason:

@@ -66,12 +66,14 @@ def cost_lines(report: Report) -> Iterator[Line]:
             gaps.append(f"no tokens reported for {spent.unmeasured:,} of {spent.replies:,} replies of {name}")
         if spent.unmeasured < spent.replies:
             costs.append((name, price.of(spent.input_tokens, spent.output_tokens)))
-    tallies = [run.judging for result in report.scenarios for run in result.runs if run.judging and not run.replayed]
-    tokens = sum(each.input_tokens for each in tallies), sum(each.output_tokens for each in tallies)
-    if any(tokens) and "judge" in report.prices:
-        costs.append(("judge", report.prices["judge"].of(*tokens)))
-    elif any(tokens):
-        gaps.append("no price for the judge")
+    live = [run for result in report.scenarios for run in result.runs if not run.replayed]
+    for name in ("judge", "user"):
+        tallies = [tally for run in live if (tally := run.judging if name == "judge" else run.simulating)]
+        tokens = sum(each.input_tokens for each in tallies), sum(each.output_tokens for each in tallies)
+        if any(tokens) and name in report.prices:
+            costs.append((name, report.prices[name].of(*tokens)))
+        elif any(tokens):
+            gaps.append(f"no price for the {name}")
     if costs or gaps:
         total = ("at least " if gaps else "") + _money(sum(cost for _, cost in costs)) if costs else "unknown"
         parts = [f"{name} {_money(cost)}" for name, cost in costs] * (len(costs) > 1) + gaps

@@ -11,8 +11,8 @@ from cueline.reports.html.activities import extras, reply_extras
 from cueline.reports.html.blocks import Block, data, folded, image, note, pretty, text
 from cueline.reports.lines import Span
 from cueline.reports.terminal.diff import diff_lines
-from cueline.reports.terminal.summary import judge_text
-from cueline.reports.text import counted
+from cueline.reports.terminal.summary import judge_text, user_text
+from cueline.reports.text import counted, simulated_text
 from cueline.reports.usage import seconds
 
 View = dict[str, Any]
@@ -60,6 +60,8 @@ def _run(run: RunResult, file: str) -> View:
     facts = ["Replayed from a recording"] if run.replayed else []
     if run.judging and (run.judging.verdicts or run.judging.labelled):
         facts.append(judge_text([run.judging]))
+    if run.simulating:
+        facts.append(user_text([run.simulating]))
     return {
         "number": run.number,
         "outcome": run.outcome.value,
@@ -71,8 +73,11 @@ def _run(run: RunResult, file: str) -> View:
 
 
 def _turn(turn: TurnResult, file: str) -> View:
+    inputs = [_input(each) for each in (*turn.before, turn.input)]
+    if turn.simulated:
+        inputs[-1]["speaker"] = f"User, {simulated_text(turn)}"
     return {
-        "inputs": [_input(each) for each in (*turn.before, turn.input)],
+        "inputs": inputs,
         "written": turn.written,
         "reply": None if turn.reply is None else _reply(turn.reply),
         "error": None if turn.error is None else f"{file}:{turn.line}: {turn.error}",

@@ -8,7 +8,8 @@ from cueline.model.verdict import Outcome
 from cueline.reports.findings import distinct_warnings
 from cueline.reports.html.plots import Histogram, histogram
 from cueline.reports.lines import plain_text
-from cueline.reports.terminal.summary import ending_lines, judge_lines, replay_lines
+from cueline.reports.pass_k import pass_k_lines
+from cueline.reports.terminal.summary import ending_lines, judge_lines, replay_lines, user_lines
 from cueline.reports.text import counted, visible
 from cueline.reports.usage import cost_lines, seconds
 from cueline.support.intervals import wilson
@@ -88,7 +89,8 @@ def _facts(report: Report) -> list[str]:
     targets = list(dict.fromkeys(visible(result.target) for result in report.scenarios if result.target))
     facts = [f"Target: {targets[0]}" if len(targets) == 1 else counted(len(targets), "target")] if targets else []
     facts.append(f"Took {seconds(report.duration)}")
-    return facts + [plain_text([each]).strip() for each in (*judge_lines(report), *cost_lines(report))]
+    lines = (*pass_k_lines(report), *judge_lines(report), *user_lines(report), *cost_lines(report))
+    return facts + [plain_text([each]).strip() for each in lines]
 
 
 def _notices(report: Report) -> list[str]:

@@ -4,11 +4,11 @@ from collections.abc import Container, Hashable, Iterator
 from pathlib import Path
 
 from cueline.model.messages import Message
-from cueline.model.results import CheckResult, RunResult, ScenarioResult, TurnResult
+from cueline.model.results import SIMULATION_ENDING, CheckResult, RunResult, ScenarioResult, TurnResult
 from cueline.model.verdict import Outcome
 from cueline.reports.findings import FINE, problem_counts, rate_text
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line, plain_text
-from cueline.reports.text import call_text, input_text, reply_text, shown_path, visible
+from cueline.reports.text import call_text, input_text, reply_text, shown_path, simulated_text, visible
 from cueline.support.errors import Problem
 from cueline.support.secrets import clipped
 
@@ -74,9 +74,10 @@ def _kinds_of_failure(runs: list[RunResult]) -> list[list[RunResult]]:
 
 def _kind(run: RunResult) -> Hashable:
     """Where and how it went wrong. Reasons quote the reply, which differs each time, so they are left out."""
-    errors = (run.reason, *(turn.error or "" for turn in run.turns))
-    checks = tuple(check.outcome for turn in run.turns for check in turn.checks)
-    return checks, tuple(error.partition(":")[0] for error in errors)
+    errors = ((0, run.reason), *((turn.line, turn.error or "") for turn in run.turns))
+    # A simulation takes another number of turns each time, so the place is the line, and not the turn.
+    checks = frozenset((turn.line, at.line, at.outcome) for turn in run.turns for at in turn.checks)
+    return checks, frozenset((line, error.partition(":")[0]) for line, error in errors)
 
 
 def _run(run: RunResult, file: str, root: Path | None) -> Iterator[Line]:
@@ -91,6 +92,8 @@ def _run(run: RunResult, file: str, root: Path | None) -> Iterator[Line]:
         for check in turn.checks:
             if check.outcome not in FINE:
                 yield from _check(check, shown_path(check.file or file, root))
+            elif check.name == SIMULATION_ENDING:
+                yield from _message("ended", check.reason)
     if run.reason:
         yield from _error(run.reason, run.traceback)
 
@@ -99,6 +102,8 @@ def _exchange(turn: TurnResult) -> Iterator[Line]:
     for message in (*turn.before, turn.input):
         role = message.role if isinstance(message, Message) else "input"
         yield from _message("agent" if role == "assistant" else role, input_text(message))
+    if turn.simulated:
+        yield line(_label("", "dim"), Span(f"({simulated_text(turn)})", "dim"))
     if turn.reply is None:
         return
     for call in turn.reply.tool_calls or ():

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from cueline.model.results import Judging, Report
+from cueline.model.results import Judging, Report, Simulating
 from cueline.model.verdict import Outcome
 from cueline.reports.findings import distinct_warnings
 from cueline.reports.lines import OUTCOME_STYLES, Line, Span, line, plain_text
+from cueline.reports.pass_k import pass_k_lines
 from cueline.reports.text import counted
 from cueline.reports.usage import cost_lines, usage_lines
 
@@ -71,9 +72,21 @@ def judge_text(tallies: Sequence[Judging]) -> str:
     return f"Judge: {', '.join(facts)}"
 
 
+def user_lines(report: Report) -> Iterator[Line]:
+    if tallies := [run.simulating for result in report.scenarios for run in result.runs if run.simulating]:
+        yield line(Span(user_text(tallies), "dim"))
+
+
+def user_text(tallies: Sequence[Simulating]) -> str:
+    """Such as `Simulated user: 6 model calls, 900 tokens`."""
+    tokens = sum(each.input_tokens + each.output_tokens for each in tallies)
+    calls = counted(sum(each.calls for each in tallies), "model call")
+    return f"Simulated user: {calls}" + (f", {counted(tokens, 'token')}" if tokens else "")
+
+
 def closing_lines(report: Report) -> Iterator[Line]:
     """The notices, the usage and the cost, and last the totals."""
-    for part in (replay_lines, ending_lines, usage_lines, judge_lines, cost_lines):
+    for part in (replay_lines, ending_lines, pass_k_lines, usage_lines, judge_lines, user_lines, cost_lines):
         yield from part(report)
     yield totals_line(report)
 
