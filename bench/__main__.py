@@ -106,6 +106,14 @@ def with_size(harness: Harness, rounds: int) -> None:
         _row(name, f"{size:,}", f"{small:.3f} s", f"{large:.3f} s", f"{ratio:.1f}", _target(ratio, 15, "d"))
 
 
+def simulated(harness: Harness, rounds: int) -> None:
+    _, output = harness.python(["-m", "bench.simulation", str(rounds * 3)], harness.folder)
+    scripted, by_rules = (1e6 * float(each) for each in output.split()[-2:])
+    ratio = by_rules / scripted
+    _head("A scripted turn", "A turn by rules", "Ratio", "Target")
+    _row(f"{scripted:.0f} µs", f"{by_rules:.0f} µs", f"{ratio:.2f}", _target(ratio, 1.5, ".1f"))
+
+
 def _shown(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s ({cost.cpu_seconds:.2f} CPU), {cost.megabytes:.0f} MB"
 
@@ -130,6 +138,7 @@ _PARTS = {
     "unused": when_unused,
     "replay": replay,
     "scale": at_scale,
+    "simulation": simulated,
     "growth": with_size,
 }
 

@@ -31,7 +31,8 @@ class WithoutHistory:
         return nullcontext(self)
 
     async def send(self, input, history):
-        return agent([{"content": input.text}])
+        reply = agent([{"content": input.text}])
+        return Reply(f"{reply.text} That was turn {len(history) // 2 + 1}.", tool_calls=reply.tool_calls)
 
 without_history = WithoutHistory()
 
@@ -68,6 +69,14 @@ def _function_before(size: int) -> list[str]:
     return ["run", *_TARGET]
 
 
+def _simulated(size: int) -> list[str]:
+    _project(0)
+    keys = "say: Refund 1 order.\nanswers: [{when: [Contains, refunded], say: Refund 1 more.}]\n"
+    checks = f"until: [Contains, turn {size}.]\nmax_turns: {size}\n### CHECK Not FunctionCall\ndelete_order\n"
+    Path("refund.cue.md").write_text(f"## [SIMULATE]\n{keys}{checks}")
+    return ["run", *_TARGET]
+
+
 def _stop_early(size: int) -> list[str]:
     _project(1, _CONTAINS)
     return ["run", *_TARGET, "--runs", str(size), "--stop-early"]
@@ -97,6 +106,7 @@ CASES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
     "Turns, judged and recorded": (50, _judged_and_recorded),
     "Turns, with the history converted for a function": (100, _history),
     "Turns, with FunctionBefore in always": (100, _function_before),
+    "Turns of a simulated user": (100, _simulated),
     "Runs, with --stop-early": (300, _stop_early),
     "Turns under audit": (20, _audit_turns),
     "Tool calls under audit": (25, _audit_calls),

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from cueline.model.results import Report, ScenarioResult
+from cueline.model.results import Report, ScenarioResult, pass_k
 from cueline.model.verdict import Outcome
 from cueline.reports.findings import findings, rate_text
+from cueline.reports.pass_k import pass_k_text
 from cueline.reports.terminal.failures import explain
 from cueline.reports.terminal.summary import replay_notice
 from cueline.reports.text import visible
@@ -71,6 +72,7 @@ def _case(result: ScenarioResult, identity: dict[str, str]) -> Element:
         problem = SubElement(case, _ELEMENTS[result.outcome], type=result.outcome.value, message=message)
         problem.text = _legal(explain(result))
     notes = [rate_text(result.repeats)] if result.repeats else []
+    notes += [pass_k_text(chances)] if (chances := pass_k([result])) else []
     notes += [_legal(f"{each.file}:{each.line}: warning: {each.message}") for each in result.warnings]
     if notes := notes + [replay_notice(1)] * result.replayed:
         SubElement(case, "system-out").text = "\n".join(notes)

@@ -96,6 +96,13 @@ def invocation_table(project):
     return {".cue.md": _front_matter(project) + _invocation(project, _placeholders(project)) + _table(project)}
 
 
+def simulation(project):
+    row = _placeholders(project)
+    keys = f"say: {row['question']}\nanswers: [{{when: [NotEmpty], stop: true}}]\n"
+    text = f"# SCENARIO {row['id']}\n## [SIMULATE]\n{keys}{_check_sections(project, row)}"
+    return {".cue.md": _front_matter(project) + text + _table(project)}
+
+
 def markdown_csv(project):
     cells = _placeholders(project)
     front = _front_matter(project, examples=f"{project.name}.csv", context={"order": cells["id"]})
@@ -152,6 +159,7 @@ FILE_MAKERS = (
     json_file,
     markdown_table,
     invocation_table,
+    simulation,
     markdown_csv,
     markdown_xlsx,
     yaml_jsonl,
