@@ -1,11 +1,10 @@
 import json
-import os
-from pathlib import Path
 
 import pytest
 
 import cueline
 from cueline.model.results import Repeats, Report, ScenarioResult
+from cueline.model.verdict import Outcome
 from cueline.reports import html, json_report, junit, transcript
 from cueline.reports.pass_k import pass_k_text
 from cueline.reports.terminal.summary import totals
@@ -14,13 +13,11 @@ from cueline.reports.terminal.summary import totals
 def repeated(passed, played, outcome="failed", *, stop_early=False, target="a"):
     repeats = Repeats(passed, played, played, (0, 1), stop_early)
     place = {"id": "s", "name": "s", "file": "s.md", "line": 1}
-    return ScenarioResult(**place, target=target, outcome=cueline.Outcome(outcome), repeats=repeats, runs=[])
+    return ScenarioResult(**place, target=target, outcome=Outcome(outcome), repeats=repeats, runs=[])
 
 
-def test_it_gives_tau_benchs_figures():
-    rows = map(
-        json.loads, Path(os.environ["CUELINE_CORPUS"], "tau-bench/airline.jsonl").read_text("utf-8").splitlines()
-    )
+def test_it_gives_tau_benchs_figures(corpus):
+    rows = map(json.loads, (corpus / "tau-bench/airline.jsonl").read_text("utf-8").splitlines())
     passes = {}
     for row in rows:
         passes[row["task"]] = passes.get(row["task"], 0) + int(row["reward"])

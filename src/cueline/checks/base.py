@@ -4,7 +4,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from cueline.checks.values import no_text, searched_text
 from cueline.model.check import Check, Context
@@ -13,6 +13,9 @@ from cueline.support.calls import timed
 from cueline.support.faults import as_fault
 from cueline.support.plain import json_text
 from cueline.support.threads import call
+
+if TYPE_CHECKING:
+    from cueline.checks.registry import CheckType
 
 Body = Literal["items", "text", "json", "number", "none", "tool", "tools"]
 """`tool` is a tool's name or JSON; `tools` is several names or JSON."""
@@ -43,6 +46,8 @@ class BaseCheck(ABC):
     """Those of `parts` that must not match."""
     items: Sequence[Any] = ()
     """The values that it looks for."""
+    made_from: "tuple[CheckType, Sequence[Any]] | None" = None
+    """Its type and operands, if it was made by name, so that it can be written to a file again."""
     is_about_calls: ClassVar[bool] = False
     needs_first_state: ClassVar[bool] = False
     """Whether it compares with `Context.first_state`, which is observed only on demand."""

@@ -76,6 +76,7 @@ class CheckType:
         check = self.factory(*operands, **keywords)
         for _ in range(self.negations):
             check = Not(check)
+        check.made_from = self, operands
         return check
 
 

@@ -26,6 +26,7 @@ _COMMANDS = (
     "review",
     "init",
     "chat",
+    "pin",
     "demo",
     "schema",
 )

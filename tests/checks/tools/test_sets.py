@@ -144,4 +144,4 @@ def test_a_users_own_check_keeps_a_name_that_became_built_in(tmp_path, monkeypat
     (tmp_path / "cueline.toml").write_text('[checks]\nFunctionSet = "own_sets.py:same"\n')
     (tmp_path / "a.cue.md").write_text("## [USER]\nHi\n## [AGENT]\n### CHECK FunctionSet\nmine\n")
     monkeypatch.chdir(tmp_path)
-    assert cueline.run("a.cue.md", ScriptedTarget(["Hi"])).passed
+    assert cueline.run(cueline.load("a.cue.md"), ScriptedTarget(["Hi"])).passed
