@@ -42,10 +42,10 @@ def test_the_script_fails_as_the_run_did_until_the_agent_is_fixed(project, name,
     simulate(project, name, text)
     done = project.cueline("pin", "r.json", "--to", "found.cue.md", "--run", "2")
     assert (done.returncode, "warning" in done.stdout) == (0, False), done.stdout + done.stderr
-    assert "SIMULATE" not in project.read("found.cue.md")
+    assert "SIMULATE" not in (project.root / "found.cue.md").read_text()
     faulty = project.cueline("run", "found.cue.md", "--target", "app.py:faulty", "--json", "s.json")
     assert (faulty.returncode, "extra cancel" in faulty.stdout) == (1, True), faulty.stdout + faulty.stderr
-    turns = json.loads(project.read("s.json"))["scenarios"][0]["runs"][0]["turns"]
+    turns = json.loads((project.root / "s.json").read_text())["scenarios"][0]["runs"][0]["turns"]
     assert [check["name"] for check in turns[-1]["checks"]] == ["ContainsAll", "Not Empty", "FunctionSet"]
     assert project.cueline("run", "found.cue.md", "--target", "app.py:fixed").returncode == 0
 
@@ -60,6 +60,6 @@ def test_a_wrong_choice_is_refused_and_nothing_is_overwritten(project):
     ):
         done = project.cueline("pin", "r.json", *flags)
         assert (done.returncode, problem in done.stderr) == (2, True), done.stderr
-    assert project.read("a.cue.md") == MARKDOWN
+    assert (project.root / "a.cue.md").read_text() == MARKDOWN
     project.write("a.cue.md", MARKDOWN.replace("Be brief.", "Be\nbrief."))
     assert "has changed" in project.cueline("pin", "r.json", "--to", "b.cue.md").stderr

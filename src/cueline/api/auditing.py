@@ -8,6 +8,7 @@ from typing import Any
 
 from cueline.analysis.audit.auditor import Auditor, blank_audit, good_replies, why_exempt
 from cueline.analysis.audit.results import Audit, NotProbed, ScenarioAudit, Source
+from cueline.analysis.audit.simulations import with_long_turns
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
 from cueline.checks.base import as_check
@@ -102,7 +103,7 @@ async def _best_runs(
 ) -> dict[str, RunResult]:
     report = await Runner(project, settings, {"required": 1, "stop_early": True}).run(scenarios)
     # `strict` changes only a scenario's outcome and not its runs', so a scenario with a warning is still audited.
-    return {each.id: max(each.runs, key=_turns_passed) for each in report.scenarios if each.runs}
+    return {each.id: with_long_turns(max(each.runs, key=_turns_passed)) for each in report.scenarios if each.runs}
 
 
 def _turns_passed(run: RunResult) -> tuple[bool, int]:

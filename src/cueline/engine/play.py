@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from itertools import takewhile
 from time import perf_counter
+from typing import Any
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.values import shown
@@ -52,6 +53,7 @@ class Play:
         """What checks see. It is made again after each change to the conversation."""
         self._since: int | None = None
         """While the checks after a simulation run: the index of its first turn."""
+        self._first_state: Any = None
         self._begun = 0
         """How many parts of the script have begun."""
         self._skip: Skip | None = None
@@ -83,6 +85,7 @@ class Play:
             result.judging = tally
         shorten_questions(self.turns)
         result.simulating = self.simulating if self.simulating.calls else None
+        result.first_state = self._first_state
         result.warnings = tuple(self._warnings)
         result = redacted(result)
         if self._narrator:
@@ -124,7 +127,7 @@ class Play:
             await self._pause_or_skip(step)
         expects = (*self._plan.scenario.expects(), *self._settings.always)
         if any(isinstance(each.check, BaseCheck) and each.check.compares_states for each in expects):
-            self.conversation.first_state = await self._connection.first_state()
+            self._first_state = self.conversation.first_state = await self._connection.first_state()
 
         def next_turn(_: Input) -> TurnScript:
             self._begun += 1

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from msgspec import Struct
 
@@ -70,6 +70,11 @@ class TurnResult(Struct, kw_only=True, omit_defaults=True):
     outcome: Outcome
 
 
+def part_key(turn: TurnResult) -> int:
+    """For `groupby`: the turns of one simulation share a key, and every other turn has its own."""
+    return turn.line if turn.simulated else -id(turn)
+
+
 class Judging(Struct, omit_defaults=True):
     """What the judge did in one run. Its tokens are counted apart from the agent's."""
 
@@ -104,6 +109,8 @@ class RunResult(Struct, kw_only=True, omit_defaults=True):
     """The replies came from a recording, so this says nothing of today's agent."""
     judging: Judging | None = None
     simulating: Simulating | None = None
+    first_state: Any = None
+    """The state before the first turn, if a check needed it."""
     warnings: tuple[Problem, ...] = ()
     turns: list[TurnResult]
 

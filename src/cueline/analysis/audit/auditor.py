@@ -14,7 +14,7 @@ from cueline.analysis.audit.violations import violations
 from cueline.engine.plan import Plan
 from cueline.model.messages import Reply
 from cueline.model.results import RunResult
-from cueline.model.scenario import Ask, Expect, Location, Scenario, Skip
+from cueline.model.scenario import Ask, Expect, Location, Scenario, Simulate, Skip
 from cueline.model.verdict import Outcome, Verdict
 
 _Unclear = list[tuple[AuditedCheck, Verdict]]
@@ -41,11 +41,12 @@ def good_replies(scenario: Scenario, run: RunResult | None) -> list[Reply | None
     """For each turn, the passing reply of `run`. Without a run, the reply that is written in the file."""
     if run is not None:
         return [turn.reply if turn.outcome is Outcome.PASSED else None for turn in run.turns]
-    return [_written(step) for step in scenario.steps if isinstance(step, Ask)]
+    return [_written(step) for step in scenario.steps if isinstance(step, Ask | Simulate)]
 
 
-def _written(ask: Ask) -> Reply | None:
-    return Reply(ask.written.text) if ask.written is not None and ask.written.text.strip() else None
+def _written(step: Ask | Simulate) -> Reply | None:
+    text = step.written.text if isinstance(step, Ask) and step.written else ""
+    return Reply(text) if text.strip() else None
 
 
 def _agents(names: Sequence[str]) -> str:
@@ -62,7 +63,7 @@ class Auditor:
         self._run = run
         self._others = others
         self._tools = tools
-        self._evaluator = Evaluator(plan, tools)
+        self._evaluator = Evaluator(plan, tools, run and run.first_state)
         self._caught_early: list[tuple[int, Mutation]] = []
         """Mutations that were caught before the checks of later turns had all seen them."""
         self._good = good_replies(plan.scenario, run)

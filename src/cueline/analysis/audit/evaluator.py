@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from sys import maxsize
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cueline.analysis.audit.mutations import Mutation
+from cueline.analysis.audit.simulations import checks_of
 from cueline.checks.base import BaseCheck, as_check
 from cueline.checks.meaning import SemanticCondition
 from cueline.engine.evaluate import GuardedJudge, evaluate
@@ -44,16 +45,17 @@ class AuditedCheck:
 class Evaluator:
     """Keeps one conversation and rewinds it as little as it can, so callers should go through the turns in order."""
 
-    def __init__(self, plan: Plan, tools: frozenset[str] | None) -> None:
+    def __init__(self, plan: Plan, tools: frozenset[str] | None, first_state: Any = None) -> None:
         self.script = script_of(plan.scenario, plan.settings)
         self.checks = [
-            [AuditedCheck(at, expect, as_check(expect.check)) for expect in turn.expects]
+            [AuditedCheck(at, expect, as_check(expect.check)) for expect in checks_of(turn, has_model=bool(plan.user))]
             for at, turn in enumerate(self.script)
         ]
         self.judge_fault: str | None = None
         self._tools = tools
         self._as_written = plan.settings.history == "written"
         self._conversation = Conversation(as_written=self._as_written)
+        self._conversation.first_state = first_state
         # `undo` keeps the scripted messages before an input, so each turn adds those that follow it.
         self._conversation.add_messages(self.script[0].before if self.script else ())
         self._replies = Replies(())

@@ -8,6 +8,7 @@ from cueline.checks.activity.assertions import Activity, Assertion, InvokeRespon
 from cueline.checks.base import BaseCheck
 from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyOfChecks
+from cueline.checks.json.changes import StateChange
 from cueline.checks.json.structure import State
 from cueline.checks.logic import Not
 from cueline.checks.meaning import SemanticCondition, SemanticSimilar
@@ -15,9 +16,10 @@ from cueline.checks.text.regexes import Regex
 from cueline.checks.text.words import Empty
 from cueline.checks.tools.calls import FunctionCall, FunctionCalls
 from cueline.checks.tools.order import FunctionBefore, FunctionOrder
+from cueline.checks.tools.sets import FunctionSet
 
-_ON_TOOLS = (FunctionCall, FunctionCalls, FunctionOrder, FunctionBefore)
-_BESIDE_TEXT = (*_ON_TOOLS, State, InvokeResponse, Latency, FirstToken, Tokens, CompletionTokens)
+_ON_TOOLS = (FunctionCall, FunctionCalls, FunctionOrder, FunctionBefore, FunctionSet)
+_BESIDE_TEXT = (*_ON_TOOLS, State, StateChange, InvokeResponse, Latency, FirstToken, Tokens, CompletionTokens)
 _MAY_EXCLUDE = re.compile(r"\(\?<?[!=]|\[\^|\{")
 
 

@@ -13,15 +13,18 @@ from cueline.checks.activity.selection import Quantified
 from cueline.checks.base import BaseCheck
 from cueline.checks.budgets import CompletionTokens, FirstToken, Latency, Tokens
 from cueline.checks.groups import AllOfChecks, AnyOfChecks
+from cueline.checks.json.changes import StateChange
 from cueline.checks.json.structure import State
 from cueline.checks.logic import Not
 from cueline.checks.meaning import SemanticCondition
 from cueline.checks.text.length import MaxLength
 from cueline.checks.text.regexes import Regex
 from cueline.checks.tools.calls import ExpectedCall, FunctionCall, FunctionCalls
+from cueline.checks.tools.names import ANY_TOOL
 from cueline.checks.tools.order import FunctionBefore, FunctionOrder
+from cueline.checks.tools.sets import FunctionSet
 from cueline.checks.values import text_of
-from cueline.model.messages import Reply, Usage
+from cueline.model.messages import Reply, ToolCall, Usage
 
 _NOISE = "Aa 09 \u00e9\u4e2d\U0001f600 \t\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\n" * 200
 
@@ -55,9 +58,12 @@ def _against(check: BaseCheck, good: Reply) -> Iterator[Reply]:
                 yield from saying(examples.statement_for(denied), good)
         case FunctionBefore():
             yield replace(good, tool_calls=[examples.example_call(check.later)])
-        case State():
+        case FunctionSet():
+            names = (str(examples.example(each.rule)) for each in check.among if each.rule is not ANY_TOOL)
+            yield replace(good, tool_calls=[*(good.tool_calls or ()), ToolCall(next(names, "another_tool"))])
+        case State() | StateChange():
             yield from (replace(good, state=changed) for *_, changed in field_changes(good.state))
-            yield replace(good, state={})
+            yield from (replace(good, state=each) for each in ({}, {"another": 1}))
         case InvokeResponse():
             yield replace(good, response={"status": 500, "body": None})
         case Assertion() if check.claim.quantifier == "none":
@@ -77,7 +83,7 @@ def _meeting(check: BaseCheck, good: Reply) -> Iterator[Reply]:
             yield _calling([check.expected], good)
         case FunctionCalls():
             yield _calling(check.expected, good)
-        case FunctionOrder():
+        case FunctionOrder() | FunctionSet():
             yield _calling(check.steps, replace(good, tool_calls=()))
         case State():
             yield replace(good, state=examples.example(check))

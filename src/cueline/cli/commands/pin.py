@@ -43,7 +43,10 @@ def command(path: Path, file: Path, wanted: str | None, number: int | None, conf
                 "Run pin in the project that made these results."
             )
         pinned = Pinned(scenario, run)
-    create_file(file, redact(pinned.text))
+    try:
+        create_file(file, redact(pinned.text))
+    except OSError as error:
+        raise UsageError(f"cannot write {file}: {error.strerror}. Name a new file in a folder that exists.") from None
     screen = Screen(sys.stdout)
     screen.show(line(Span("warning: ", "yellow"), f"{each}.") for each in pinned.lost)
     screen.say(f"Saved run {run.number} of '{result.name}' ({run.outcome}) in {file}.")

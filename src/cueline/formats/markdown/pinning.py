@@ -8,7 +8,7 @@ from cueline.checks.base import as_check
 from cueline.formats.markdown.writer import Exchange, WrittenCheck, read_back, survives, write_scenario
 from cueline.formats.settings import read_entry_check
 from cueline.model.messages import Activity, Message
-from cueline.model.results import RunResult, TurnResult
+from cueline.model.results import RunResult, TurnResult, part_key
 from cueline.model.scenario import Ask, Expect, Scenario, Simulate
 from cueline.model.tools import CannedTool
 from cueline.support.errors import ScenarioError, UsageError
@@ -27,7 +27,7 @@ class Pinned:
         self._exchanges: list[Exchange] = []
         self._at_end: list[Expect] = list(scenario.settings.get("at_end", ()))
         parts = list(_parts(scenario))
-        played = [list(turns) for _, turns in groupby(run.turns, _part_key)]
+        played = [list(turns) for _, turns in groupby(run.turns, part_key)]
         if [step.location.line for step, _ in parts] != [turns[0].line for turns in played]:
             raise UsageError(
                 f"{scenario.source.file} has changed since this run. Run it again, and pin the new result."
@@ -105,10 +105,6 @@ def _parts(scenario: Scenario) -> Iterator[tuple[Ask | Simulate, list[Expect]]]:
         step, *rest = scenario.steps[start:end]
         if isinstance(step, Ask | Simulate):
             yield step, [each for each in rest if isinstance(each, Expect)]
-
-
-def _part_key(turn: TurnResult) -> int:
-    return turn.line if turn.simulated else -id(turn)
 
 
 def _rule_of(expect: Expect) -> list[Any] | None:
