@@ -61,7 +61,7 @@ def test_compare_takes_other_paths_for_the_same_scenario(project):
     same, worse = (project.cueline("compare", "old.json", f"{file}.json") for file in ("same", "worse"))
     assert (same.returncode, worse.returncode) == (0, 1), same.stdout + worse.stdout
     assert "edited" not in same.stdout + worse.stdout
-    assert "FunctionSet" in worse.stdout
+    assert "regressed" in worse.stdout
 
 
 def test_lint_knows_a_simulation(project):

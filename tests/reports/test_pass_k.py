@@ -43,7 +43,9 @@ def test_only_all_passes_show_as_100_percent():
 
 def test_every_report_has_it_with_the_simulated_turns():
     text = "## [SIMULATE]\nsay: Hi\nanswers: [{when: [Contains, Hi], say: Bye}]\nuntil: [Contains, Bye]\n"
-    report = cueline.run(cueline.parse(f"{text}### CHECK Contains\nabsent\n"), lambda prompt: prompt, runs=2)
+    report = cueline.run(
+        cueline.parse(f"{text}### CHECK Contains\nabsent\n"), lambda messages: messages[-1]["content"], runs=2
+    )
     assert json.loads(json_report.render(report))["pass_k"] == [0, 0]
     for module in (html, junit, transcript):
         for expected in ("pass^2 0%", "simulated: answer 1", "holds: the reply contains"):

@@ -13,7 +13,7 @@ from cueline.engine.repeats import passes_needed
 from cueline.judges.local.limits import limit
 from cueline.model.judge import Question
 from cueline.model.messages import Message
-from cueline.model.scenario import Ask, Breakpoint, Expect, Location, Say, Scenario, Skip, Step
+from cueline.model.scenario import Ask, Breakpoint, Expect, Location, Say, Scenario, Simulate, Skip, Step, is_check
 from cueline.model.settings import Settings
 from cueline.support.errors import Problem, UsageError
 from cueline.support.plain import json_text, plain
@@ -60,7 +60,9 @@ def _operand_warnings(scenario: Scenario, settings: Settings, tools: frozenset[s
 
 
 def _advice(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
+    simulations = [step for step in scenario.steps if isinstance(step, Simulate)]
     expects = [step for step in scenario.steps if isinstance(step, Expect)]
+    expects += [step.until for step in simulations if step.until]
     if expects and not scenario.smoke:
         yield from _unchecked_turns(scenario.steps)
         if all(_is_negative(as_check(expect.check)) for expect in expects):
@@ -76,8 +78,10 @@ def _advice(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
     yield from _met_by_earlier_replies(scenario.steps)
     yield from _placeholders(scenario)
     yield from _idle_pass_rate(scenario, settings)
+    for simulation in scenario.needing_model() if settings.user is None else ():
+        yield _at(simulation.location, "this simulation needs a model to play the user. Set 'user', or pass --user.")
     if settings.judge in ("local", "local:small"):
-        for expect in (*expects, *settings.always):
+        for expect in (*scenario.expects(), *settings.always):
             yield from _beyond_the_local_judge(as_check(expect.check), expect.location)
     for step in scenario.steps:
         if isinstance(step, Breakpoint):
@@ -89,7 +93,7 @@ def _advice(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
 def _met_by_earlier_replies(steps: Sequence[Step]) -> Iterator[Problem]:
     inputs = 0
     for step in steps:
-        inputs += isinstance(step, Ask)
+        inputs += isinstance(step, Ask | Simulate)
         if inputs < 2 or not isinstance(step, Expect) or not isinstance(step.check, Assertion) or step.check.scope:
             continue
         selector, quantifier = step.check.claim.selector, step.check.claim.quantifier
@@ -103,15 +107,15 @@ def _met_by_earlier_replies(steps: Sequence[Step]) -> Iterator[Problem]:
 
 
 def _unchecked_turns(steps: Sequence[Step]) -> Iterator[Problem]:
-    unchecked: list[Ask] = []
+    unchecked: list[Ask | Simulate] = []
     latest_is_unchecked = False
     for step in steps:
         if isinstance(step, Skip):
             # The run ends as skipped, so nothing passes unchecked.
             return
-        if isinstance(step, Ask):
-            unchecked.append(step)
-            latest_is_unchecked = True
+        if isinstance(step, Ask | Simulate):
+            latest_is_unchecked = not is_check(step)
+            unchecked += [step] * latest_is_unchecked
         elif isinstance(step, Expect):
             if isinstance(step.check, Assertion) and step.check.scope != "turn":
                 unchecked.clear()
@@ -159,6 +163,8 @@ def _placeholders(scenario: Scenario) -> Iterator[Problem]:
     for step in scenario.steps:
         if isinstance(step, Ask):
             texts.append((step.location, step.input))
+        elif isinstance(step, Simulate):
+            texts.append((step.location, [step.say, step.goal, step.facts, *(each.say for each in step.answers)]))
         elif isinstance(step, Say):
             texts.append((step.location, step.message))
         elif isinstance(step, Expect) and not (is_prohibition(check := as_check(step.check)) or check.uses_judge):

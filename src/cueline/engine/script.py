@@ -110,7 +110,10 @@ class TurnScript(Struct, frozen=True):
 
     def not_run(self) -> TurnResult:
         """The result of a turn whose input was never sent."""
-        return self.add_unchecked(self.started())
+        result = self.started()
+        if self.simulation:
+            result.checks = [*(self.result_of(each, _NOT_RUN) for each in self.each_turn), self.ending_of(_NOT_RUN)]
+        return self.add_unchecked(result, len(result.checks))
 
 
 def script_of(scenario: Scenario, settings: Settings) -> list[TurnScript]:

@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
 
 from cueline.model.messages import Message
-from cueline.model.results import RunKey, ScenarioResult, TurnResult
+from cueline.model.results import RunKey, ScenarioResult, TurnResult, part_key
 from cueline.support.errors import UsageError
 
 UNKNOWN_INPUT = Message("user", "")
 """Stands in where a results file does not give a turn's input."""
+_SIMULATED = Message("user", "[SIMULATE]")
 
 
 def pairs(
@@ -54,7 +58,10 @@ def edits(old: ScenarioResult, new: ScenarioResult) -> tuple[str, ...]:
 
 def _turns(result: ScenarioResult) -> list[TurnResult]:
     # A run lists the turns that it did not reach too, so any run shows the whole scenario.
-    return next((run.turns for run in result.runs if run.turns), [])
+    turns = next((run.turns for run in result.runs if run.turns), [])
+    # What a simulated user says differs from run to run. Its last turn has all the checks.
+    last = (list(part)[-1] for _, part in groupby(turns, part_key))
+    return [replace(turn, input=_SIMULATED) if turn.simulated else turn for turn in last]
 
 
 def _parts(turns: Sequence[TurnResult], whole: bool) -> dict[str, object]:
