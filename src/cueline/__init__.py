@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cueline import checks, judges, targets, testing
     from cueline.api.functions import assert_passes, assert_passes_async, run, run_async
     from cueline.api.loading import load, parse
+    from cueline.api.scoring import score, score_async
     from cueline.builder.chat import Chat, chat
     from cueline.builder.reliability import Reliability
     from cueline.builder.standalone import (
@@ -56,6 +57,8 @@ __all__ = [
     "parse",
     "run",
     "run_async",
+    "score",
+    "score_async",
     "targets",
     "testing",
 ]
@@ -64,6 +67,7 @@ _SUBMODULES = ("checks", "judges", "targets", "testing")
 _HOMES = {
     "api.functions": ("assert_passes", "assert_passes_async", "run", "run_async"),
     "api.loading": ("load", "parse"),
+    "api.scoring": ("score", "score_async"),
     "builder.chat": ("Chat", "chat"),
     "builder.reliability": ("Reliability",),
     "builder.standalone": (

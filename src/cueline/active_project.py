@@ -13,3 +13,8 @@ find_default: Callable[[], Any] = lambda: None  # noqa: E731
 def current() -> Any:
     """The project of this thread or task, or `None` if there is none."""
     return variable.get() or find_default()
+
+
+def has_end_checks() -> bool:
+    """Whether the config has `at_end`, so that a scenario needs no check of its own."""
+    return bool((project := current()) and project.settings.get("at_end"))

@@ -169,6 +169,9 @@ class SettingFields:
         shapes_run=False, in_files="no", flag="--label TEXT", page="reports.md#when-and-from-what")
     always: tuple["Expect", ...] = _setting(
         (), "Checks for every turn. They do not count as a scenario's own check.", kind="checks", merge="add")
+    at_end: tuple["Expect", ...] = _setting(
+        (), "Checks for each whole conversation, as one long turn. They count as a scenario's own.",
+        kind="checks", merge="add", in_files="no", page="logs.md#checks-on-the-whole-conversation")
 # fmt: on
 
 

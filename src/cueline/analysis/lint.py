@@ -54,7 +54,7 @@ def lint(scenarios: Sequence[Scenario], configured: Mapping[str, Any]) -> Findin
 
 
 def _operand_warnings(scenario: Scenario, settings: Settings, tools: frozenset[str] | None = None) -> Iterator[Problem]:
-    for step in (*scenario.expects(), *settings.always):
+    for step in (*scenario.expects(), *settings.shared_checks):
         for warning in operand_warnings(as_check(step.check), tools):
             yield _at(step.location, f"{step.name}: {warning}")
 
@@ -63,8 +63,9 @@ def _advice(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
     simulations = [step for step in scenario.steps if isinstance(step, Simulate)]
     expects = [step for step in scenario.steps if isinstance(step, Expect)]
     expects += [step.until for step in simulations if step.until]
+    expects += settings.at_end
     if expects and not scenario.smoke:
-        yield from _unchecked_turns(scenario.steps)
+        yield from () if settings.at_end else _unchecked_turns(scenario.steps)
         if all(_is_negative(as_check(expect.check)) for expect in expects):
             yield _at(
                 scenario.source,
@@ -81,7 +82,7 @@ def _advice(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
     for simulation in scenario.needing_model() if settings.user is None else ():
         yield _at(simulation.location, "this simulation needs a model to play the user. Set 'user', or pass --user.")
     if settings.judge in ("local", "local:small"):
-        for expect in (*scenario.expects(), *settings.always):
+        for expect in (*scenario.expects(), *settings.shared_checks):
             yield from _beyond_the_local_judge(as_check(expect.check), expect.location)
     for step in scenario.steps:
         if isinstance(step, Breakpoint):

@@ -84,7 +84,9 @@ async def _audit_all(
 async def _target_tools(plan: Plan, run: RunResult) -> frozenset[str] | None:
     """The names of the target's tools, if a prohibition needs them and they can be known without another run."""
     checks = (
-        as_check(step.check) for step in (*plan.scenario.steps, *plan.settings.always) if isinstance(step, Expect)
+        as_check(step.check)
+        for step in (*plan.scenario.steps, *plan.settings.shared_checks)
+        if isinstance(step, Expect)
     )
     if not any(part.forbidden and part.check.is_about_calls for check in checks for part in check.all_parts):
         return None

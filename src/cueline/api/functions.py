@@ -19,6 +19,7 @@ from cueline.project.config import Project, project_for_python
 from cueline.reports.findings import distinct_warnings, went_wrong
 from cueline.reports.terminal.failures import explain
 from cueline.reports.transcript import Transcript
+from cueline.running_test import RunningTest
 from cueline.support.errors import CheckFailed, NotChecked
 from cueline.support.plain import json_text, plain
 
@@ -47,11 +48,16 @@ async def run_with(
     runner = Runner(project, project.valid_settings(flags), *layers)
     entries = [_with_lasting_id(scenario, runner) for scenario in scenarios]
     report = await runner.run(entries, narrator=None if log is None else Transcript(log))
+    return hand_over(report, lambda at: runner.settings_for(entries[at]).strict, test)
+
+
+def hand_over(report: Report, is_strict: Callable[[int], bool], test: RunningTest) -> Report:
+    """Add a report to the results of a pytest test, or else show its warnings. `is_strict` gets a result's index."""
     if test.file:
         test.results += report.scenarios
-        if failures := [pair for pair in zip(entries, report.scenarios, strict=True) if went_wrong(pair[1])]:
-            strict = any(runner.settings_for(scenario).strict for scenario, _ in failures)
-            return unchecked.must_be_read(report, failures[0][1], test, strict=strict)
+        if failures := [at for at, result in enumerate(report.scenarios) if went_wrong(result)]:
+            strict = any(map(is_strict, failures))
+            return unchecked.must_be_read(report, report.scenarios[failures[0]], test, strict=strict)
     else:
         show_warnings(distinct_warnings(report.scenarios))
     return report

@@ -18,10 +18,10 @@ from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
 from cueline.engine.storage.journal import Journal
 from cueline.model.conversation import Conversation
-from cueline.model.labels import NO_LABELS
+from cueline.model.labels import NO_LABELS, Labels
 from cueline.model.narration import Narrator, narrate
 from cueline.model.results import Origin, Report, ScenarioResult, Simulating
-from cueline.model.scenario import Scenario, Simulate
+from cueline.model.scenario import Location, Scenario, Simulate
 from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.model.verdict import Outcome
@@ -89,9 +89,9 @@ class Runner:
         else:
             setup = self._usual_setup = self._usual_setup or self._setup(self.settings_for(scenario))
         settings, connect, name, judge = setup
-        if (result := result_without_playing(scenario, name)) is not None:
+        if (result := result_without_playing(scenario, name, settings)) is not None:
             return result
-        labels = NO_LABELS if settings.labels is None else self._once(labels_from, settings.labels)
+        labels = self._labels(settings)
         recording = recording_file_for(scenario, settings, self.project, name, variant)
         simulates = settings.user is not None and any(isinstance(step, Simulate) for step in scenario.steps)
         user = partial(self._user_model, settings) if simulates else None
@@ -106,6 +106,10 @@ class Runner:
             user=user,
             labels=labels,
         )
+
+    def _labels(self, settings: Settings) -> Labels:
+        labels: Labels = NO_LABELS if settings.labels is None else self._once(labels_from, settings.labels)
+        return labels
 
     def _user_model(self, settings: Settings, tally: Simulating) -> UserModel:
         async def speak(step: Simulate, conversation: Conversation) -> Utterance:
@@ -169,10 +173,22 @@ class Runner:
             await self._open_user(plan)
         for plan in plans:
             # If labels may answer everything, the judge is opened by the first question that they do not answer.
-            if any(needs_judge(each.check, plan.labels) for each in (*plan.scenario.expects(), *plan.settings.always)):
+            if any(
+                needs_judge(each.check, plan.labels)
+                for each in (*plan.scenario.expects(), *plan.settings.shared_checks)
+            ):
                 await self._pool.open(self._judge(plan.settings))
         # Importing a target may have loaded a .env file, over variables that were set already.
         protect_environment()
+
+    async def plan_without_target(self, settings: Settings, name: str) -> Plan:
+        """A plan with no steps yet, for replies that are known. The judge opens now if a shared check needs it."""
+        self._origin = origin_of(self.project, *self._overrides)
+        _, connect, _, judge = self._setup(settings)
+        labels = self._labels(settings)
+        if any(needs_judge(each.check, labels) for each in settings.shared_checks):
+            await self._pool.open(self._judge(settings))
+        return Plan(Scenario("", "", (), Location("", 1)), settings, connect, name, judge, labels=labels)
 
     async def release(self, named: object) -> None:
         """Close the target or judge made from an object that is about to be torn down."""
@@ -232,6 +248,10 @@ class Runner:
 
     def _report(self, entries: Sequence[Entry], started: float) -> Report:
         results = [result or self._interrupted(entry) for entry, result in zip(entries, self._results, strict=True)]
+        return self.report_of(results, started)
+
+    def report_of(self, results: Sequence[ScenarioResult], started: float) -> Report:
+        """The report of work that began when `perf_counter` gave `started`."""
         return Report.of(results, perf_counter() - started, self.project.prices, **self._origin)
 
     def _interrupted(self, entry: Entry) -> ScenarioResult:

@@ -250,7 +250,7 @@ class Chat:
         layers = (self._settings, self._config.valid_settings(settings, here))
         # A builder from a module or a fixture was made before the test's config was known.
         config = self._config if self._made_in is running_test.current else project_for_python()
-        scenario = self._scenario()
+        scenario = self._scenario(has_end_checks=any(layer.get("at_end") for layer in (config.settings, *layers)))
 
         async def play() -> T:
             __tracebackhide__ = True
@@ -258,12 +258,12 @@ class Chat:
 
         return unchecked.until_awaited(play, here)
 
-    def _scenario(self) -> Scenario:
+    def _scenario(self, *, has_end_checks: bool) -> Scenario:
         if not any(section.prompts for section in self._sections):
             raise ValueError("there is no prompt. Call with_prompt first.")
         if self._sections[-1].expects and not self._sections[-1].prompts:
             raise ValueError("the checks after the last then() have no prompt to apply to. Call with_prompt.")
-        if not any(section.has_check for section in self._sections):
+        if not has_end_checks and not any(section.has_check for section in self._sections):
             raise ValueError("there is no check, so any reply would pass. Add one, such as should_contain.")
         steps: list[Step] = [self._instruction] if self._instruction else []
         steps += [step for section in self._sections for step in section.steps()]

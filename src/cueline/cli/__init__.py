@@ -17,6 +17,7 @@ from cueline.support.secrets import redact
 
 _COMMANDS = (
     "run",
+    "score",
     "lint",
     "audit",
     "report",

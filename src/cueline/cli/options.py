@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 
 import click
 
+from cueline.model.results import Report
 from cueline.project.config import Project, find_project
-from cueline.reports.files import FORMATS, JUNIT_STYLES
+from cueline.reports.files import FORMATS, JUNIT_STYLES, on_github
+from cueline.reports.terminal.screen import Screen
 from cueline.reports.text import defused, visible
 from cueline.setting_fields import SETTINGS, Setting
 
@@ -22,6 +24,10 @@ config_option = click.option(
     metavar="FILE",
     type=click.Path(path_type=Path),
     help="Read settings from this file, not from the nearest cueline.toml or pyproject.toml.",
+)
+
+messages_option = click.option(
+    "--messages", metavar="EXPRESSION", help="Where a row has its messages, in JMESPath, such as request.messages."
 )
 
 
@@ -71,6 +77,15 @@ def report_options(command: F) -> F:
     for name, format in reversed(FORMATS.items()):
         command = click.option(f"--{name}", metavar="FILE", type=FILE, help=format.help)(command)
     return command
+
+
+def annotate_on_github(report: Report, project: Project, screen: Screen) -> None:
+    """In GitHub Actions, marks the lines that went wrong, and adds to the job's summary."""
+    if report.scenarios and on_github():
+        from cueline.reports import github
+
+        screen.verbatim(github.annotations(report, project.root))
+        screen.show(github.append_summary(report))
 
 
 def exit_code_after(unwritten: Iterable[str], exit_code: int) -> int:

@@ -35,7 +35,7 @@ def _warnings(plan: Plan, result: ScenarioResult, expression: str) -> Iterator[P
         f"no response in this whole run had what 'tool_calls' ({expression}) looks for, so this check could not "
         "have seen a call. Check the key's spelling, or add a scenario in which the agent calls a tool."
     )
-    expects = (*plan.scenario.expects(), *plan.settings.always)
+    expects = (*plan.scenario.expects(), *plan.settings.shared_checks)
     forbidding = [each for each in expects if isinstance(each.check, BaseCheck) and each.check.forbids_calls]
     for expect, checked in results_of(forbidding, result.runs):
         if checked.outcome is Outcome.PASSED:

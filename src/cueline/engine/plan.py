@@ -63,10 +63,10 @@ def result_of(
     )
 
 
-def result_without_playing(scenario: Scenario, target_name: str) -> ScenarioResult | None:
+def result_without_playing(scenario: Scenario, target_name: str, settings: Settings) -> ScenarioResult | None:
     """The result of a scenario that needs no target, if it is one."""
     if scenario.skip is not None:
         return result_of(scenario, target_name, Outcome.SKIPPED, scenario.skip)
-    if (reason := scenario.why_untestable()) is not None:
+    if (reason := scenario.why_untestable(has_end_checks=bool(settings.at_end))) is not None:
         return result_of(scenario, target_name, Outcome.ERROR, reason)
     return None

@@ -52,11 +52,14 @@ class Play:
         self._context: Context | None = None
         """What checks see. It is made again after each change to the conversation."""
         self._since: int | None = None
-        """While the checks after a simulation run: the index of its first turn."""
+        """While checks see several turns as one: the index of the first."""
         self._first_state: Any = None
         self._begun = 0
         """How many parts of the script have begun."""
         self._skip: Skip | None = None
+        self._is_whole = True
+        """Whether each simulation so far came to an end of its own."""
+        self._left_at_end = list(plan.settings.at_end)
         self._warnings: dict[Problem, None] = {}
 
     async def run(self, number: int) -> RunResult:
@@ -71,10 +74,14 @@ class Play:
                 async with AsyncExitStack() as stack:
                     await self.open(stack, [message for turn in script for message in turn.before])
                     await self._follow(script)
+                    if self._left_at_end and self._begun == len(script):
+                        await self._check_at_end(script[-1])
         except BaseException as error:
             fault = as_fault(error)
             result.outcome, result.reason, result.traceback = Outcome.ERROR, fault.message, fault.traceback
         self.turns += [turn.not_run() for turn in script[self._begun :]]
+        if self._left_at_end and self.turns:
+            self.turns[-1].checks += script[-1].unchecked(self._left_at_end)
         if self._skip and result.outcome is Outcome.PASSED:
             result.outcome = Outcome.SKIPPED
         result.outcome = worst([result.outcome, *(turn.outcome for turn in self.turns)])
@@ -125,7 +132,7 @@ class Play:
     async def _follow(self, script: list[TurnScript]) -> None:
         for step in script[0].opening:
             await self._pause_or_skip(step)
-        expects = (*self._plan.scenario.expects(), *self._settings.always)
+        expects = (*self._plan.scenario.expects(), *self._settings.shared_checks)
         if any(isinstance(each.check, BaseCheck) and each.check.compares_states for each in expects):
             self._first_state = self.conversation.first_state = await self._connection.first_state()
 
@@ -177,12 +184,25 @@ class Play:
         self._add(result, script.ending_of(ending), questions)
         others, own = len(result.checks), result.outcome
         # After an error, or with an unsure judge, the conversation is not the one that the checks are about.
-        if ending.outcome in (Outcome.PASSED, Outcome.FAILED) and len(self.conversation.turns) > since:
+        has_ended = ending.outcome in (Outcome.PASSED, Outcome.FAILED)
+        self._is_whole &= has_ended
+        if has_ended and len(self.conversation.turns) > since:
             self._since, self._context = since, None
             await self._check(script, result)
             self._since, self._context = None, None
         script.add_unchecked(result, others)
         result.outcome = worst([own, result.outcome, *(check.outcome for check in result.checks)])
+
+    async def _check_at_end(self, script: TurnScript) -> None:
+        """Adds the checks of `at_end` to the last turn, unless a part of the conversation is missing."""
+        if self._skip or not self._is_whole or any(turn.error is not None for turn in self.turns):
+            return
+        result, self._since, self._context = self.turns[-1], 0, None
+        while self._left_at_end:
+            checked = script.result_of(self._left_at_end[0], await self._expect(self._left_at_end[0]))
+            del self._left_at_end[0]
+            self._add(result, checked, self._judge.asked)
+            result.outcome = worst([result.outcome, checked.outcome])
 
     def _add(self, result: TurnResult, checked: CheckResult, questions: Sequence[Asked]) -> None:
         checked.questions = tuple(questions)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import ceil
 
 from cueline.engine.plan import Plan, result_of
-from cueline.engine.warnings import add_warnings, excused_always
+from cueline.engine.warnings import add_warnings, excused_shared_checks
 from cueline.model.results import Repeats, RunResult, ScenarioResult
 from cueline.model.settings import Settings
 from cueline.model.verdict import Outcome, worst
@@ -56,7 +56,7 @@ def conclude(plan: Plan, runs: Sequence[RunResult]) -> ScenarioResult:
             outcome, reason = Outcome.SKIPPED, f"known failure: {xfail}"
     result = result_of(plan.scenario, plan.target_name, outcome, reason, ordered)
     warnings = [warning for run in ordered for warning in run.warnings]
-    add_warnings(result, [*warnings, *excused_always(result, settings.always)], strict=settings.strict)
+    add_warnings(result, [*warnings, *excused_shared_checks(result, settings)], strict=settings.strict)
     if settings.runs > 1:
         passed = sum(run.outcome is Outcome.PASSED for run in runs)
         interval = wilson(passed, len(runs))

@@ -105,8 +105,12 @@ class TurnScript(Struct, frozen=True):
     def add_unchecked(self, result: TurnResult, others: int = 0) -> TurnResult:
         """Lists the checks that did not run in the result too. It starts with `others` that are not from `steps`."""
         if (done := len(result.checks) - others) < len(self.steps):
-            result.checks += [self.result_of(expect, _NOT_RUN) for expect in self.expects[done:]]
+            result.checks += self.unchecked(self.expects[done:])
         return result
+
+    def unchecked(self, expects: Sequence[Expect]) -> list[CheckResult]:
+        """The entries for checks that did not run."""
+        return [self.result_of(expect, _NOT_RUN) for expect in expects]
 
     def not_run(self) -> TurnResult:
         """The result of a turn whose input was never sent."""

@@ -1,9 +1,10 @@
 """Adds warnings to a scenario's result, and applies the setting `strict`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from cueline.model.results import CheckResult, RunResult, ScenarioResult
 from cueline.model.scenario import Expect
+from cueline.model.settings import Settings
 from cueline.model.verdict import Outcome
 from cueline.support.errors import Problem
 
@@ -21,16 +22,17 @@ def add_warnings(result: ScenarioResult, warnings: Iterable[Problem], *, strict:
         result.reason = "it has a warning, and 'strict' is set"
 
 
-def excused_always(result: ScenarioResult, always: Sequence[Expect]) -> Iterator[Problem]:
-    """A warning for each check of `always` that failed in a scenario which `xfail` or a pass rate lets through."""
-    if not always or result.outcome not in (Outcome.PASSED, Outcome.SKIPPED):
+def excused_shared_checks(result: ScenarioResult, settings: Settings) -> Iterator[Problem]:
+    """A warning for each check of `always` or `at_end` whose failure `xfail` or a pass rate lets through."""
+    if not settings.shared_checks or result.outcome not in (Outcome.PASSED, Outcome.SKIPPED):
         return
     excuse = "the pass rate" if result.outcome is Outcome.PASSED else "'xfail'"
     failed = (run for run in result.runs if run.outcome is Outcome.FAILED)
-    for expect, check in results_of(always, failed):
+    for expect, check in results_of(settings.shared_checks, failed):
         if check.outcome is Outcome.FAILED:
+            key = "always" if expect in settings.always else "at_end"
             message = (
-                f"{expect.name}: this check of 'always' failed in '{result.name}', and {excuse} excused it: "
+                f"{expect.name}: this check of '{key}' failed in '{result.name}', and {excuse} excused it: "
                 f"{check.reason}. Fix the agent, or move the check to the scenarios that it must hold for."
             )
             yield Problem(expect.location.file, expect.location.line, message)

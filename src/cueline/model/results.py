@@ -107,6 +107,10 @@ class RunResult(Struct, kw_only=True, omit_defaults=True):
     duration: float = 0.0
     replayed: bool = False
     """The replies came from a recording, so this says nothing of today's agent."""
+    logged: bool = False
+    """The conversation came from a log."""
+    checks: tuple[CheckResult, ...] = ()
+    """If the turns of a passed conversation were left out: each check that held, once."""
     judging: Judging | None = None
     simulating: Simulating | None = None
     first_state: Any = None

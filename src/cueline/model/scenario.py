@@ -144,13 +144,13 @@ class Scenario:
                     yield step
             has_reply = has_reply or isinstance(step, Ask | Simulate)
 
-    def why_untestable(self) -> str | None:
-        """Set if playing this scenario would prove nothing."""
+    def why_untestable(self, *, has_end_checks: bool = False) -> str | None:
+        """Set if playing this scenario would prove nothing. The checks of `at_end` count as its own."""
         if self.skip is not None:
             return None
         if not any(isinstance(step, Ask | Simulate) for step in self.steps):
             return "this scenario sends nothing to the agent. Add a message and a check on the reply."
-        if not self.smoke and not any(map(is_check, self.steps)):
+        if not self.smoke and not has_end_checks and not any(map(is_check, self.steps)):
             return "this scenario has no check. Add one, or set 'smoke: true' if any reply will do."
         return None
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self, get_args
 import msgspec
 
 from cueline.model.messages import Message, Role
+from cueline.model.scenario import Expect
 from cueline.setting_fields import SETTINGS, SettingFields
 from cueline.support.errors import UsageError, suggestion
 from cueline.support.plain import plain
@@ -23,6 +24,11 @@ class Settings(SettingFields):
     """The value of every setting for one scenario."""
 
     __slots__ = ()
+
+    @property
+    def shared_checks(self) -> tuple[Expect, ...]:
+        """The checks that every scenario gets: those of `always` and of `at_end`."""
+        return (*self.always, *self.at_end)
 
     @classmethod
     def from_layers(cls, *layers: Mapping[str, Any]) -> Self:

@@ -151,11 +151,11 @@ def _nearest(explicit: Path | None, starts: Sequence[Path], fallback: Path) -> P
 
 
 def lost_always(folder: Path, project: Project) -> Path | None:
-    """Another config that covers this folder and has `always`. Its checks would not run, which is an error."""
+    """Another config for this folder that has `always` or `at_end`. Those would not run, which is an error."""
     for written in () if project.chosen else configs_from(folder):
         if written.file.parent in project.root.parents:
             break
-        if written.file != project.root / project.name and written.table.get("always"):
+        if written.file != project.root / project.name and any(map(written.table.get, ("always", "at_end"))):
             return written.file
     return None
 

@@ -88,7 +88,8 @@ def _configured(scenarios: list[Scenario], project: Project, lost: Path | None) 
     if lost and scenarios:
         message = (
             f"the checks under 'always' in {name_in_project(lost, project.root)} would not run, since that config is "
-            "not in force. Run its folder by itself, name a config with --config, or keep one config."
+            "not in force, nor would any under 'at_end'. "
+            "Run its folder by itself, name a config with --config, or keep one config."
         )
         raise ScenarioError(Problem(scenarios[0].source.file, 1, message))
     if problems := [problem for scenario in scenarios for problem in unconfigured_names(scenario, project)]:

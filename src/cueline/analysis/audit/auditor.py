@@ -75,7 +75,7 @@ class Auditor:
         for at in turns:
             await self._try_good_reply(at)
         # A scenario with no check is an error when it is run, so it passes with no agent at all.
-        if (untestable := self._plan.scenario.why_untestable()) is None:
+        if (untestable := self._plan.scenario.why_untestable(has_end_checks=bool(self._plan.settings.at_end))) is None:
             await self._break_all_turns()
         self._later = LaterChecks(self._evaluator, self._good)
         for at in turns:
@@ -98,6 +98,9 @@ class Auditor:
             why = f"no reply is written. {_GIVE_REPLIES}" if self._run is None else self._why_no_reply(self._run, at)
             self._not_probed(ask.location, "this turn", why)
         for audited in self._evaluator.checks[at]:
+            if audited.at_end and None in self._good:
+                self._not_probed(audited.expect.location, audited.expect.name, "it needs a reply in every turn")
+                continue
             beyond_text = traits.needs_more_than_text(audited.check)
             if self._run is not None and good is not None:
                 audited.trusted = (

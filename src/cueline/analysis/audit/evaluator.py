@@ -36,6 +36,8 @@ class AuditedCheck:
     turn: int
     expect: Expect
     check: BaseCheck
+    at_end: bool = False
+    """It sees all the turns as one."""
     trusted: bool = False
     """It passes the good reply. If it does not, a failure on a mutated reply shows nothing."""
     can_fail: bool = False
@@ -51,6 +53,9 @@ class Evaluator:
             [AuditedCheck(at, expect, as_check(expect.check)) for expect in checks_of(turn, has_model=bool(plan.user))]
             for at, turn in enumerate(self.script)
         ]
+        if self.checks:
+            last = len(self.checks) - 1
+            self.checks[last] += [AuditedCheck(last, each, as_check(each.check), True) for each in plan.settings.at_end]
         self.judge_fault: str | None = None
         self._tools = tools
         self._as_written = plan.settings.history == "written"
@@ -67,7 +72,7 @@ class Evaluator:
 
     async def verdict(self, audited: AuditedCheck, replies: Replies) -> Verdict:
         """The check's verdict in a conversation with these replies. The judge is never asked the same thing twice."""
-        context = self.context(audited.turn, replies)
+        context = self.context(audited.turn, replies, since=0 if audited.at_end else None)
         if not isinstance(audited.check, SemanticCondition):
             return await evaluate(audited.check, context)
         # Once one criterion fails, the judge need not be asked about the others.
@@ -78,7 +83,7 @@ class Evaluator:
                 break
         return all_of(verdicts)
 
-    def context(self, last: int, replies: Replies) -> Context:
+    def context(self, last: int, replies: Replies, *, since: int | None = None) -> Context:
         """What the checks of the turn `last` see in a conversation with these replies."""
         conversation, before, numbers = self._conversation, self._replies, self._history_before_turn
         kept = last + 1 if replies.base is before.base else 0
@@ -96,7 +101,7 @@ class Evaluator:
                 conversation.add_messages(self.script[at + 1].before)
             answer = "" if self._as_written and turn.ask.written else repr(as_history(reply))
             numbers.append(self._history_numbers.setdefault((numbers[-1], answer), len(self._history_numbers)))
-        return conversation.context(self._ask, self._tools)
+        return conversation.context(self._ask, self._tools, since=since)
 
     async def _ask(self, question: Question) -> Verdict:
         key = (self._history_before_turn[-2], question_key(replace(question, history=question.history[-1:])))

@@ -16,7 +16,7 @@ class LaterChecks:
         self._groups: dict[int, list[AuditedCheck]] = {}
         self._first_turns: dict[int, int | None] = {}
         for each in (each for turn in evaluator.checks for each in turn):
-            if each.trusted and traits.may_look_back(each.check):
+            if each.trusted and (each.at_end or traits.may_look_back(each.check)):
                 self._groups.setdefault(id(each.check), []).append(each)
 
     def drop_those_that_failed(self) -> None:

@@ -8,12 +8,12 @@ import click
 
 from cueline.api.runner import Runner
 from cueline.cli.garbage_collection import making_lasting_objects
-from cueline.cli.options import exit_code_after, given_settings, report_options, setting_options
+from cueline.cli.options import annotate_on_github, exit_code_after, given_settings, report_options, setting_options
 from cueline.cli.selection import file_warnings, notes, open_suite, selection_options, why_empty
 from cueline.engine.storage.journal import Journal
 from cueline.model.results import Report
 from cueline.project.shards import take_shard
-from cueline.reports.files import on_github, report_files, write_reports
+from cueline.reports.files import report_files, write_reports
 from cueline.reports.terminal.progress import Progress
 from cueline.reports.terminal.report import report_lines
 from cueline.reports.terminal.screen import Screen
@@ -73,11 +73,7 @@ def command(shard: str | None, resume: Path | None, verbose: bool, **flags: Any)
     exit_code = exit_code_after(unwritten, report.exit_code)
     if runner.journal:
         _close(runner.journal, report, screen, reported=not unwritten)
-    if report.scenarios and on_github():
-        from cueline.reports import github
-
-        screen.verbatim(github.annotations(report, project.root))
-        screen.show(github.append_summary(report))
+    annotate_on_github(report, project, screen)
     if not report.scenarios and part and suite.files:
         raise UsageError(f"nothing to run: shard {part.index}/{part.count} has no scenario. Use fewer shards.")
     if not report.scenarios:

@@ -79,6 +79,8 @@ def _checks_key(plan: Plan) -> str:
         [[each.name, each.detail] for each in (*turn.expects, *turn.each_turn)]
         for turn in script_of(plan.scenario, plan.settings)
     ]
+    if plan.settings.at_end:
+        checks.append([[each.name, each.detail] for each in plan.settings.at_end])
     return sha256(redact(json_text(checks)).encode()).hexdigest()[:32]
 
 

@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
+from cueline.active_project import has_end_checks
 from cueline.checks.placeholders import fill_text
 from cueline.formats.markdown.lines import Line, scan, text_of
 from cueline.formats.markdown.statements import Draft, read_drafts
@@ -180,7 +181,7 @@ def _scenario(
         warnings=(*source.warnings, *draft.warnings),
     )
     # If the only check is invalid, do not also report that there is no check.
-    if len(source.problems) == known and (reason := scenario.why_untestable()):
+    if len(source.problems) == known and (reason := scenario.why_untestable(has_end_checks=has_end_checks())):
         source.error(draft.line, reason)
     # A heading that was read as text is the likely cause of whatever else is wrong.
     if len(source.problems) > known:

@@ -20,6 +20,8 @@ _BAR_WIDTH = 20
 class Progress:
     """Appears at `start`, not on entry, since a model's download draws a bar of its own before that."""
 
+    _TOTAL = "/{:,}"
+
     def __init__(self, screen: Screen, total: int) -> None:
         self._screen = screen
         self._total = total
@@ -53,17 +55,34 @@ class Progress:
 
     def _draw(self) -> "Text":
         done = self._counts.total()
-        bar = "=" * (_BAR_WIDTH * done // max(self._total, 1))
+        bar = "=" * (_BAR_WIDTH * done // self._total if self._total else 0)
         elapsed = monotonic() - self._started
-        position = f" {done:,}/{self._total:,}  {_duration_text(elapsed)}{self._time_left(elapsed)}  "
+        total = self._TOTAL.format(self._total) if self._total else ""
+        position = f" {done:,}{total}  {_duration_text(elapsed)}{self._time_left(elapsed)}  "
         return self._screen.coloured(line(Span(f"[{bar:<{_BAR_WIDTH}}]", "cyan"), position, *tally(self._counts)))
 
     def _time_left(self, elapsed: float) -> str:
         # Skipped scenarios finish at once, so they are left out of the estimate.
         waiting = self._total - self._counts.total()
-        if not self._played or not waiting or elapsed < 1:
+        if not self._played or waiting <= 0 or elapsed < 1:
             return ""
         return f", about {_duration_text(max(elapsed / self._played * waiting, 1))} left"
+
+
+class RowProgress(Progress):
+    """For logs, whose number of rows is estimated from the share of their bytes that has been read."""
+
+    _TOTAL = " of about {:,}"
+
+    def __init__(self, screen: Screen, size: int) -> None:
+        super().__init__(screen, 0)
+        self._size = size
+
+    def count_row(self, outcome: Outcome, bytes_read: int) -> None:
+        """Adds a checked row to the line."""
+        self._counts[outcome] += 1
+        self._played += 1
+        self._total = max(self._played, self._played * self._size // bytes_read) if bytes_read else 0
 
 
 def _duration_text(seconds: float) -> str:

@@ -8,6 +8,7 @@ from cueline.model.verdict import Outcome
 from cueline.reports.findings import distinct_warnings
 from cueline.reports.lines import OUTCOME_STYLES, Line, Span, line, plain_text
 from cueline.reports.pass_k import pass_k_lines
+from cueline.reports.terminal.check_counts import check_count_lines
 from cueline.reports.text import counted
 from cueline.reports.usage import cost_lines, usage_lines
 
@@ -86,6 +87,7 @@ def user_text(tallies: Sequence[Simulating]) -> str:
 
 def closing_lines(report: Report) -> Iterator[Line]:
     """The notices, the usage and the cost, and last the totals."""
+    yield from check_count_lines(report)
     for part in (replay_lines, ending_lines, pass_k_lines, usage_lines, judge_lines, user_lines, cost_lines):
         yield from part(report)
     yield totals_line(report)

@@ -1,0 +1,1 @@
+"""Reads conversations that already took place, and Google ADK's eval sets."""
