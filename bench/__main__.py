@@ -84,6 +84,29 @@ def replay(harness: Harness, rounds: int) -> None:
     _row(suite, _shown(cost), f"{suite.scenarios * suite.turns / cost.seconds:,.0f}")
 
 
+def scoring(harness: Harness, rounds: int) -> None:
+    suite = Suite(2500, turns=4)
+    folder, log = str(harness.folder / "recordings"), suite.log_in(harness.folder)
+    harness.play(lambda suite: cueline(suite, "--record", folder), suite)
+    replayed, scored = medians(
+        rounds,
+        lambda: harness.play(lambda suite: cueline(suite, "--replay", folder), suite, live=False),
+        lambda: harness.score(log, suite.scenarios),
+    )
+    share = scored.seconds / replayed.seconds
+    _head("Conversations × turns", "Replay", "Score", "Share of replay", "Target")
+    _row(suite, _shown(replayed), _shown(scored), f"{share:.2f}", _target(share, 0.5, ".2f"))
+
+
+def large_logs(harness: Harness, _rounds: int) -> None:
+    """One round, since it is long."""
+    _head("Conversations × turns", "`score --no-passed-text --json`", "Target")
+    for count in (10_000, 100_000):
+        suite = Suite(count, turns=10)
+        cost = harness.score(suite.log_in(harness.folder), count, "--no-passed-text", "--json", "results.json")
+        _row(suite, _shown(cost), _target(cost.megabytes, 500, "d", " MB") if count == 100_000 else "")
+
+
 def at_scale(harness: Harness, _rounds: int) -> None:
     """One round, since each is long."""
     harness.verify(cueline)
@@ -137,6 +160,8 @@ _PARTS = {
     "pytest": under_pytest,
     "unused": when_unused,
     "replay": replay,
+    "score": scoring,
+    "logs": large_logs,
     "scale": at_scale,
     "simulation": simulated,
     "growth": with_size,

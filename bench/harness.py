@@ -85,6 +85,13 @@ class Harness:
                 sys.exit(f"{' '.join(arguments)} on {suite}: '{name}' is {seen[name]}, not {count}.")
         return cost
 
+    def score(self, folder: Path, conversations: int, *flags: str) -> Cost:
+        """Scores the log in the folder. Each of its three checks must have seen every conversation."""
+        cost, output = self.python(["-m", "cueline", "score", "log.jsonl", *flags], folder)
+        if output.count(f"broken by 0 of {conversations:,} conversations") != 3:
+            sys.exit(f"not every conversation of {folder.name} was checked:\n{output[-2000:]}")
+        return cost
+
     def verify(self, program: Program) -> None:
         """Plants a wrong reply for each of the three checks. This also fills the bytecode caches."""
         first, second, third = (workload.order(scenario, 1) for scenario in range(3))

@@ -1,5 +1,6 @@
 """Writes the workload as scenario files."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,21 @@ class Suite:
             self._write_table(root)
         else:
             self._write_files(root)
+        return root
+
+    def log_in(self, parent: Path) -> Path:
+        """The same conversations as a log, with three checks of the same kinds in the config."""
+        (root := parent / f"{self.scenarios}x{self.turns}-log").mkdir(exist_ok=True)
+        checks = [["Contains", "order A-"], ["Regex", workload.PATTERN], ["Not Contains", workload.FORBIDDEN]]
+        (root / "cueline.toml").write_text(f"always = {json.dumps(checks)}\n")
+        with (root / "log.jsonl").open("w") as file:
+            for scenario in range(self.scenarios):
+                messages = [
+                    {"role": role, "content": said(workload.order(scenario, turn))}
+                    for turn in range(self.turns)
+                    for role, said in (("user", workload.prompt), ("assistant", workload.reply))
+                ]
+                file.write(json.dumps({"id": f"refund-{scenario}", "messages": messages}) + "\n")
         return root
 
     def _write_files(self, root: Path) -> None:

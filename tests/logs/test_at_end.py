@@ -81,7 +81,7 @@ def test_its_verdicts_are_recorded_and_replayed():
         asked.append(question.reply)
         return Verdict("failed", "it does not")
 
-    cueline.run(cueline.parse(CHECKED), echo, judge=judge, record="kept", **settings)
+    assert not cueline.run(cueline.parse(CHECKED), echo, judge=judge, record="kept", **settings)
     replayed = cueline.run(cueline.parse(CHECKED), echo, replay="kept", **settings)
     assert (asked, last_check(replayed).outcome) == (["one\ntwo"], "failed")
 

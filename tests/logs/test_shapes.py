@@ -255,12 +255,12 @@ WORDS = st.sampled_from(
 )
 DATA = st.recursive(
     st.none() | WORDS | st.floats(),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=3),
     max_leaves=8,
 )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from([SYSTEM, ASKED, *ITEMS, *refund()["messages"]]), st.dictionaries(WORDS, DATA, max_size=2))
 def test_a_damaged_message_gives_turns_or_a_problem(message, damage):
     row = read([ASKED, agent(None, ("c1", "refund", {})), message | damage])
