@@ -18,9 +18,12 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+from cueline.support.abandoning import never_finalize
 from cueline.support.threads import DaemonExecutor
 
 T = TypeVar("T")
+
+_SECONDS_TO_UNWIND = 0.5
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:
@@ -61,8 +64,11 @@ def _run(coroutine: Coroutine[Any, Any, T], context: contextvars.Context) -> T:
 
 def _run_to_its_end(coroutine: Coroutine[Any, Any, None], context: contextvars.Context) -> None:
     if not _in_use.acquire(blocking=False):
-        with asyncio.Runner(loop_factory=_new_loop) as runner:
+        runner = asyncio.Runner(loop_factory=_new_loop)
+        try:
             return _run_past_exits(runner, coroutine, context)
+        finally:
+            _close(runner.get_loop())
     try:
         with _woken_by_signals(_runner.get_loop()):
             return _run_past_exits(_runner, coroutine, context)
@@ -135,9 +141,24 @@ def _run_on_other_thread(coroutine: Coroutine[Any, Any, T], context: contextvars
         raise
 
 
+def _close(loop: asyncio.AbstractEventLoop) -> None:
+    """Unlike `Runner.close`, this does not wait for ever for a task that ignores its cancellation."""
+    # An abandoned generator cannot be closed, and its timeout has been reported already.
+    loop.set_exception_handler(lambda _, fault: None if "asyncgen" in fault else loop.default_exception_handler(fault))
+    try:
+        if tasks := asyncio.all_tasks(loop):
+            for task in tasks:
+                task.cancel()
+            loop.run_until_complete(asyncio.wait(tasks, timeout=_SECONDS_TO_UNWIND))
+        loop.run_until_complete(asyncio.wait([loop.create_task(loop.shutdown_asyncgens())], timeout=_SECONDS_TO_UNWIND))
+    finally:
+        for task in asyncio.all_tasks(loop):
+            never_finalize(task)
+        loop.close()
+
+
 @atexit.register
-def _close() -> None:
-    # Not `Runner.close`, which would wait for ever for a target that ignores its cancellation.
+def _close_shared_loop() -> None:
     if _in_use.acquire(blocking=False):
-        with suppress(RuntimeError):
-            _runner.get_loop().close()
+        with suppress(RuntimeError, SystemExit):
+            _close(_runner.get_loop())

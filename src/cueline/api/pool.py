@@ -12,6 +12,9 @@ from cueline.support.errors import UsageError
 from cueline.support.faults import as_fault
 from cueline.support.secrets import redact
 
+_SECONDS_TO_STOP_OPENING = 10.0
+"""Code that opens something may ignore its cancellation."""
+
 
 class _Holder:
     """A task that opens one thing and later closes it, since some libraries insist that one task does both."""
@@ -33,10 +36,10 @@ class _Holder:
             self.ready.set()
 
     async def close(self) -> None:
-        if not self.ready.is_set():
+        if opening := not self.ready.is_set():
             self._task.cancel()
         self._released.set()
-        await asyncio.wait([self._task])
+        await asyncio.wait([self._task], timeout=_SECONDS_TO_STOP_OPENING if opening else None)
 
 
 class Pool:

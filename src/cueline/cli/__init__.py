@@ -1,19 +1,16 @@
 """The `cueline` command. Each subcommand is the `command` of its module in `commands`, imported when it is used."""
 
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
-from threading import current_thread, main_thread
-from types import FrameType
 from typing import Any
 
 import click
 
+from cueline.cli.encoding import restart_in_utf8_mode
 from cueline.cli.garbage_collection import making_lasting_objects
 from cueline.reports.text import defused, visible
 from cueline.support.errors import ScenarioError, UsageError
 from cueline.support.secrets import redact
+from cueline.support.signals import terminated_as_by_ctrl_c
 
 _COMMANDS = (
     "run",
@@ -33,26 +30,11 @@ _COMMANDS = (
 )
 
 
-@contextmanager
-def _terminated_as_by_ctrl_c() -> Iterator[None]:
-    """Treat SIGTERM, which `timeout` and `docker stop` send, as Ctrl-C, so that finished results are kept."""
-
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        # During a run the handler is asyncio's, which lets the tasks clean up.
-        handler = signal.getsignal(signal.SIGINT)
-        (handler if callable(handler) else signal.default_int_handler)(number, frame)
-
-    if current_thread() is not main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-
-
 class _Cueline(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        restart_in_utf8_mode()
+        return super().__call__(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -65,7 +47,7 @@ class _Cueline(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _terminated_as_by_ctrl_c():
+            with terminated_as_by_ctrl_c():
                 return super().invoke(ctx)
         except (UsageError, ScenarioError) as error:
             click.echo(defused(f"Error: {visible(redact(str(error)))}"), err=True)

@@ -1,6 +1,6 @@
 """How a subcommand is told which scenarios to read, and what it says about those that it left out."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,11 +9,13 @@ import click
 
 from cueline.cli.options import config_option, open_project
 from cueline.project.config import Project
+from cueline.project.discovery import is_scenario
 from cueline.project.selectors import Selectors
 from cueline.project.suite import Suite, collect
 from cueline.reports.lines import Line, Span, line
 from cueline.reports.terminal.report import problem_lines
 from cueline.reports.text import counted
+from cueline.support.disk import is_file
 from cueline.support.errors import Problem
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -39,6 +41,12 @@ def open_suite(flags: Mapping[str, Any]) -> tuple[Project, Suite]:
     project = open_project(selectors.paths, flags["config_file"])
     filters = {name: flags[name] for name in ("keyword", "tags", "exclude_tags")}
     return project, collect(selectors.paths, project, selectors=selectors, **filters)
+
+
+def scenario_sources(flags: Mapping[str, Any], outputs: Iterable[Path | None]) -> Iterator[Path]:
+    """The `sources` for `report_files`, before the suite is read: what was named, and outputs that hold scenarios."""
+    yield from (Path(argument.partition("::")[0]) for argument in flags["paths"])
+    yield from (path for path in outputs if path and is_file(path) and is_scenario(str(path)))
 
 
 def file_warnings(suite: Suite) -> Iterator[Problem]:

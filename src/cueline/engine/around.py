@@ -17,7 +17,7 @@ from typing import Any
 from cueline.model.messages import Reply, ToolCall
 from cueline.model.plain_reply import plain_reply
 from cueline.model.target import Hooks, Run, Target
-from cueline.support.calls import timed
+from cueline.support.calls import abandonable, timed
 from cueline.support.errors import TargetError
 from cueline.support.plain import plain_part
 from cueline.support.threads import call, in_thread
@@ -35,10 +35,12 @@ async def enter_around(around: Callable[[Run], Any], run: Run, stack: AsyncExitS
         around = asynccontextmanager(around)
     async with timed("'around'"):
         manager = await call(around, run)
-        if not isinstance(manager, AbstractAsyncContextManager):
-            if not isinstance(manager, AbstractContextManager):
-                raise TargetError("'around' must give a context manager. Put a yield between set-up and teardown.")
+        if isinstance(manager, AbstractAsyncContextManager):
+            manager = _abandonable(manager)
+        elif isinstance(manager, AbstractContextManager):
             manager = _on_the_runs_thread(manager)
+        else:
+            raise TargetError("'around' must give a context manager. Put a yield between set-up and teardown.")
         yielded = await manager.__aenter__()
         stack.push_async_callback(_tear_down, manager)
     return yielded
@@ -49,7 +51,7 @@ async def open_target(yielded: object, stack: AsyncExitStack) -> Target:
     target = as_target(yielded)
     if isinstance(target, AbstractAsyncContextManager):
         async with timed("the target"):
-            await stack.enter_async_context(target)
+            await abandonable(stack.enter_async_context(target))
     return target
 
 
@@ -57,6 +59,12 @@ async def _tear_down(manager: AbstractAsyncContextManager[Any]) -> None:
     # It is told of no exception, so that it can neither swallow one nor skip the lines after its yield.
     async with timed("the teardown of 'around'"):
         await manager.__aexit__(None, None, None)
+
+
+@asynccontextmanager
+async def _abandonable(manager: AbstractAsyncContextManager[Any]) -> AsyncIterator[Any]:
+    yield await abandonable(manager.__aenter__())
+    await abandonable(manager.__aexit__(None, None, None))
 
 
 @asynccontextmanager

@@ -13,7 +13,7 @@ from cueline.model.messages import Input, Message, Reply
 from cueline.model.plain_reply import plain_reply
 from cueline.model.target import Capabilities, Hooks, Listener, Run, Session, capabilities_of, with_session
 from cueline.model.tools import CannedFunctions
-from cueline.support.calls import metered, timed
+from cueline.support.calls import abandonable, metered, timed
 from cueline.support.errors import TargetError
 
 
@@ -87,7 +87,7 @@ class LiveConnection:
             self._session = manager.enter_result  # Nothing to wait for or to close, so it needs no timer.
         else:
             async with timed("the target"):
-                self._session = await stack.enter_async_context(manager)
+                self._session = await abandonable(stack.enter_async_context(manager))
         self.capabilities = with_session(capabilities, self._session)
         require_tools_taken(self._hooks)
 

@@ -95,6 +95,7 @@ class _Schedule:
         self._slots = shared_slots.get() or asyncio.Semaphore(jobs)
         self._tasks: dict[asyncio.Task[RunResult], _Progress] = {}
         self._done: asyncio.Queue[asyncio.Task[RunResult]] = asyncio.Queue()
+        self._stopping = False
         self._on_result = on_result
         self._narrator = narrator
         self._live_narrator = narrator if jobs == 1 or self._unstarted == 1 else None
@@ -140,7 +141,14 @@ class _Schedule:
         # An agent that itself runs scenarios would wait for the slot that it holds.
         shared_slots.set(None)
         call_limits.set(CallLimits(self._slots, plan.settings.timeout, plan.settings.retries))
-        return await run_once(plan, number, self._live_narrator)
+        try:
+            return await run_once(plan, number, self._live_narrator)
+        except asyncio.CancelledError:
+            if self._stopping:
+                raise
+            # Such as by a timer of a call that was abandoned. It must not end the other runs.
+            reason = "the run was cancelled by the code under test. Do not cancel the task that calls it."
+            return RunResult(number=number, outcome=Outcome.ERROR, reason=reason, turns=[])
 
     def _take(self, task: "asyncio.Task[RunResult]") -> None:
         progress = self._tasks.pop(task)
@@ -166,6 +174,7 @@ class _Schedule:
 
     async def stop(self) -> None:
         """Keep what has finished, and give up the rest."""
+        self._stopping = True
         for task in [task for task in self._tasks if task.done() and not task.cancelled() and not task.exception()]:
             self._take(task)
         for task in self._tasks:

@@ -38,7 +38,7 @@ def discover(paths: Iterable[str | os.PathLike[str]]) -> Found:
             taken.setdefault(os.path.realpath(path), str(path))
             continue
         for file, real in _candidates(path):
-            if _is_scenario(file):
+            if is_scenario(file):
                 taken.setdefault(real, file)
             else:
                 passed_over.add(real)
@@ -76,7 +76,10 @@ def _holds_packages(folder: Path) -> bool:
     return folder.name == "node_modules" or any(exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
 
 
-def _is_scenario(path: str) -> bool:
+def is_scenario(path: str) -> bool:
+    """Whether a search of its folder would take this file for a scenario."""
+    if not path.lower().endswith(_SUFFIXES):
+        return False
     stem, _, suffix = path.lower().rpartition(".")
     if stem.endswith(".cue"):
         return True

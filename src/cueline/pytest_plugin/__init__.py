@@ -146,10 +146,10 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
     reports = (report for group in terminalreporter.stats.values() for report in group)
-    if replayed := sum(getattr(report, "cueline_replayed", 0) for report in reports):
+    if replayed := [target for report in reports for target in getattr(report, "cueline_replayed", ())]:
         from cueline.reports.terminal.summary import replay_notice
 
-        terminalreporter.write_line(f"cueline: {replay_notice(replayed)}", yellow=True)
+        terminalreporter.write_line(f"cueline: {replay_notice(len(replayed), replayed)}", yellow=True)
 
 
 def _configured(config: pytest.Config, setting: str) -> Any:

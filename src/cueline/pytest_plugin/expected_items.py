@@ -25,9 +25,9 @@ class ExpectedItems(msgspec.Struct):
             return expected
         for item in session.items:
             if SCENARIO in item.stash:
-                result = item_runner_of(session.config).unplayed(
-                    item, Outcome.ERROR, "pytest stopped before it finished"
-                )
-                result.interrupted = True
+                runner = item_runner_of(session.config)
+                if (result := runner.unreported.get(item)) is None:
+                    result = runner.unplayed(item, Outcome.ERROR, "pytest stopped before it finished")
+                    result.interrupted = True
                 expected.unplayed[item.nodeid] = result
         return expected

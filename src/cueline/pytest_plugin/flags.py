@@ -56,6 +56,16 @@ def has_expected_items(config: pytest.Config) -> bool:
     return config.pluginmanager.has_plugin(PLAYER) or SHARD in config.stash
 
 
+def report_on_sigterm(config: pytest.Config) -> None:
+    """Makes SIGTERM end this session as Ctrl-C does, with a report of what finished."""
+    from contextlib import ExitStack
+
+    from cueline.support.signals import terminated_as_by_ctrl_c
+
+    config.add_cleanup((stack := ExitStack()).close)
+    stack.enter_context(terminated_as_by_ctrl_c())
+
+
 def given_settings(config: pytest.Config) -> dict[str, Any]:
     """The settings that were given as `--cueline-` options, not yet validated."""
     given = {name: value for name in SETTING_FLAGS if (value := flag(config, name)) is not None}

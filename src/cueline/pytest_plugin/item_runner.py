@@ -14,7 +14,7 @@ from cueline.model.verdict import Outcome
 from cueline.project.config import find_project
 from cueline.project.specs import name_of
 from cueline.project.suite import is_selected
-from cueline.pytest_plugin.flags import PLAYER, SETTINGS, config_file, flag
+from cueline.pytest_plugin.flags import PLAYER, SETTINGS, config_file, flag, report_on_sigterm
 from cueline.pytest_plugin.internals import crash_of, fixtures_of, loop_fixture, variant_of
 from cueline.pytest_plugin.lookahead import OverlapGroup
 from cueline.pytest_plugin.results import SCENARIO, attach
@@ -54,6 +54,10 @@ class ItemRunner:
         # In a debugger, a pause would count toward the other scenarios' timeouts.
         alone = any(config.getoption(name, False) for name in ("usepdb", "trace", "forked"))
         self._looks_ahead = not alone and not hasattr(config, "workerinput")
+        self.unreported: dict[pytest.Item, ScenarioResult] = {}
+        """After an interruption, the results of the items that had finished early."""
+        if not hasattr(config, "workerinput"):
+            report_on_sigterm(config)
 
     def configured(self, setting: str) -> Any:
         """A setting's value from the flags, or else from the config."""
@@ -151,6 +155,10 @@ class ItemRunner:
         self._group.discard(item)
         if nextitem not in self._group:
             self._end_group()
+
+    def pytest_keyboard_interrupt(self) -> None:
+        for scheduler in self._schedulers.values():
+            self.unreported |= {item: _with_variant(each, item) for item, each in scheduler.finished().items()}
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._serial_fixtures:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from cueline.pytest_plugin.flags import ITEMS_CHANNEL, REPORT_FLAGS, SETTINGS, flag, has_expected_items
+from cueline.pytest_plugin.flags import ITEMS_CHANNEL, REPORT_FLAGS, SETTINGS, flag, has_expected_items, report_on_sigterm
 
 if TYPE_CHECKING:
     from cueline.model.results import Report
@@ -30,11 +30,22 @@ class ReportWriter:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._paths = _report_files(config)
+        self._paths: dict[str, Path] = {}
+        self._interrupted = False
         self._reports: list[pytest.TestReport | pytest.CollectReport] = []
         self._sent_items: bytes | None = None
         self._started = perf_counter()
         self._started_at = datetime.now(UTC)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        # Not earlier, since `pytest --help` must leave the files as they are.
+        self._paths = _report_files(self._config)
+        if self._paths:
+            report_on_sigterm(self._config)
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._interrupted = True
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if hasattr(report, "cueline_results") or report.when == _CRASH:
@@ -50,7 +61,9 @@ class ReportWriter:
     def _keep_items(self, sent: bytes) -> None:
         self._sent_items = self._sent_items or sent
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        # First, since xdist waits here for its workers, and SIGKILL may soon follow a SIGTERM.
         if not (self._paths or self._reports or self._sent_items or has_expected_items(self._config)):
             return
         from msgspec.json import decode
@@ -61,9 +74,10 @@ class ReportWriter:
         expected = decode(self._sent_items, type=ExpectedItems) if self._sent_items else ExpectedItems.of(session)
         project = self._project()
         if self._paths:
-            for problem in write_reports(
-                self._report(project, expected), self._paths, flag(self._config, "junit_style")
-            ):
+            report = self._report(project, expected)
+            if report.passed and self._stopped_early(session):
+                report = _with_unfinished_entry(report)
+            for problem in write_reports(report, self._paths, flag(self._config, "junit_style")):
                 print(f"\ncueline: {problem}", file=sys.stderr)
                 session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         if on_github() and (report := self._report(project, expected, expected_failures=False)).scenarios:
@@ -74,6 +88,12 @@ class ReportWriter:
             # A command must start its line, and pytest's line of dots is still open.
             screen.verbatim(["", *github.annotations(report, project.root)])
             screen.show(github.append_summary(report))
+
+    def _stopped_early(self, session: pytest.Session) -> bool:
+        """If so, Python tests may be missing from the report, since their scenarios are known only once they run."""
+        broke = session.exitstatus in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
+        crashed = any(each.when == _CRASH for each in self._reports)
+        return self._interrupted or broke or crashed or bool(session.shouldfail or session.shouldstop)
 
     def _project(self) -> "Project":
         from cueline.project.config import Project
@@ -128,6 +148,16 @@ class ReportWriter:
         report = Report.of(results, perf_counter() - self._started, project.prices, **origin)
         report.shard = expected.shard
         return report
+
+
+def _with_unfinished_entry(report: "Report") -> "Report":
+    from msgspec.structs import replace
+
+    from cueline.reports.unfinished import unfinished_report
+
+    entry = replace(unfinished_report().scenarios[0], reason="unfinished: pytest stopped before all tests had run")
+    results = [*report.scenarios, entry]
+    return replace(report, scenarios=results, summary=report.of(results).summary)
 
 
 def _report_files(config: pytest.Config) -> dict[str, Path]:

@@ -17,7 +17,7 @@ AnyReport = pytest.TestReport | pytest.CollectReport
 
 def attach(report: AnyReport, *results: ScenarioResult) -> None:
     """Puts results on a report as JSON text, together with their warnings."""
-    replayed = sum(result.replayed for result in results)
+    replayed = [result.target for result in results if result.replayed]
     vars(report).update(cueline_results=msgspec.json.encode(results).decode(), cueline_replayed=replayed)
     attach_warnings(report, [warning for result in results for warning in result.warnings])
 

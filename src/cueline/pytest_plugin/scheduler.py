@@ -55,6 +55,10 @@ class Scheduler:
             if (plan := self._plans.pop(item, None)) and self._output:
                 self._output.release(plan)
 
+    def finished(self) -> dict[pytest.Item, ScenarioResult]:
+        """The results of the items that were started early, and that pytest has not reached yet."""
+        return dict(self._results)
+
     def cancel(self) -> list[pytest.Item]:
         """Cancels the unfinished items and returns them. Finished results are kept."""
         if self._batches or self._waiters:

@@ -1,6 +1,6 @@
 """The table of report files, from which the command makes its flags, and how they are written.
 
-The pytest plugin imports this to try the paths before any test runs, so it imports next to nothing.
+Every command imports this for its flags, so it imports next to nothing.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cueline.support.disk import real_path, replace_file
+from cueline.support.disk import exists, real_path, replace_file
 from cueline.support.errors import UsageError
 
 if TYPE_CHECKING:
@@ -49,12 +49,15 @@ def on_github() -> bool:
 def report_files(
     flags: Mapping[str, Any], sources: Iterable[Path] = (), which: str = "is a scenario file", *, prefix: str = "--"
 ) -> dict[str, Path]:
-    """The file for each format among `flags`. Call this before the run, so that a typo does not lose its results.
+    """The file for each format among `flags`. Each says "unfinished" from now on, until it is written.
+
+    Call this before anything that can fail or take long. Then a typo loses no results, and an earlier run's file is
+    never taken for this one's, however the process ends.
 
     `sources` are the files that the command reads, and `which` says why one of them cannot be written over.
     """
     named = {name: Path(flags[name]) for name in FORMATS if flags.get(name) is not None}
-    sources = list(sources) if named else []
+    sources = [each for each in sources if exists(each)] if named else []
     for name, path in named.items():
         try:
             obstacle = _obstacle(path)
@@ -69,7 +72,13 @@ def report_files(
     if len(set(map(os.path.realpath, named.values()))) < len(named):
         raise UsageError("two reports cannot share a file. Give each its own.")
     # Absolute, since an agent may change the working folder.
-    return {name: path.absolute() for name, path in named.items()}
+    paths = {name: path.absolute() for name, path in named.items()}
+    if lasting := {name: path for name, path in paths.items() if not (_is_stream(path) or _is_redirected(path))}:
+        from cueline.reports.unfinished import unfinished_report
+
+        # A problem removes the old file, and is reported if it is still there when the real report is written.
+        write_reports(unfinished_report(), lasting)
+    return paths
 
 
 def write_reports(report: Report, paths: Mapping[str, Path], junit_style: str | None = None) -> list[str]:
@@ -117,3 +126,14 @@ def _obstacle(path: Path) -> str | None:
 def _is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/null, must be written to and never replaced."""
     return path.is_fifo() or path.is_char_device()
+
+
+def _is_redirected(path: Path) -> bool:
+    """Whether it is a file that the caller opened, such as /dev/stdout. Once replaced, it could not be found again."""
+    if real_path(path.parent) == real_path("/dev/fd"):
+        return True
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return True
+    return False

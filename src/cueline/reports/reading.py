@@ -11,6 +11,7 @@ import msgspec
 from cueline.analysis.compare.pairs import UNKNOWN_INPUT
 from cueline.model.results import FORMAT, Report
 from cueline.model.verdict import Outcome, worst
+from cueline.reports.unfinished import is_unfinished
 from cueline.support.disk import is_folder
 from cueline.support.errors import UsageError
 
@@ -31,6 +32,9 @@ def read_report(path: str | Path) -> Report:
         raise _unreadable(path, str(error)) from None
     if report.started is not None and not _is_time(report.started):
         raise _unreadable(path, f"'started' is {report.started!r}, not a time such as 2026-03-01T02:30:00.125Z")
+    if is_unfinished(report):
+        why = "they are unfinished, since the command that writes them is still running or stopped early"
+        raise _unreadable(path, why, "Wait for it, or run it again.")
     counted = Report.of(report.scenarios)
     return msgspec.structs.replace(report, summary=counted.summary, pass_k=counted.pass_k)
 

@@ -6,13 +6,16 @@ terminal, so one project's output can hold another's key.
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Container, Mapping
+from contextlib import suppress
 from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 import msgspec
+
+from cueline.support.spellings import Spellings
 
 T = TypeVar("T")
 
@@ -29,37 +32,33 @@ _SECRET_IN_REQUEST = re.compile(r"auth(?!or(?!i[sz]))|signature|^(sig|code)$", r
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 _PARAMETER = re.compile(r"[?&]([^?&=#\s]+)=([^&#\s]+)")
 
-_secrets: dict[str, bytes] = {}
-"""Each secret, longest first, with its spelling inside JSON."""
-_variables = 0
-"""How many the environment had when it was last read."""
+_secrets: dict[str, Spellings] = {}
+"""Each secret, longest first."""
+# `os.environ` decodes each entry on each access. Comparing the dict behind it is about a hundred times faster.
+_environment: Mapping[Any, Any] = getattr(os.environ, "_data", os.environ)
+_environment_read: dict[Any, Any] = {}
+"""A copy of it from when it was last read."""
 _adding = Lock()
 
 
 def protect(value: str | None) -> None:
-    """Mask this value from now on. A value of under eight characters is ignored."""
+    """Mask this value from now on, however it is escaped. A value of under eight characters is ignored."""
     global _secrets
     value = (value or "").strip()
+    if not value.isascii():
+        # Under `LC_ALL=C`, Python reads each byte of a variable's other letters as a surrogate.
+        with suppress(UnicodeError):
+            value = value.encode("utf-8", "surrogateescape").decode()
     if len(value) < _SHORTEST or value in _secrets:
         return
     if "\n" in value:
         # Such as a private key, whose line ends are spelt in many ways.
         for line in value.split("\n"):
             protect(line)
-    elif value.isprintable():
-        # As it is, in a URL, in JSON that is quoted as text, and in an exception that shows its repr.
-        escaped = msgspec.json.encode(value)[1:-1].decode()
-        spellings = (
-            value,
-            quote(value),
-            quote(value, safe=""),
-            escaped,
-            escaped.replace("/", "\\/"),
-            repr(value)[1:-1],
-        )
-        with _adding:
-            known = _secrets | {each: msgspec.json.encode(each)[1:-1] for each in spellings}
-            _secrets = dict(sorted(known.items(), key=lambda entry: -len(entry[0])))
+        return
+    with _adding:
+        known = _secrets | {value: Spellings(value)}
+        _secrets = dict(sorted(known.items(), key=lambda entry: -len(entry[0])))
 
 
 def is_secret_name(name: str) -> bool:
@@ -69,15 +68,20 @@ def is_secret_name(name: str) -> bool:
 
 def protect_environment() -> None:
     """Mask the secrets in the environment variables."""
-    global _variables
-    environment = os.environ.copy()
-    for name, value in environment.items():
+    _protect_variables_since({})
+
+
+def _protect_variables_since(earlier: Mapping[Any, Any]) -> None:
+    global _environment_read
+    now = dict(_environment)
+    for entry in now.items() - earlier.items():
+        name, value = map(os.fsdecode, entry)
         if is_secret_name(name):
             protect(value)
         elif "://" in value:
             protect_url(value)
     # Set last, so that another thread does not mask with half of the secrets.
-    _variables = len(environment)
+    _environment_read = now
 
 
 def protect_url(url: str) -> None:
@@ -92,7 +96,9 @@ def protect_url(url: str) -> None:
 def protect_headers(headers: Mapping[str, Any]) -> None:
     """Mask the secrets in HTTP headers."""
     for name, value in headers.items():
-        if isinstance(value, str) and _is_secret_in_request(name) and not _is_template(value):
+        if _is_number(value):
+            protect_settings(value, secret=_is_secret_in_request(name))
+        elif isinstance(value, str) and _is_secret_in_request(name) and not _is_template(value):
             protect(value)
             # A server echoes the token without its "Bearer", and a cookie without its name.
             protect(value.rpartition(" ")[2])
@@ -111,6 +117,8 @@ def protect_settings(data: Any, *, secret: bool = False) -> None:
     elif isinstance(data, list | tuple):
         for before, item in zip(("", *data), data, strict=False):
             protect_settings(item, secret=secret or (_is_secret_flag(before) and "=" not in before))
+    elif secret and _is_number(data):
+        protect(str(data).removesuffix(".0"))
     elif isinstance(data, str):
         if "://" in data:
             protect_url(data)
@@ -136,39 +144,51 @@ def _is_template(text: str) -> bool:
     return "{{" in text or "${" in text
 
 
-def _known() -> dict[str, bytes]:
-    # An agent may load a .env file at any time.
-    if len(os.environ) != _variables:
-        protect_environment()
-    return _secrets
+def _known() -> Collection[Spellings]:
+    # An agent may load a .env file, or replace a token, at any time.
+    if _environment != _environment_read:
+        _protect_variables_since(_environment_read)
+    return _secrets.values()
 
 
 def redact(text: str) -> str:
     """The text with each secret masked. Call it before shortening a text, since half a key is not recognised."""
-    for secret in _known():
-        text = text.replace(secret, MASK)
+    return _masked_text(text, _known())
+
+
+def _masked_text(text: str, secrets: Collection[Spellings]) -> str:
+    for secret in secrets:
+        if secret.word in text:
+            text = secret.pattern.sub(MASK, text)
     return text
 
 
 def redacted_part(text: str, start: int, end: int) -> str:
     """`text[start:end]`, widened to take in any secret that it would cut, and masked."""
     for secret in _known():
-        if (before := text.find(secret, max(start - len(secret) + 1, 0), start + len(secret) - 1)) >= 0:
-            start = before
-        if (after := text.find(secret, max(end - len(secret) + 1, 0), end + len(secret) - 1)) >= 0:
-            end = after + len(secret)
+        for found in secret.pattern.finditer(text) if secret.word in text else ():
+            start = found.start() if found.start() < start < found.end() else start
+            end = found.end() if found.start() < end < found.end() else end
     return redact(text[start:end])
 
 
 def redacted(value: T) -> T:
-    """A result, or any other struct, with each secret masked."""
-    if not _known():
+    """A result, or any other struct, with each secret masked. It is the same object if it holds none."""
+    if not (secrets := _known()):
         return value
     encoded = msgspec.json.encode(value)
-    if not any(spelling in encoded for spelling in _secrets.values()):
+    found = [each for each in secrets if each.word_bytes in encoded and each.pattern.search(encoded.decode())]
+    if not found:
         return value
     kind: type = type(value)
-    return msgspec.convert(_masked(msgspec.json.decode(encoded), _own_words(kind)), type(value))
+    data = msgspec.json.decode(encoded)
+    if (masked := _masked(data, found, _own_words(kind))) == data:
+        return value
+    try:
+        return msgspec.convert(masked, type(value))
+    except msgspec.ValidationError:
+        # One of our own figures, such as a count of tokens, happens to equal a secret.
+        return msgspec.convert(_masked(data, found, _own_words(kind), numbers=False), type(value))
 
 
 @cache
@@ -178,25 +198,34 @@ def _own_words(kind: type) -> frozenset[str]:
 
 
 def without_secrets(data: Any) -> Any:
-    """Plain data with each known secret masked, and each text under a key such as "password"."""
+    """Plain data with each known secret masked, and each text or number under a key such as "password"."""
     if isinstance(data, dict):
         return {
-            redact(key): MASK if is_secret_name(key) and _is_long_text(item) else without_secrets(item)
+            redact(key): MASK if is_secret_name(key) and _is_long(item) else without_secrets(item)
             for key, item in data.items()
         }
-    return list(map(without_secrets, data)) if isinstance(data, list) else _masked(data)
+    return list(map(without_secrets, data)) if isinstance(data, list) else _masked(data, _known())
 
 
-def _is_long_text(value: Any) -> bool:
-    return isinstance(value, str) and len(value) >= _SHORTEST
+def _is_long(value: Any) -> bool:
+    return (isinstance(value, str) or _is_number(value)) and len(str(value)) >= _SHORTEST
 
 
-def _masked(data: Any, spared: frozenset[str] = frozenset()) -> Any:
-    if isinstance(data, dict):
-        return {_masked(key, spared): _masked(item, spared) for key, item in data.items()}
-    if isinstance(data, list):
-        return [_masked(item, spared) for item in data]
-    return redact(data) if isinstance(data, str) and data not in spared else data
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _masked(data: Any, secrets: Collection[Spellings], spared: Container[str] = (), *, numbers: bool = True) -> Any:
+    def masked(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {masked(key): masked(inner) for key, inner in item.items()}
+        if isinstance(item, list):
+            return list(map(masked, item))
+        if isinstance(item, str):
+            return item if item in spared else _masked_text(item, secrets)
+        return MASK if numbers and _is_number(item) and str(item).removesuffix(".0") in _secrets else item
+
+    return masked(data)
 
 
 def clipped(text: str, length: int = 200) -> str:

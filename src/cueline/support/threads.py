@@ -15,6 +15,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from cueline.support.calls import abandonable
+
 T = TypeVar("T")
 
 _Job = tuple[Callable[[], Any], "asyncio.Future[tuple[Any, BaseException | None]]"]
@@ -136,4 +138,4 @@ def is_async(function: object) -> bool:
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Call a user's function, sync or async, without blocking the loop."""
     result = function(*args, **kwargs) if is_async(function) else await in_thread(function, *args, **kwargs)
-    return await result if inspect.isawaitable(result) else result
+    return await abandonable(result) if inspect.isawaitable(result) else result

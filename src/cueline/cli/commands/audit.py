@@ -8,7 +8,7 @@ import click
 
 from cueline.api.auditing import audit
 from cueline.cli.options import FILE, exit_code_after, given_settings, setting_options
-from cueline.cli.selection import notes, open_suite, selection_options, why_empty
+from cueline.cli.selection import notes, open_suite, scenario_sources, selection_options, why_empty
 from cueline.reports import json_report
 from cueline.reports.files import report_files, write_file
 from cueline.reports.terminal.audit import audit_lines
@@ -36,17 +36,15 @@ def command(min_score: float | None, verbose: bool, json_file: Path | None, **fl
     """
     if min_score is not None and not 0 <= min_score <= 1:
         raise UsageError(f"--min-score must be from 0 to 1, such as 0.8 for 80%, not {min_score:g}.")
+    files = report_files({"json": json_file}, scenario_sources(flags, [json_file]))
     project, suite = open_suite(flags)
     settings = given_settings(project, flags)
-    sources = {project.root / scenario.source.file for scenario in suite.scenarios}
-    files = report_files({"json": json_file}, sources)
 
     screen = Screen(sys.stdout)
     screen.show(notes(suite, project.root))
     result = audit(suite, project, settings, min_score=min_score)
     if suite.entries:
         screen.show(audit_lines(result, project.root, verbose=verbose))
-    # Written even when empty, so that the file of an earlier audit is not taken for this one's.
     unwritten = write_file(json_report.render(result), files["json"]) if files else []
     exit_code = exit_code_after(unwritten, result.exit_code)
     if not suite.entries:

@@ -34,10 +34,10 @@ def command(
         raise UsageError(
             f"--false-pass-rate must be above 0 and below 1, such as 0.03 for 3%, not {false_pass_rate:g}."
         )
+    files = report_files({"json": json_file}, [path], "has the cases")
     project = open_project([path], config_file)
     settings = project.valid_settings(flags)
     cases = read_cases(path, path.as_posix())
-    files = report_files({"json": json_file}, [path], "has the cases")
 
     screen = Screen(sys.stdout)
     with Progress(screen, len(cases)) as progress:

@@ -23,8 +23,8 @@ def command(paths: tuple[Path, ...], **flags: Any) -> None:
 
     Each RESULT.json was written by `cueline run --json`. The exit code is that of the merged results.
     """
-    report = merge([(str(path), read_report(path)) for path in paths])
     files = report_files(flags, paths, "has the results")
+    report = merge([(str(path), read_report(path)) for path in paths])
     screen = Screen(sys.stdout)
     screen.show(report_lines(report))
     exit_code = exit_code_after(write_reports(report, files, flags["junit_style"]), report.exit_code)

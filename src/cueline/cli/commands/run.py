@@ -9,11 +9,11 @@ import click
 from cueline.api.runner import Runner
 from cueline.cli.garbage_collection import making_lasting_objects
 from cueline.cli.options import annotate_on_github, exit_code_after, given_settings, report_options, setting_options
-from cueline.cli.selection import file_warnings, notes, open_suite, selection_options, why_empty
+from cueline.cli.selection import file_warnings, notes, open_suite, scenario_sources, selection_options, why_empty
 from cueline.engine.storage.journal import Journal
 from cueline.model.results import Report
 from cueline.project.shards import take_shard
-from cueline.reports.files import report_files, write_reports
+from cueline.reports.files import FORMATS, report_files, write_reports
 from cueline.reports.terminal.progress import Progress
 from cueline.reports.terminal.report import report_lines
 from cueline.reports.terminal.screen import Screen
@@ -39,11 +39,9 @@ def command(shard: str | None, resume: Path | None, verbose: bool, **flags: Any)
     """
     folder = Path.cwd()
     with making_lasting_objects():
+        files = report_files(flags, scenario_sources(flags, map(flags.get, FORMATS)))
         project, suite = open_suite(flags)
     runner = Runner(project, given_settings(project, flags))
-    files = report_files(
-        flags, sources=(project.root / file for file in {each.source.file for each in suite.scenarios})
-    )
 
     part = None
     if shard is not None:
@@ -68,7 +66,6 @@ def command(shard: str | None, resume: Path | None, verbose: bool, **flags: Any)
 
             advice = rerun_lines(report, project, folder, whole_files=not (suite.deselected or part))
         screen.show(report_lines(report, project.root, advice=advice, warned=file_warnings(suite)))
-    # Written even when empty, so that the file of an earlier run is not taken for this one's.
     unwritten = write_reports(report, files, flags["junit_style"])
     exit_code = exit_code_after(unwritten, report.exit_code)
     if runner.journal:

@@ -1,7 +1,7 @@
 """The counts that end a report."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from cueline.model.results import Judging, Report, Simulating
 from cueline.model.verdict import Outcome
@@ -9,7 +9,7 @@ from cueline.reports.findings import distinct_warnings
 from cueline.reports.lines import OUTCOME_STYLES, Line, Span, line, plain_text
 from cueline.reports.pass_k import pass_k_lines
 from cueline.reports.terminal.check_counts import check_count_lines
-from cueline.reports.text import counted
+from cueline.reports.text import counted, one_line
 from cueline.reports.usage import cost_lines, usage_lines
 
 _ORDER = (Outcome.PASSED, Outcome.FAILED, Outcome.ERROR, Outcome.UNSURE, Outcome.SKIPPED)
@@ -33,13 +33,17 @@ def totals_line(report: Report) -> Line:
     return line(*counts, f" in {report.duration:.2f} s")
 
 
-def replay_notice(count: int) -> str:
-    return f"Replies were replayed from recordings in {counted(count, 'scenario')}. That does not test today's agent."
+def replay_notice(count: int, targets: Iterable[str] = ()) -> str:
+    """Says that replies were replayed, and whose. A replay that names no target takes the one recorded last."""
+    names = ", ".join(f"'{one_line(name)}'" for name in sorted(set(targets)) if name)
+    whose = f", recorded from {names}" if names else ""
+    replayed = f"Replies were replayed from recordings in {counted(count, 'scenario')}{whose}."
+    return f"{replayed} That does not test today's agent."
 
 
 def replay_lines(report: Report) -> Iterator[Line]:
-    if count := sum(result.replayed for result in report.scenarios):
-        yield line(Span(replay_notice(count), "yellow"))
+    if targets := [result.target for result in report.scenarios if result.replayed]:
+        yield line(Span(replay_notice(len(targets), targets), "yellow"))
 
 
 def ending_lines(report: Report) -> Iterator[Line]:
