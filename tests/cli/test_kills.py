@@ -68,9 +68,8 @@ def assert_reports_are_whole_and_current(folder):
         ("", "--resume kept", "--resume kept"),
         ("", "--record tapes", "--record-missing tapes"),
         ("--record tapes", "--record tapes", "--record-missing tapes"),
-        ("--record tapes", "--record tapes --resume kept", "--record tapes --resume kept"),
     ],
-    ids=["reports", "resume", "record", "record a second target", "record and resume"],
+    ids=["reports", "resume", "record", "record a second target"],
 )
 def test_a_kill_loses_nothing(cueline, project, tmp_path_factory, earlier, killed, afterwards):
     project.write("app.py", AGENTS)

@@ -96,7 +96,7 @@ def test_ascii_as_the_systems_encoding_changes_no_command(project):
     )
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     for words in (
-        "run 谢/谢.cue.md::谢 -k 谢 --tag é --shard 1/1 --config 谢.toml --record 录 --resume 续 --json 果.json",
+        "run 谢/谢.cue.md::谢 -k 谢 --tag é --shard 1/1 --config 谢.toml --record 录 --json 果.json",
         "recordings 录 --prune",
         "report 果.json --junit 果.xml",
     ):

@@ -9,8 +9,7 @@ import time
 import pytest
 
 APP = """
-import asyncio, contextlib, pathlib
-import cueline
+import asyncio, pathlib
 from cueline.engine import schedule
 from cueline.support import calls
 
@@ -51,7 +50,6 @@ async def agent(messages):
 async def judge(question):
     await for_ever()
 
-@cueline.check("Stuck")
 async def stuck(text):
     await for_ever()
 
@@ -81,8 +79,8 @@ COMMANDS = {
 
 def start(folder, words, names, timeout):
     (folder / "app.py").write_text(APP)
-    settings = 'target = "app:agent"\njudge = "app:judge"\naround = "app:around"\nchecks = ["app"]\njobs = 2\n'
-    (folder / "cueline.toml").write_text(f"{settings}timeout = {timeout}")
+    settings = 'target = "app:agent"\njudge = "app:judge"\naround = "app:around"\njobs = 2\n'
+    (folder / "cueline.toml").write_text(f'{settings}timeout = {timeout}\n[checks]\nStuck = "app:stuck"')
     usual = "Contains\nok"
     texts = (
         f"# SCENARIO {name}\n## [USER]\n{name}\n## [AGENT]\n### CHECK {CHECKS.get(name, usual)}\n" for name in names

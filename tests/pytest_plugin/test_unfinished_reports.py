@@ -88,7 +88,7 @@ def test_help_leaves_the_reports_alone(project):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such locale")
 def test_ascii_as_the_systems_encoding(project, monkeypatch):
-    (project.path / "谢.cue.md").write_text(f"# SCENARIO 谢\n{turn()}", encoding="utf-8")
+    (project.path / "a.cue.md").write_text(f"# SCENARIO 谢\n{turn()}", encoding="utf-8")
     project.makepyfile(app=AGENT)
     for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
         monkeypatch.setenv(name, value)

@@ -1,6 +1,7 @@
 """Collects each scenario as an ordinary test function, so that marks and fixtures work, and selects a shard."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -33,6 +34,8 @@ class ScenarioFile(VirtualModule):
             raise self.CollectError(str(error)) from None
         for scenario in scenarios:
             name = scenario.id.removeprefix(f"{scenario.source.file}::").replace("::", ":")
+            # pytest puts the name into an environment variable, which under `LC_ALL=C` may hold only ASCII.
+            name = name.encode(encoding := sys.getfilesystemencoding(), "backslashreplace").decode(encoding)
             function = self._function(scenario)
             setattr(self.obj, name, function)
             for item in self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=function):

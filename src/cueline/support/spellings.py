@@ -7,11 +7,13 @@ from itertools import groupby
 _BACKSLASH = r"(?:\\|%(?:25)*5[Cc])"
 # Each round of quoting doubles the backslashes, so this allows for four rounds.
 _MOST_BACKSLASHES = 16
+_ESCAPING = f"{_BACKSLASH}{{0,{_MOST_BACKSLASHES}}}"
 _OTHER_FORMS = {
     " ": (r"\+", "%2[Bb]"),
     "\t": (f"{_BACKSLASH}t",),
     "\r": (f"{_BACKSLASH}r",),
-    "'": ("'\"'\"'", r"'\\''", "''", "&(?:amp;)*apos;"),
+    # A shell ends the quotation and starts it again. SQL and CSV double a quote.
+    "'": (rf"""'(?:{_ESCAPING}['"]){{1,4}}""", "&(?:amp;)*apos;"),
     '"': ('""', "&(?:amp;)*quot;"),
     "&": ("&(?:amp;)+",),
     "<": ("&(?:amp;)*lt;",),
@@ -38,7 +40,7 @@ def _run(character: str, count: int) -> str:
         return character * count
     if character == "\\":
         # As one repetition, since a pattern for each could share out the backslashes in very many ways.
-        escaped = rf"{_BACKSLASH}{{0,{_MOST_BACKSLASHES}}}(?:{_escapes(character)})"
+        escaped = f"{_ESCAPING}(?:{_escapes(character)})"
         return rf"(?:{_BACKSLASH}{{{count},{count * _MOST_BACKSLASHES}}}|(?:{escaped}){{{count}}})"
     return _character(character) * count
 
@@ -59,7 +61,7 @@ def _character(character: str) -> str:
 def _unit(character: str) -> str:
     # The character itself comes last, since it may be the start of its own escape, as in `%25`.
     forms = (_escapes(character), *_OTHER_FORMS.get(character, ()), re.escape(character))
-    return rf"{_BACKSLASH}{{0,{_MOST_BACKSLASHES}}}(?:{'|'.join(forms)})"
+    return f"{_ESCAPING}(?:{'|'.join(forms)})"
 
 
 def _escapes(character: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from cueline.model.messages import Message, Reply
 from cueline.model.plain_reply import plain_reply
 from cueline.model.target import Run, Target, is_stateful
-from cueline.support.calls import call_limits, metered
+from cueline.support.calls import abandonable, call_limits, metered
 from cueline.support.errors import TargetError
 from cueline.targets.lifetime import Wrapper
 
@@ -41,4 +41,4 @@ class JsonAsker(Wrapper):
 
     async def _send(self, sent: list[Message], options: dict[str, Any]) -> Reply:
         async with self._target.session(Run(options=dict(options), retries=call_limits.get().retries)) as session:
-            return plain_reply(await session.send(sent[-1], sent[:-1]), None)
+            return plain_reply(await abandonable(session.send(sent[-1], sent[:-1])), None)
