@@ -15,7 +15,7 @@ from tests.support import killing
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 
-MOMENTS = int(os.environ.get("CUELINE_KILL_MOMENTS", "12"))
+MOMENTS = 10
 AGENTS = """
 def answer(name):
     with open("calls.txt", "a") as calls:

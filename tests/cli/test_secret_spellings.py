@@ -115,6 +115,11 @@ def test_a_number_in_the_config_is_masked(project, monkeypatch):
     assert (done.exit_code, MASK in done.output) == (0, True)
     assert "4815162342" not in done.output + "".join(file.read_text() for file in Path("out").iterdir())
     assert CliRunner().invoke(main, "run --replay out").exit_code == 0
+    # The first release recorded the number as it was.
+    [recording] = Path("out").glob("*.recording.json")
+    recording.write_text(recording.read_text().replace(f'"pin_token": "{MASK}"', '"pin_token": 4815162342'))
+    assert "4815162342" in recording.read_text()
+    assert CliRunner().invoke(main, "run --replay out").exit_code == 0
 
 
 def test_a_count_that_equals_a_secret_stays_a_number():

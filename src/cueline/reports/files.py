@@ -47,7 +47,12 @@ def on_github() -> bool:
 
 
 def report_files(
-    flags: Mapping[str, Any], sources: Iterable[Path] = (), which: str = "is a scenario file", *, prefix: str = "--"
+    flags: Mapping[str, Any],
+    sources: Iterable[Path] = (),
+    which: str = "is a scenario file",
+    *,
+    prefix: str = "--",
+    create: bool = True,
 ) -> dict[str, Path]:
     """The file for each format among `flags`. Each says "unfinished" from now on, until it is written.
 
@@ -55,6 +60,7 @@ def report_files(
     never taken for this one's, however the process ends.
 
     `sources` are the files that the command reads, and `which` says why one of them cannot be written over.
+    Without `create`, only files that exist are replaced now, so that a command which refuses its input makes none.
     """
     named = {name: Path(flags[name]) for name in FORMATS if flags.get(name) is not None}
     sources = [each for each in sources if exists(each)] if named else []
@@ -73,11 +79,12 @@ def report_files(
         raise UsageError("two reports cannot share a file. Give each its own.")
     # Absolute, since an agent may change the working folder.
     paths = {name: path.absolute() for name, path in named.items()}
-    if lasting := {name: path for name, path in paths.items() if not (_is_stream(path) or _is_redirected(path))}:
+    marked = {name: path for name, path in paths.items() if create or path.exists()}
+    if marked := {name: path for name, path in marked.items() if not (_is_stream(path) or _is_redirected(path))}:
         from cueline.reports.unfinished import unfinished_report
 
         # A problem removes the old file, and is reported if it is still there when the real report is written.
-        write_reports(unfinished_report(), lasting)
+        write_reports(unfinished_report(), marked)
     return paths
 
 

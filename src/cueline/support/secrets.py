@@ -34,7 +34,7 @@ _PARAMETER = re.compile(r"[?&]([^?&=#\s]+)=([^&#\s]+)")
 
 _secrets: dict[str, Spellings] = {}
 """Each secret, longest first."""
-# `os.environ` decodes each entry on each access. Comparing the dict behind it is about a hundred times faster.
+# `os.environ` decodes each entry on each access. Comparing the dict behind it takes a microsecond.
 _environment: Mapping[Any, Any] = getattr(os.environ, "_data", os.environ)
 _environment_read: dict[Any, Any] = {}
 """A copy of it from when it was last read."""

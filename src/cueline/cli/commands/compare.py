@@ -32,7 +32,7 @@ def command(old: Path, new: Path, markdown_file: Path | None, json_file: Path | 
       2  wrong usage, an unreadable results file, or nothing in common
       3  no regression, but errors rose significantly or left a scenario with nothing to compare
     """
-    files = report_files({"markdown": markdown_file, "json": json_file}, [old, new], "has the results")
+    files = report_files({"markdown": markdown_file, "json": json_file}, [old, new], "has the results", create=False)
     comparison = compare(read_report(old), read_report(new))
     Screen(sys.stdout).show(comparison_lines(comparison))
     render: dict[str, Callable[[Comparison], str]] = {"markdown": comparison_markdown, "json": json_report.render}

@@ -23,7 +23,7 @@ def command(paths: tuple[Path, ...], **flags: Any) -> None:
 
     Each RESULT.json was written by `cueline run --json`. The exit code is that of the merged results.
     """
-    files = report_files(flags, paths, "has the results")
+    files = report_files(flags, paths, "has the results", create=False)
     report = merge([(str(path), read_report(path)) for path in paths])
     screen = Screen(sys.stdout)
     screen.show(report_lines(report))

@@ -14,7 +14,7 @@ from cueline.model.verdict import Outcome
 from cueline.support.disk import utf8_text
 from cueline.support.errors import TargetError
 from cueline.support.plain import json_text
-from cueline.support.secrets import clipped
+from cueline.support.secrets import clipped, without_secrets
 from cueline.users.simulated import Utterance
 
 FORMAT = 1
@@ -138,6 +138,11 @@ def difference(what: str, recorded: Any, now: Any) -> str:
     )
     was, is_now = (clipped(f"…{text[same - 60 :]}" if same > 100 else text) for text in texts)
     return f"{what} was {was}, and is now {is_now}"
+
+
+def has_changed(recorded: Any, now: Any) -> bool:
+    """Like `differs`, for a masked `now`. An older recording may hold in the clear what is masked today."""
+    return differs(recorded, now) and differs(without_secrets(recorded), now)
 
 
 def differs(one: Any, other: Any) -> bool:

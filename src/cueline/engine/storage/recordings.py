@@ -21,8 +21,8 @@ from cueline.engine.storage.recording_file import (
     RecordedRun,
     Recording,
     difference,
-    differs,
     encoded,
+    has_changed,
     path_of,
     read_recording,
 )
@@ -62,7 +62,7 @@ class ScenarioRecording:
 
     @property
     def judge_change(self) -> str | None:
-        """How the judge differs from the one whose verdicts were recorded."""
+        """How the judge has_changed from the one whose verdicts were recorded."""
         return _named_change("the judge", self._found.judge, self.wanted.judge) if self._found else None
 
     def keep(self, run: RecordedRun, *, is_only_run: bool) -> None:
@@ -160,7 +160,7 @@ def _merged(old: Recording | None, new: Recording, *, keeps_others: bool) -> tup
 
 def _change(recorded: Recording, wanted: Recording) -> str | None:
     for key in recorded.given | wanted.given:
-        if differs(was := recorded.given.get(key, {}), now := wanted.given.get(key, {})):
+        if has_changed(was := recorded.given.get(key, {}), now := wanted.given.get(key, {})):
             return difference(key, was, now)
     return _named_change("the target", recorded.target, wanted.target)
 
@@ -171,7 +171,7 @@ def _named_change(what: str, recorded: Mapping[str, Any], named: Mapping[str, An
         # An object has only a name, which is the end of the spec that the command finds it by.
         if key == "spec" and (":" in str(was)) != (":" in str(value)):
             was, value = str(was).rpartition(":")[2], str(value).rpartition(":")[2]
-        if differs(was, value):
+        if has_changed(was, value):
             return difference(f"{what}'s {key}", was, value)
     return None
 

@@ -15,7 +15,7 @@ from cueline.engine.plan import Plan
 from cueline.engine.play import Play
 from cueline.engine.script import script_of
 from cueline.engine.storage.recorded_judge import RecordedJudge
-from cueline.engine.storage.recording_file import Late, Miss, RecordedRun, RecordedTurn, difference, differs
+from cueline.engine.storage.recording_file import Late, Miss, RecordedRun, RecordedTurn, difference, has_changed
 from cueline.engine.storage.recordings import ScenarioRecording
 from cueline.model.conversation import Conversation
 from cueline.model.messages import Image, Input, Message, Reply
@@ -261,9 +261,9 @@ class _Replayer:
         if (turn := next(self._turns, None)) is None:
             raise self._missing(Miss("the recording ends before this turn"))
         self._turn = turn
-        if differs(turn.history, new := self._position.new_history(history, self.capabilities.stateful)):
+        if has_changed(turn.history, new := self._position.new_history(history, self.capabilities.stateful)):
             raise self._missing(Miss(difference("the history before this input", turn.history, new)))
-        if differs(turn.input, _stored(input)):
+        if has_changed(turn.input, _stored(input)):
             raise self._missing(Miss(difference("the input", turn.input, _stored(input))))
         if turn.reply is None:
             raise self._missing(TargetError(turn.error or "the recording has no reply"))
