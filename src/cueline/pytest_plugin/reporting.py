@@ -14,7 +14,14 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from cueline.pytest_plugin.flags import ITEMS_CHANNEL, REPORT_FLAGS, SETTINGS, flag, has_expected_items, report_on_sigterm
+from cueline.pytest_plugin.flags import (
+    ITEMS_CHANNEL,
+    REPORT_FLAGS,
+    SETTINGS,
+    flag,
+    has_expected_items,
+    report_on_sigterm,
+)
 
 if TYPE_CHECKING:
     from cueline.model.results import Report
