@@ -21,6 +21,8 @@ TARGETS = {
     "framework": 'spec = "tests.support.pairwise.framework_agent:agent"',
     "model": _MODEL,
     "model_stream": f"{_MODEL}\nstream = true",
+    "model_responses": f'{_MODEL}\napi = "responses"\nstream = true',
+    "chain": 'spec = "tests.support.pairwise.chain:chain"',
     "model_with_mcp": _MODEL + '\nmcp = [{ url = "${MCP_SERVER}" }]',
     "mcp": 'spec = "mcp:${MCP_SERVER}"',
     "http": 'url = "${SERVER}/chat"',
@@ -51,6 +53,13 @@ def _model(body):
     return completion(text)
 
 
+def _responses(body):
+    text = answer(body["input"][-1]["content"])
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+    last = {"type": "response.completed", "response": {"status": "completed", "output": [item]}}
+    return Stream([{"type": "response.output_text.delta", "delta": text}, last])
+
+
 async def _activity(body):
     url = f"{body['serviceUrl'].rstrip('/')}/v3/conversations/{body['conversation']['id']}/activities"
     async with aiohttp.ClientSession(raise_for_status=True) as session:
@@ -65,6 +74,7 @@ def _lines(body):
 
 _ROUTES = {
     "/v1/chat/completions": _model,
+    "/v1/responses": _responses,
     "/chat": lambda body: Response(body={"text": answer(body["message"])}),
     "/events": lambda body: Stream([*({"text": piece} for piece in answer(body["message"]).partition(" ")), "[DONE]"]),
     "/lines": _lines,

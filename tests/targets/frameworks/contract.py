@@ -105,6 +105,7 @@ class Contract:
     endings = ("refused", "filtered", "cut_off")
     """Those that the library reveals."""
 
+
     def build(self, server):
         raise NotImplementedError
 
@@ -224,6 +225,23 @@ class Contract:
             reply = await ask(self.build(server), "Hi")
             assert (reply.ending, reply.text) == (ending, None if ending == "filtered" else "I can")
 
+    async def test_an_unknown_ending_is_no_whole_reply(self, server):
+        self.script(server, "Half")
+        body = server.script[0].body
+        if "choices" in body:
+            body["choices"][0]["finish_reason"] = "out_of_cheese"
+        else:
+            body["stop_reason" if "stop_reason" in body else "status"] = "out_of_cheese"
+        scenarios = cueline.parse("# SCENARIO S\n## [USER]\nHi\n## [AGENT]\n### CHECK Not Contains\nvoucher\n")
+        (result,) = (await cueline.run_async(scenarios, self.build(server))).scenarios
+        assert result.outcome == "error"
+        assert "out_of_cheese" in result.runs[0].turns[0].error
+
+    async def test_thinking_that_only_the_total_counts_is_output(self, server):
+        self.script(server, Say("Hello", usage=(9, 3)))
+        server.script[0].body["usage"]["total_tokens"] = 105
+        assert (await ask(self.build(server), "Hi")).usage == Usage(9, 96)
+
     async def test_an_exception_is_an_error_even_for_a_negated_check(self, server):
         server.default = Response(400, {"type": "error", "error": {"type": "invalid", "message": "out of cheese"}})
         scenarios = cueline.parse("# SCENARIO S\n## [USER]\nHi\n## [AGENT]\n### CHECK Not Contains\nvoucher\n")
@@ -331,6 +349,15 @@ class ModelContract(Contract):
         self.script(server, Say(calls=[("refund", {"order_id": "A"}, "c1")]))
         reply = await ask(self.build(server), "Refund it")
         assert (reply.text, reply.tool_calls) == (None, [ToolCall("refund", {"order_id": "A"}, id="c1")])
+
+    async def test_a_tool_whose_name_models_refuse_is_offered_under_an_alias(self, server):
+        self.script(server, Say(calls=[("shop_stock", {"item": "lamp"}, "c1")]), "Yes", "Bye")
+        text = CANNED.replace("OUTCOME", "result: a few").replace("stock", "shop.stock")
+        scenarios = cueline.parse(f"{text}\n## [USER]\nThanks\n\n## [AGENT]\n\n### CHECK Equals\nBye\n")
+        await cueline.assert_passes_async(scenarios, self.build(server))
+        for request in server.requests:
+            assert "shop_stock" in json.dumps(request.json["tools"])
+            assert "shop.stock" not in json.dumps(request.json)
 
     async def test_canned_tools_are_described_and_answered(self, server):
         self.script(server, Say(calls=[("stock", {"item": "lamp"}, "c1")]), "Yes")

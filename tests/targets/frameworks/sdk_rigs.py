@@ -103,3 +103,17 @@ class AnthropicWire:
             if parts or calls:
                 messages.append({"role": message["role"], "content": parts, "tool_calls": calls})
         return messages
+
+
+NO_TOOLS_IN_CHAT = Response(
+    400,
+    {
+        "error": {
+            "message": "Function tools with reasoning_effort are not supported for m in /v1/chat/completions. "
+            "To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+            "type": "invalid_request_error",
+            "param": "reasoning_effort",
+            "code": None,
+        }
+    },
+)

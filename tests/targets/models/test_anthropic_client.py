@@ -1,4 +1,5 @@
 import sys
+import warnings
 from pathlib import Path
 
 import anthropic
@@ -9,7 +10,7 @@ from cueline.support.errors import TargetError, UsageError
 from cueline.targets.models.anthropic_client import AnthropicTarget
 from cueline.targets.specs import make_target
 from tests.targets.frameworks.contract import ModelContract, Say, ask, refund, user
-from tests.targets.frameworks.sdk_contract import SdkContract
+from tests.targets.frameworks.sdk_contract import SdkContract, failure
 from tests.targets.frameworks.sdk_rigs import AnthropicWire, Blocking, with_model
 
 pytestmark = pytest.mark.extras
@@ -29,6 +30,12 @@ class TestClient(AnthropicWire, SdkContract, ModelContract):
         with pytest.raises(UsageError, match="which model"):
             await ask(anthropic.AsyncAnthropic(base_url=server.url, api_key=self.key).messages, "Hi")
 
+    async def test_the_default_limit_is_lowered_where_the_sdk_refuses_it(self, server):
+        self.script(server, "Hello")
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            await ask(self.build(server), "Hi", options={"model": "claude-opus-4-0"})
+        assert [request.json["max_tokens"] for request in server.requests] == [4096]
+
 
 class TestSyncClient(Blocking, AnthropicWire, SdkContract, ModelContract):
     def build(self, server):
@@ -46,7 +53,7 @@ class TestSpec(AnthropicWire, SdkContract, ModelContract):
         await ask(AnthropicTarget("m"), "Hi")
         (request,) = server.requests
         assert request.headers["Authorization"] == f"Bearer {self.key}"
-        assert request.json | {"messages": None} == {"model": "m", "max_tokens": 4096, "messages": None}
+        assert request.json | {"messages": None} == {"model": "m", "max_tokens": 16384, "messages": None}
 
     async def test_a_missing_key_is_named_when_it_opens(self, server):
         target = AnthropicTarget("m", base_url=server.url)
@@ -71,6 +78,37 @@ class TestSpec(AnthropicWire, SdkContract, ModelContract):
             64000,
             "Be brief.\n\nBe kind.",
         )
+
+    async def test_the_default_limit_is_lowered_once_for_a_model_that_refuses_it(self, server):
+        too_many = failure(400, "max_tokens: 16384 > 8192, which is the maximum allowed number of output tokens")
+        server.script.append(too_many)
+        self.script(server, "One", "Two")
+        await ask(self.build(server), "Hi", "Again")
+        assert [request.json["max_tokens"] for request in server.requests] == [16384, 4096, 4096]
+        server.script.append(too_many)
+        with pytest.raises(TargetError, match="maximum allowed"):
+            await ask(self.build(server), "Hi", options={"max_tokens": 16384})
+
+    async def test_a_paused_turn_is_continued(self, server):
+        self.script(server, "It is ", "very ", "sunny.")
+        for paused in server.script[:2]:
+            paused.body["stop_reason"] = "pause_turn"
+        reply = await ask(self.build(server), "Weather?")
+        assert (reply.text, reply.usage, reply.ending) == ("It is very sunny.", Usage(9, 6), None)
+        assert self.transcript(server.requests[2]) == [("user", "Weather?"), ("assistant", "It is very ")]
+
+    async def test_a_turn_that_pauses_for_ever_is_cut_off(self, server):
+        server.default = self.response(Say("Hm"))
+        server.default.body["stop_reason"] = "pause_turn"
+        assert (await ask(self.build(server), "Hi")).ending == "cut_off"
+
+    @pytest.mark.parametrize("reason", ["schema_enforcement_failed", "something_new"])
+    async def test_a_failed_or_unknown_ending_is_an_error_and_runs_no_tool(self, server, reason):
+        self.script(server, Say("Sure", [("refund", {"order_id": "A"}, "c1")]))
+        server.script[0].body["stop_reason"] = reason
+        with pytest.raises(TargetError, match=reason):
+            await ask(self.with_tools(server, [refund]), "Hi")
+        assert len(server.requests) == 1
 
     async def test_cached_input_counts(self, server):
         self.script(server, Say("Hello", usage=(3, 2)))

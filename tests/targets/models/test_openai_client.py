@@ -10,7 +10,7 @@ from cueline.targets.models.tool_loop import ModelTarget, ToolLoop
 from tests.support.chat_server import Response
 from tests.targets.frameworks.contract import ModelContract, Say, ask, refund
 from tests.targets.frameworks.sdk_contract import SdkContract
-from tests.targets.frameworks.sdk_rigs import Blocking, ResponsesWire, with_model
+from tests.targets.frameworks.sdk_rigs import NO_TOOLS_IN_CHAT, Blocking, ResponsesWire, with_model
 
 pytestmark = pytest.mark.extras
 
@@ -54,6 +54,13 @@ class TestChat(ClientContract):
         client = self.client(server)
         await ask(client.chat.completions, "Hi", options={"model": "m"})
         assert (client.max_retries, client.is_closed()) == (2, False)
+
+    async def test_a_whole_client_switches_api_when_tools_are_refused_but_its_chat_does_not(self, server):
+        server.script = [NO_TOOLS_IN_CHAT, ResponsesWire().response(Say("Hello")), NO_TOOLS_IN_CHAT]
+        assert (await ask(ToolLoop(self.build(server), [refund]), "Hi")).text == "Hello"
+        with pytest.raises(TargetError, match="/v1/responses"):
+            await ask(ToolLoop(with_model(self.client(server).chat), [refund]), "Hi")
+        assert [each.path.rpartition("/")[2] for each in server.requests] == ["completions", "responses", "completions"]
 
     async def test_an_azure_client_asks_its_deployment(self, server):
         self.script(server, "Hello")

@@ -17,6 +17,7 @@ from cueline.model.target import BuiltInTarget, Run, Session, Target
 from cueline.model.tools import Tool
 from cueline.support.errors import UsageError
 from cueline.support.plain import plain
+from cueline.targets.endings import with_ending
 from cueline.targets.frameworks.agent_framework_tools import tool_names
 from cueline.targets.history import History
 from cueline.targets.http.circuit_breaker import CircuitBreaker
@@ -244,7 +245,7 @@ def _image(url: str) -> af.Content:
 
 def _usage(response: Any) -> Usage | None:
     counts = getattr(response, "usage_details", None) or {}
-    return read_usage({f"{side}_tokens": counts.get(f"{side}_token_count") for side in ("input", "output")})
+    return read_usage({f"{kind}_tokens": counts.get(f"{kind}_token_count") for kind in ("input", "output", "total")})
 
 
 def _reply(response: Any) -> Reply:
@@ -256,12 +257,16 @@ def _reply(response: Any) -> Reply:
     texts = ["".join(content.text or "" for content in contents) for contents in said if contents]
     calls = _calls([content for message in response.messages for content in message.contents])
     reply = Reply(joined(texts), tool_calls=calls, usage=_usage(response))
-    if response.finish_reason == "content_filter":
-        return replace(reply, text=None, ending="filtered")
-    if response.finish_reason == "length":
-        return replace(reply, ending="cut_off")
     kinds = [content.additional_properties.get("model_output_kind") for contents in said for content in contents]
-    return replace(reply, ending="refused") if "refusal" in kinds else reply
+    return with_ending(replace(reply, ending="refused") if "refusal" in kinds else reply, *_finish_reasons(response))
+
+
+def _finish_reasons(response: Any) -> list[Any]:
+    """The framework gives no reason for most unfinished responses of the Responses API, so their own status counts."""
+    raw = response
+    while isinstance(raw, af.AgentResponse | af.ChatResponse):
+        raw = raw.raw_representation
+    return [response.finish_reason, raw.status if getattr(raw, "object", None) == "response" else None]
 
 
 def _calls(contents: Sequence[Any]) -> list[ToolCall]:

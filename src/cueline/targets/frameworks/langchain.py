@@ -1,5 +1,7 @@
 """LangChain's chat models, and its messages, which LangGraph shares."""
 
+import inspect
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,20 +17,30 @@ from cueline.model.target import Run, Target
 from cueline.model.tools import Tool
 from cueline.support.errors import TargetError
 from cueline.support.plain import plain
+from cueline.targets.endings import with_ending
 from cueline.targets.frameworks.conversions import with_complete_calls
 from cueline.targets.history import History
-from cueline.targets.models.openai_messages import as_text, to_dicts, tool_dict
+from cueline.targets.models.openai_messages import as_text, read_usage, to_dicts, tool_dict
 from cueline.targets.models.tool_loop import Exchange, ModelTarget
-from cueline.targets.reply_parts import counted, joined
+from cueline.targets.reply_parts import joined
 from cueline.targets.tool_names import Names, all_of, names_in_options
 
-_REASON_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
-_FILTERED = {"content_filter", "content_filtered", "guardrail_intervened", "safety", "prohibited_content", "blocklist"}
+# Each provider's package has its own key.
+_REASON_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
+_REPEATED = re.compile(r"^(.{3,40}?)\1+$")
 
 
 def adapt(obj: object) -> Target | None:
-    return _Model(obj) if isinstance(obj, Runnable) and _is_model(obj) else None
+    if not isinstance(obj, Runnable):
+        return None
+    if _is_model(obj):
+        return _Model(obj)
+    # The user's own class may be a runnable and also a function or a target.
+    if callable(obj) or inspect.isroutine(getattr(obj, "session", None)):
+        return None
+    from cueline.targets.frameworks.langchain_chain import Chain  # It imports this module.
+
+    return Chain(obj)
 
 
 def _is_model(runnable: Runnable[Any, Any]) -> bool:
@@ -125,23 +137,35 @@ def _result(call: ToolCall) -> ToolMessage:
 
 
 def usage_of(message: object) -> Usage | None:
-    usage = getattr(message, "usage_metadata", None)
-    return counted(usage["input_tokens"], usage["output_tokens"]) if usage else None
+    return read_usage(getattr(message, "usage_metadata", None))
 
 
 def reply_of(message: AIMessage) -> Reply:
     """Converts one message of a model to a reply, with its calls, usage and ending."""
+    return ended_like(message, content_of(message))
+
+
+def content_of(message: AIMessage) -> Reply:
+    """What a message says, whatever its reason to stop. An agent may have recovered from a request that failed."""
     written: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
     calls = [ToolCall(each["name"] or "", each["args"], id=each["id"]) for each in written]
     reply = Reply(str(message.text) or (None if calls else ""), tool_calls=calls, usage=usage_of(message))
-    # Each provider's package has its own words.
-    details = message.response_metadata
-    reasons = {str(details.get(key)).lower() for key in _REASON_KEYS}
-    reasons.add((details.get("incomplete_details") or {}).get("reason", ""))
     blocks = [block for block in message.content if isinstance(block, dict)]
-    refusal = joined(each.get("refusal") or None for each in (message.additional_kwargs, *blocks))
-    if refusal or "refusal" in reasons:
+    if refusal := joined(each.get("refusal") or None for each in (message.additional_kwargs, *blocks)):
         return replace(reply, text=joined([reply.text or None, refusal]), ending="refused")
-    if reasons & _FILTERED:
-        return replace(reply, text=None, ending="filtered")
-    return replace(reply, ending="cut_off") if reasons & _CUT_OFF else reply
+    return reply
+
+
+def ended_like(message: AIMessage, reply: Reply) -> Reply:
+    """Gives `reply` the ending of `message`. Raises `TargetError` if the model failed, or its reason is unknown."""
+    details = message.response_metadata
+    reasons = [
+        details.get("normalized_finish_reason"),
+        next(filter(None, map(details.get, _REASON_KEYS)), None),
+        (details.get("incomplete_details") or {}).get("reason"),
+    ]
+    if reply.ending == "refused":
+        return reply
+    # When two chunks of a stream both give the reason, LangChain joins them, as in "stopstop".
+    reply = with_ending(reply, *(_REPEATED.sub(r"\1", each) if isinstance(each, str) else each for each in reasons))
+    return replace(reply, text=reply.text or None) if reply.ending == "refused" else reply

@@ -6,12 +6,10 @@ from contextlib import asynccontextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 import msgspec
-from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
-from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -20,15 +18,16 @@ from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Interrupt
 
-from cueline.model.messages import Input, Message, Reply, ToolCall, Usage, as_message
+from cueline.model.messages import Input, Message, Reply, ToolCall, as_message
 from cueline.model.target import BuiltInTarget, Run, Session, Target
 from cueline.support.errors import TargetError
 from cueline.support.plain import plain
 from cueline.support.threads import in_thread
 from cueline.targets.frameworks.conversions import as_declared
-from cueline.targets.frameworks.langchain import reply_of, to_messages, usage_of
+from cueline.targets.frameworks.langchain import content_of, reply_of, to_messages, usage_of
+from cueline.targets.frameworks.langchain_recorder import CallRecorder, result_of
 from cueline.targets.models.openai_messages import as_text
-from cueline.targets.reply_parts import as_nested, give_result, joined, total_usage
+from cueline.targets.reply_parts import give_result, joined, total_usage
 from cueline.targets.tool_names import Names, all_of, may_run_agent, name_of_function_tool
 
 Graph = Pregel[Any, Any, Any, Any]
@@ -104,7 +103,7 @@ class _GraphSession:
     async def send(self, input: Input, history: Sequence[Message]) -> Reply:
         request = self._request(as_message(input), history)
         self._delivered = 0 if self._remembers else len(history) + 2
-        earlier, recorder = self._messages, _CallRecorder()
+        earlier, recorder = self._messages, CallRecorder()
         updates: dict[str, Any] = {}
         self._interrupts = []
         for mode, chunk in await self._chunks(request, recorder):
@@ -135,7 +134,7 @@ class _GraphSession:
         self._messages = [*self._messages, *sent]
         return {"messages": sent}
 
-    async def _chunks(self, request: Any, recorder: "_CallRecorder") -> list[Any]:
+    async def _chunks(self, request: Any, recorder: CallRecorder) -> list[Any]:
         configurable = {**self._run.options, "thread_id": self._thread}
         config: RunnableConfig = {"configurable": configurable, "callbacks": [recorder]}
         keywords: dict[str, Any] = {"context": self._context, "stream_mode": ["updates", "values"]}
@@ -144,9 +143,10 @@ class _GraphSession:
         return [chunk async for chunk in self._graph.astream(request, config, **keywords)]
 
     def _reply(
-        self, new: list[BaseMessage], earlier: list[BaseMessage], recorder: "_CallRecorder", structured: Any
+        self, new: list[BaseMessage], earlier: list[BaseMessage], recorder: CallRecorder, structured: Any
     ) -> Reply:
-        replies = [reply_of(each) for each in new if isinstance(each, AIMessage)]
+        said = [each for each in new if isinstance(each, AIMessage)]
+        replies = [*map(content_of, said[:-1]), *map(reply_of, said[-1:])]
         texts = [each.text for each in replies]
         ending = replies[-1].ending if replies else None
         ends_with_result = bool(new) and isinstance(new[-1], ToolMessage)
@@ -195,71 +195,17 @@ def _without(messages: list[BaseMessage], earlier: list[BaseMessage]) -> list[Ba
 
 def _calls(new: list[BaseMessage], earlier: list[BaseMessage]) -> list[ToolCall]:
     """Those of this turn, and those that an interrupt held back until it."""
-    asked = (call for each in earlier if isinstance(each, AIMessage) for call in reply_of(each).tool_calls or ())
+    asked = (call for each in earlier if isinstance(each, AIMessage) for call in content_of(each).tool_calls or ())
     held = {call.id: call for call in asked}
     calls: list[ToolCall] = []
     for message in new:
         if isinstance(message, AIMessage):
-            calls += reply_of(message).tool_calls or ()
+            calls += content_of(message).tool_calls or ()
         elif isinstance(message, ToolMessage):
-            was_waiting = give_result(calls, message.tool_call_id, _result(message))
+            was_waiting = give_result(calls, message.tool_call_id, result_of(message))
             if not was_waiting and message.tool_call_id in held and message.status == "success":
-                calls.append(replace(held[message.tool_call_id], result=_result(message)))
+                calls.append(replace(held[message.tool_call_id], result=result_of(message)))
     return calls
-
-
-def _result(output: Any) -> Any:
-    if not isinstance(output, ToolMessage):
-        return output
-    return output.content if output.status == "success" else {"error": output.content}
-
-
-class _CallRecorder(BaseCallbackHandler):
-    """Sees the requests and tool runs that the state hides: those of routers, subgraphs and trimmed messages."""
-
-    run_inline = True
-    raise_error = True
-
-    def __init__(self) -> None:
-        self.usages: list[Usage | None] = []
-        self.ran: dict[UUID, ToolCall] = {}
-        self._order: list[object] = []
-
-    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
-        for generations in response.generations:
-            message = getattr(generations[0], "message", None) if generations else None
-            self.usages.append(usage_of(message))
-            self._order += [call["id"] for call in getattr(message, "tool_calls", ())]
-
-    def on_tool_start(self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **more: Any) -> None:
-        arguments = input_str if more.get("inputs") is None else more["inputs"]
-        self.ran[run_id] = ToolCall(serialized["name"], arguments, id=more.get("tool_call_id"))
-        self._order.append(self.ran[run_id].id or run_id)
-
-    def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
-        self.ran[run_id] = replace(self.ran[run_id], result=_result(output))
-
-    def with_hidden(self, shown: list[ToolCall]) -> list[ToolCall]:
-        """`shown` and the other calls that ran, in the order in which they were asked for."""
-        unmatched = list(range(len(shown)))
-        calls: list[tuple[object, ToolCall]] = [(call.id, call) for call in shown]
-        # Exact matches go first, since some servers give a hidden call the id of a shown one.
-        for run_id, ran in sorted(self.ran.items(), key=lambda each: each[1] not in shown):
-            alike = (at for at in unmatched if _same(ran, shown[at]))
-            at = min(alike, key=lambda at: shown[at] != ran, default=None)
-            if at is None:
-                calls.append((ran.id or run_id, as_nested(ran)))
-            else:
-                unmatched.remove(at)
-                # An approval may have edited the arguments.
-                calls[at] = (shown[at].id, replace(shown[at], arguments=ran.arguments))
-        if len(calls) > len(shown):
-            calls.sort(key=lambda each: self._order.index(each[0]) if each[0] in self._order else len(self._order))
-        return [call for _, call in calls]
-
-
-def _same(ran: ToolCall, shown: ToolCall) -> bool:
-    return ran.name == shown.name and (ran.id == shown.id if ran.id else ran.arguments == shown.arguments)
 
 
 def _tool_names_of(graph: Any) -> Names:

@@ -24,8 +24,8 @@ from cueline.support.errors import TargetError
 from cueline.support.plain import plain
 from cueline.targets.frameworks.conversions import as_declared, with_complete_calls
 from cueline.targets.history import History
-from cueline.targets.models.openai_messages import as_text
-from cueline.targets.reply_parts import counted, give_result, joined, total_usage, with_nested
+from cueline.targets.models.openai_messages import as_text, read_usage
+from cueline.targets.reply_parts import give_result, joined, total_usage, with_nested
 from cueline.targets.tool_names import Names, all_of, name_of_function_tool, names_in_options
 
 # Only the SDK's error text shows the difference. It even reports a content filter as a refusal.
@@ -134,16 +134,18 @@ class _AgentSession:
     def _finish(self, outcome: RunResult | RunErrorDetails, recorder: "_CallRecorder") -> Reply:
         self.agent = outcome.last_agent
         messages = [item for item in outcome.new_items if isinstance(item, MessageOutputItem)]
-        usage = total_usage(
-            counted(each.usage.input_tokens, each.usage.output_tokens) for each in outcome.raw_responses
-        )
+        usage = total_usage(_usage(each.usage) for each in outcome.raw_responses)
         # Unlike the responses, this has the requests of agents that serve as tools.
         total = outcome.context_wrapper.usage
         return Reply(
             joined(map(ItemHelpers.text_message_output, messages)),
             tool_calls=with_nested(_calls(outcome.new_items), recorder.nested_calls()),
-            usage=usage and Usage(total.input_tokens, total.output_tokens),
+            usage=usage and _usage(total),
         )
+
+
+def _usage(counts: Any) -> Usage | None:
+    return read_usage({name: getattr(counts, name) for name in ("input_tokens", "output_tokens", "total_tokens")})
 
 
 class _CallRecorder(RunHooks[Any]):

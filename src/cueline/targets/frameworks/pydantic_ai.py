@@ -24,6 +24,7 @@ from cueline.model.target import BuiltInTarget, Run, Session, Target
 from cueline.model.tools import Tool, ToolError
 from cueline.support.errors import TargetError
 from cueline.support.plain import plain
+from cueline.targets.endings import with_ending
 from cueline.targets.frameworks.conversions import as_declared, with_complete_calls
 from cueline.targets.history import History
 from cueline.targets.models.openai_messages import as_text
@@ -269,14 +270,8 @@ def _reply(messages: Sequence[ai.ModelMessage], model: object) -> Reply:
     match responses[-1:]:
         case [ai.ModelResponse(provider_details={"refusal": str(refusal)})]:
             return replace(reply, text=joined([reply.text, refusal]), ending="refused")
-        case [ai.ModelResponse(provider_details={"finish_reason": "refusal"})]:
-            return replace(reply, ending="refused")
-        case [ai.ModelResponse(finish_reason="content_filter")]:
-            return replace(reply, text=None, ending="filtered")
-        case [ai.ModelResponse(finish_reason="length")]:
-            return replace(reply, ending="cut_off")
-        case [ai.ModelResponse(finish_reason="error")]:
-            raise TargetError("the model's provider ended the reply with an error, so it may not be whole.")
+        case [last]:
+            return with_ending(reply, last.finish_reason, (last.provider_details or {}).get("finish_reason"))
     return reply
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -10,6 +10,7 @@ from cueline.model.messages import Message, Reply, ToolCall, Usage
 from cueline.model.target import Run, Target
 from cueline.model.tools import Tool
 from cueline.support.errors import TargetError, UsageError, missing_extra
+from cueline.targets.endings import with_ending
 from cueline.targets.history import History
 from cueline.targets.http.addressing import require, setting, web_address, without_reserved
 from cueline.targets.http.circuit_breaker import CircuitBreaker
@@ -17,12 +18,13 @@ from cueline.targets.lifetime import Connected
 from cueline.targets.models import provider_sdks as sdks
 from cueline.targets.models.openai_messages import as_text, read_usage, to_dicts
 from cueline.targets.models.tool_loop import Exchange, ModelTarget
+from cueline.targets.reply_parts import total_usage
 from cueline.targets.tool_names import Names, names_in_options
 
-# The API requires a limit, and every model allows this one.
-_MAX_TOKENS = 4096
-_FINISHED = (None, "end_turn", "stop_sequence", "tool_use")
-"""Any other reason to stop, such as a token limit or a paused turn, leaves the reply unfinished."""
+# The API requires a limit, and thinking counts against it.
+_MAX_TOKENS = 16_384
+_MAX_TOKENS_OF_ANY_MODEL = 4096
+_MOST_PAUSES = 10
 
 
 def adapt(obj: object) -> Target | None:
@@ -95,39 +97,56 @@ class _Client(ModelTarget):
     def __init__(self, client: Any, options: dict[str, Any]) -> None:
         self._client = client
         self._options = options
+        self._limits: dict[str, int] = {}
+        """The default `max_tokens` of each model that has refused the usual one."""
         self._breaker = CircuitBreaker()
         sdks.protect_keys(client)
 
     def exchange(self, history: History, tools: Sequence[Tool], run: Run) -> Exchange:
-        request = sdks.request_from({"max_tokens": _MAX_TOKENS, **self._options, **run.options}, "messages")
+        request = sdks.request_from(self._options | run.options, "messages")
         request["messages"] = _merged(history.converted(_messages))
         if instructions := [message.text for message in history.messages if message.role == "system"]:
             request["system"] = _system(request.get("system"), "\n\n".join(instructions))
         if tools:
             request["tools"] = [*request.get("tools", ()), *map(_tool, tools)]
-        return sdks.GuardedExchange(self._breaker, _Exchange(sdks.for_run(self._client, run.retries), request))
+        exchange = _Exchange(sdks.for_run(self._client, run.retries), request, self._limits)
+        return sdks.GuardedExchange(self._breaker, exchange)
 
 
 class _Exchange:
-    def __init__(self, client: Any, request: dict[str, Any]) -> None:
+    def __init__(self, client: Any, request: dict[str, Any], limits: dict[str, int]) -> None:
         self._client = client
         self._request = request
+        self._limits = limits
         self._content: list[dict[str, Any]] = []
 
     async def ask(self) -> Reply:
-        response = await sdks.post(self._client, self._client.messages.create, self._request)
-        if not isinstance(response, dict) or not isinstance(content := response.get("content"), list):
-            raise sdks.unreadable("message", response)
-        self._content = content
-        texts = [block["text"] for block in content if block["type"] == "text"]
-        calls = [
-            ToolCall(block["name"], block["input"], id=block["id"])
-            for block in content
-            if block["type"].endswith("tool_use")
-        ]
-        reason, usage = response.get("stop_reason"), _usage(response.get("usage") or {})
-        reply = Reply("".join(texts) if texts else None, tool_calls=calls, usage=usage)
-        return reply if reason in _FINISHED else replace(reply, ending="refused" if reason == "refusal" else "cut_off")
+        responses: list[dict[str, Any]] = []
+        self._content = []
+        while len(responses) <= _MOST_PAUSES:
+            # The API pauses a long turn, and goes on when it gets back what it has said so far.
+            so_far = [{"role": "assistant", "content": self._content}] if self._content else []
+            response = await self._post(self._request | {"messages": self._request["messages"] + so_far})
+            if not isinstance(response, dict) or not isinstance(content := response.get("content"), list):
+                raise sdks.unreadable("message", response)
+            responses.append(response)
+            self._content = self._content + content
+            if response.get("stop_reason") != "pause_turn":
+                break
+        return from_anthropic(responses)
+
+    async def _post(self, request: dict[str, Any]) -> Any:
+        model = str(request["model"])
+        limit = self._limits.get(model, _MAX_TOKENS)
+        post = partial(sdks.post, self._client, self._client.messages.create)
+        try:
+            return await post({"max_tokens": limit} | request)
+        except Exception as error:
+            if "max_tokens" in request or limit == _MAX_TOKENS_OF_ANY_MODEL or not _refuses_limit(error):
+                raise
+        response = await post({"max_tokens": _MAX_TOKENS_OF_ANY_MODEL} | request)
+        self._limits[model] = _MAX_TOKENS_OF_ANY_MODEL
+        return response
 
     def answer(self, calls: Sequence[ToolCall]) -> None:
         # The content goes back whole, since thinking blocks are signed.
@@ -135,6 +154,27 @@ class _Exchange:
             {"role": "assistant", "content": self._content},
             {"role": "user", "content": [_result(call.id, as_text(call.result)) for call in calls]},
         ]
+
+
+def _refuses_limit(error: Exception) -> bool:
+    """Older models allow less. For some, the SDK itself refuses to wait for so many tokens without a stream."""
+    if isinstance(error, ValueError):
+        return "Streaming is required" in str(error)
+    return getattr(error, "status_code", None) == 400 and any(sign in str(error) for sign in ("tokens", "too long"))
+
+
+def from_anthropic(responses: Sequence[Mapping[str, Any]]) -> Reply:
+    """The reply in one message, or in the parts of one that was paused."""
+    content = [block for response in responses for block in response["content"]]
+    texts = [block["text"] for block in content if block["type"] == "text"]
+    calls = [
+        ToolCall(block["name"], block["input"], id=block["id"])
+        for block in content
+        if block["type"].endswith("tool_use")
+    ]
+    usage = total_usage(_usage(response.get("usage") or {}) for response in responses)
+    reply = Reply("".join(texts) if texts else None, tool_calls=calls, usage=usage)
+    return with_ending(reply, responses[-1].get("stop_reason"))
 
 
 def _usage(counts: Mapping[str, Any]) -> Usage | None:

@@ -11,7 +11,8 @@ from cueline.support.errors import TargetError, UsageError
 from cueline.support.secrets import clipped
 from cueline.support.threads import call
 from cueline.targets.http.addressing import require, setting, web_address
-from cueline.targets.models.chat_completions import ChatCompletionsTarget, Route
+from cueline.targets.models.openai_compatible import OpenAICompatibleTarget, Route, urls_under
+from cueline.targets.models.openai_exchange import Api
 from cueline.targets.python.importing import import_object
 
 _API_VERSION = "2024-10-21"
@@ -23,7 +24,7 @@ _DEPLOYMENT_VARIABLES = (
 )
 
 
-class AzureTarget(ChatCompletionsTarget):
+class AzureTarget(OpenAICompatibleTarget):
     """A deployment. What is not given comes from the `AZURE_OPENAI_*` variables, or else the `AzureOpenAI__*` ones.
 
     `token_provider` is a function that gives an Entra token, or the spec of one, which is imported from `cwd`.
@@ -39,12 +40,13 @@ class AzureTarget(ChatCompletionsTarget):
         token_provider: Any = None,
         cwd: Path | None = None,
         api_version: str | None = None,
+        api: Api | None = None,
         headers: Mapping[str, str] | None = None,
         options: Mapping[str, Any] | None = None,
         stream: bool = False,
         requests_per_minute: float | None = None,
     ) -> None:
-        super().__init__(options, headers, stream, requests_per_minute)
+        super().__init__(api, options, headers, stream, requests_per_minute)
         self.deployment = deployment
         self._resource_url = endpoint
         self._api_key = api_key
@@ -71,18 +73,19 @@ class AzureTarget(ChatCompletionsTarget):
             "or AzureOpenAI__ChatDeploymentName)": deployment,
         }
         require(f"azure:{deployment}", needed)
-        url = self._url(endpoint, deployment)
+        urls = self._urls(endpoint, deployment)
         if self._token_provider:
-            return Route(url, deployment, {}, _EntraTokens(self._token_provider).headers)
-        return Route(url, deployment, {"Authorization": f"Bearer {token}"} if token else {"api-key": key})
+            return Route(urls, deployment, {}, _EntraTokens(self._token_provider).headers)
+        return Route(urls, deployment, {"Authorization": f"Bearer {token}"} if token else {"api-key": key})
 
-    def _url(self, endpoint: str, deployment: str) -> str:
+    def _urls(self, endpoint: str, deployment: str) -> dict[Api, str]:
         base = web_address(endpoint, "'endpoint' or AZURE_OPENAI_ENDPOINT")
         if base.path.endswith("/openai/v1"):  # This API has no dated versions, and reads the deployment from `model`.
-            return base._replace(path=f"{base.path}/chat/completions").geturl()
+            return urls_under(base)
         version = setting(self._api_version, "AZURE_OPENAI_API_VERSION", "OPENAI_API_VERSION") or _API_VERSION
         path = f"{base.path}/openai/deployments/{quote(deployment, safe='')}/chat/completions"
-        return base._replace(path=path, query=urlencode({"api-version": version})).geturl()
+        dated = base._replace(path=path, query=urlencode({"api-version": version})).geturl()
+        return urls_under(base._replace(path=f"{base.path}/openai/v1")) | {"chat": dated}
 
 
 class _EntraTokens:

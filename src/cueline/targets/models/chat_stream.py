@@ -10,6 +10,7 @@ from cueline.targets.http.events import DONE
 from cueline.targets.http.responses import ResponseReader, decoded
 
 _OUTPUT_KEYS = ("content", "refusal", "tool_calls", "function_call")
+_ENDING_KEYS = ("finish_reason", "native_finish_reason", "provider_specific_fields")
 _REPEATED = ("role", "id", "type", "name")
 """Some servers send these whole in every chunk."""
 
@@ -50,7 +51,8 @@ async def read_completion(response: ResponseReader) -> tuple[Any, float | None]:
     message: dict[str, Any] = {}
     calls = CallFragments()
     timer = FirstTokenTimer()
-    finish_reason = usage = None
+    ending: dict[str, Any] = {}
+    usage = None
     async with response.events() as events:
         async for event in events:
             if not event.data or event.data == DONE:
@@ -71,14 +73,34 @@ async def read_completion(response: ResponseReader) -> tuple[Any, float | None]:
                 for fragment in delta.pop("tool_calls", None) or ():
                     calls.add(fragment)
                 _merge(message, delta)
-                finish_reason = choice.get("finish_reason") or finish_reason
-    if finish_reason is None:
+                ending |= {key: choice[key] for key in _ENDING_KEYS if choice.get(key)}
+    if "finish_reason" not in ending:
         raise response.ended_early("no chunk had a 'finish_reason'")
+    if isinstance(details := message.get("reasoning_details"), list):
+        message["reasoning_details"] = _whole_blocks(details)
     message["tool_calls"] = calls.whole()
     if message["tool_calls"] and not message.get("content"):
         message["content"] = None
     first_token = timer.seconds(text if isinstance(text := message.get("content"), str) else "")
-    return {"choices": [{"message": message, "finish_reason": finish_reason}], "usage": usage}, first_token
+    return {"choices": [{"message": message, **ending}], "usage": usage}, first_token
+
+
+def _whole_blocks(fragments: list[Any]) -> list[Any]:
+    """Joins OpenRouter's fragments of reasoning. A signature holds only for the whole text of its block."""
+    blocks: dict[object, Any] = {}
+    for position, fragment in enumerate(fragments):
+        match fragment:
+            # Encrypted blocks come whole, and several may share an index.
+            case {"type": str(kind), "index": int(index)} if not fragment.get("data"):
+                block = blocks.setdefault((kind, index), {})
+                for key, value in fragment.items():
+                    if key in ("text", "summary") and isinstance(value, str) and isinstance(block.get(key), str):
+                        block[key] += value
+                    elif value or key not in block:
+                        block[key] = value
+            case _:
+                blocks[position] = fragment
+    return list(blocks.values())
 
 
 def _merge(whole: dict[str, Any], part: dict[str, Any]) -> None:

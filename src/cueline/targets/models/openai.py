@@ -1,15 +1,16 @@
-"""OpenAI, and the servers that speak its Chat Completions protocol."""
+"""OpenAI, and the servers that speak its APIs."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from cueline.targets.http.addressing import require, setting, web_address
-from cueline.targets.models.chat_completions import ChatCompletionsTarget, Route
+from cueline.targets.models.openai_compatible import OpenAICompatibleTarget, Route, urls_under
+from cueline.targets.models.openai_exchange import Api
 
 _OPENAI = "https://api.openai.com/v1"
 
 
-class OpenAITarget(ChatCompletionsTarget):
+class OpenAITarget(OpenAICompatibleTarget):
     """A model at `base_url`. What is not given comes from `OPENAI_BASE_URL` and `OPENAI_API_KEY`."""
 
     def __init__(
@@ -18,12 +19,13 @@ class OpenAITarget(ChatCompletionsTarget):
         *,
         base_url: str | None = None,
         api_key: str | None = None,
+        api: Api | None = None,
         headers: Mapping[str, str] | None = None,
         options: Mapping[str, Any] | None = None,
         stream: bool = False,
         requests_per_minute: float | None = None,
     ) -> None:
-        super().__init__(options, headers, stream, requests_per_minute)
+        super().__init__(api, options, headers, stream, requests_per_minute)
         self.model = model
         self._base_url = base_url
         self._api_key = api_key
@@ -34,5 +36,4 @@ class OpenAITarget(ChatCompletionsTarget):
         how = "a key (set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that takes none)"
         require(f"openai:{self.model}", {"a model (write openai:MODEL)": self.model.strip(), how: key or base_url})
         base = web_address(base_url or _OPENAI, "'base_url' or OPENAI_BASE_URL")
-        url = base._replace(path=f"{base.path}/chat/completions").geturl()
-        return Route(url, self.model, {"Authorization": f"Bearer {key}"} if key else {})
+        return Route(urls_under(base), self.model, {"Authorization": f"Bearer {key}"} if key else {})

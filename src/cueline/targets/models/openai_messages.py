@@ -11,6 +11,7 @@ from cueline.model.tools import Tool
 from cueline.support.errors import TargetError
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped
+from cueline.targets.endings import with_ending
 from cueline.targets.reply_parts import counted, give_result, joined
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -80,10 +81,15 @@ def as_text(value: Any) -> str:
 
 def read_usage(counts: Any) -> Usage | None:
     """Reads token counts under OpenAI's or Anthropic's names. Returns `None` if there are none."""
-    if isinstance(counts, Mapping):
-        for names in (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens")):
-            if isinstance(read := counts.get(names[0]), int) and isinstance(written := counts.get(names[1]), int):
-                return counted(read, written)
+    if not isinstance(counts, Mapping):
+        return None
+    for names in (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens")):
+        read, written, total = (counts.get(name) for name in (*names, "total_tokens"))
+        if isinstance(read, int):
+            # Gemini counts thinking only in the total, and leaves out the output's count if all of it was thinking.
+            rest = total - read if isinstance(total, int) else 0
+            if isinstance(written, int) or rest > 0:
+                return counted(read, max(written if isinstance(written, int) else 0, rest))
     return None
 
 
@@ -190,13 +196,21 @@ def from_completion(response: Any) -> tuple[Reply, dict[str, Any]] | None:
     if not (isinstance(choices, list) and choices and isinstance(choice := choices[0], dict)):
         return None
     reason, usage = choice.get("finish_reason"), read_usage(response.get("usage"))
-    if reason == "content_filter":
+    reasons = _finish_reasons(choice)
+    if with_ending(Reply(None), *reasons).ending == "filtered" or reason == "content_filter":
         return Reply(None, usage=usage, ending="filtered"), {}
-    if reason == "error" or not isinstance(message := choice.get("message"), dict):
+    if not isinstance(message := choice.get("message"), dict):
         return None
     # A model has no other way to call a tool, so a message without the key made no call.
     reply = from_message({"tool_calls": [], **message})
     if reason in ("tool_calls", "function_call") and not reply.tool_calls:
         raise TargetError("the model stopped to call a tool, but the server sent no call. Check its tool parser.")
-    ending = "cut_off" if reason == "length" else reply.ending
-    return Reply(reply.text, tool_calls=reply.tool_calls, usage=usage, ending=ending), message
+    return with_ending(replace(reply, usage=usage), *reasons), message
+
+
+def _finish_reasons(choice: dict[str, Any]) -> list[Any]:
+    """A gateway also gives the provider's own reason, which may be graver."""
+    match choice:
+        case {"finish_reason": "stop", "provider_specific_fields": {"native_finish_reason": str(native)}}:
+            return [native]  # LiteLLM writes "stop" for a failure, and for any reason that it does not know.
+    return [choice.get("finish_reason"), choice.get("native_finish_reason")]

@@ -16,6 +16,7 @@ from cueline.support.errors import TargetError, UsageError
 from cueline.support.plain import plain
 from cueline.targets.history import History
 from cueline.targets.lifetime import Connected, Wrapper
+from cueline.targets.models.tool_aliases import ToolAliases
 from cueline.targets.python.functions_as_tools import as_tool
 from cueline.targets.reply_parts import total_usage
 from cueline.targets.tool_names import Names, all_of, names_in_options
@@ -90,25 +91,32 @@ def _session(
     model: ModelTarget, tools: Sequence[Tool], max_steps: int, run: Run
 ) -> AbstractAsyncContextManager[Session]:
     by_name = {tool.name: tool for tool in (*tools, *map(as_tool, run.tools))}
-    return nullcontext(_LoopSession(model, by_name, max_steps, run, History()))
+    aliases = ToolAliases(by_name, [*(model._own_tool_names() or ()), *(names_in_options(run.options) or ())])
+    offered = list(map(aliases.tool, by_name.values()))
+    return nullcontext(_LoopSession(model, by_name, offered, aliases, max_steps, run, History()))
 
 
 class _LoopSession(Struct, frozen=True):
     model: ModelTarget
     tools: Mapping[str, Tool]
+    offered: Sequence[Tool]
+    """`tools` as the model is told of them."""
+    aliases: ToolAliases
     max_steps: int
     run: Run
     history: History
 
     async def send(self, input: Input, history: Sequence[Message]) -> Reply:
-        self.history.update([*history, as_message(input)])
-        exchange = self.model.exchange(self.history, list(self.tools.values()), self.run)
+        self.history.update(self.aliases.messages([*history, as_message(input)]))
+        run = self.run
+        if choice := run.options.get("tool_choice"):
+            run = replace(run, options=run.options | {"tool_choice": self.aliases.choice(choice)})
+        exchange = self.model.exchange(self.history, self.offered, run)
         steps: list[Reply] = []
         while len(steps) < self.max_steps:
             reply = await exchange.ask()
-            if reply.ending == "cut_off" and not (reply.text or "").strip():
-                # Reasoning can use up the token limit. Empty text would then pass every `Not Contains`.
-                reply = replace(reply, text=None)
+            if reply.tool_calls:
+                reply = replace(reply, tool_calls=self.aliases.real_calls(reply.tool_calls))
             # The arguments of a reply that was cut off may be incomplete.
             if not reply.tool_calls or reply.ending:
                 return _combined([*steps, reply])
@@ -116,7 +124,7 @@ class _LoopSession(Struct, frozen=True):
             steps.append(replace(reply, tool_calls=calls))
             if not all(call.has_result for call in calls):
                 return _combined(steps)
-            exchange.answer(calls)
+            exchange.answer(self.aliases.calls(calls))
         names = ", ".join(call.name for step in steps for call in step.tool_calls or ())
         raise TargetError(f"the model still called tools after {self.max_steps} steps: {names}. Raise 'max_steps'.")
 

@@ -18,9 +18,10 @@ from cueline.support.limits import limits, too_long
 from cueline.support.plain import plain_part
 from cueline.support.threads import call, in_thread
 from cueline.targets.history import History
-from cueline.targets.models.openai_messages import as_text, from_message, from_messages, to_dicts
+from cueline.targets.models.openai_messages import as_text, from_messages, to_dicts
+from cueline.targets.python.returned_objects import from_object
 
-_FORMS = "Return a string, a Reply, a message dict or a list of them, or yield text."
+_FORMS = "Return a string, a Reply, a message dict or a list of them, a model's response, or yield text."
 _SECONDS_TO_HOLD_THE_LOOP = 0.001
 
 
@@ -85,7 +86,7 @@ class _FunctionSession:
         if isinstance(result, list | tuple):
             return from_messages(_without_echo(plain_part(result, "the reply"), conversation.converted(to_dicts)))
         if isinstance(result, Mapping) or hasattr(result, "model_dump"):
-            return from_message(plain_part(result, "the reply"))
+            return from_object(result)
         raise TargetError(f"{self.name} returned a value of type {type(result).__name__}. {_FORMS}")
 
     def _takes_keyword(self, name: str) -> bool:

@@ -14,6 +14,7 @@ from semantic_kernel.contents import (
 )
 
 from cueline.model.messages import Reply, ToolCall, Usage
+from cueline.targets.endings import with_ending
 from cueline.targets.history import History
 from cueline.targets.models.openai_messages import read_usage, to_dicts
 from cueline.targets.reply_parts import give_result, joined, total_usage
@@ -59,12 +60,17 @@ def to_reply(messages: Sequence[Any], *, plugins: bool = True) -> Reply:
         tool_calls=_calls([item for message in messages for item in message.items], plugins),
         usage=total_usage(map(_usage, said)),
     )
-    reasons = [message.finish_reason for message in said]
-    if "content_filter" in reasons:
-        return replace(reply, text=None, ending="filtered")
-    if "length" in reasons:
-        return replace(reply, ending="cut_off")
-    return replace(reply, ending="refused") if any(map(_refused, said)) else reply
+    if any(map(_refused, said)):
+        reply = replace(reply, ending="refused")
+    for message in said:
+        # Only the provider's own response has the reasons that Semantic Kernel has no name for.
+        raw = message.inner_content
+        status = raw.status if getattr(raw, "object", None) == "response" else None
+        details = getattr(getattr(raw, "incomplete_details", None), "reason", None)
+        reply = with_ending(reply, message.finish_reason, getattr(raw, "stop_reason", None), status, details)
+        if reply.ending == "filtered":
+            break
+    return reply
 
 
 def _calls(items: Sequence[Any], plugins: bool) -> list[ToolCall]:
@@ -87,13 +93,13 @@ def _result(value: Any) -> Any:
 
 
 def _usage(message: Any) -> Usage | None:
-    usage = message.metadata.get("usage")
+    # Semantic Kernel's own copy of OpenAI's counts has no total, in which alone Gemini counts its thinking.
+    own = getattr(message.inner_content, "usage", None)
+    usage = own if hasattr(own, "total_tokens") else message.metadata.get("usage")
     return read_usage(getattr(usage, "__dict__", usage))
 
 
 def _refused(message: Any) -> bool:
     """Semantic Kernel turns a refusal into ordinary text, so only the provider's own response tells."""
     choices = getattr(message.inner_content, "choices", None)
-    if choices and getattr(choices[0].message, "refusal", None):
-        return True
-    return getattr(message.inner_content, "stop_reason", None) == "refusal"
+    return bool(choices and getattr(choices[0].message, "refusal", None))
