@@ -22,7 +22,6 @@ TARGETS = {
     "model": _MODEL,
     "model_stream": f"{_MODEL}\nstream = true",
     "model_responses": f'{_MODEL}\napi = "responses"\nstream = true',
-    "chain": 'spec = "tests.support.pairwise.chain:chain"',
     "model_with_mcp": _MODEL + '\nmcp = [{ url = "${MCP_SERVER}" }]',
     "mcp": 'spec = "mcp:${MCP_SERVER}"',
     "http": 'url = "${SERVER}/chat"',

@@ -105,7 +105,6 @@ class Contract:
     endings = ("refused", "filtered", "cut_off")
     """Those that the library reveals."""
 
-
     def build(self, server):
         raise NotImplementedError
 

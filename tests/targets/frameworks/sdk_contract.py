@@ -32,6 +32,7 @@ class SdkContract:
             (failure(401, "no"), "Check the API key"),
             (failure(429, "no", code="insufficient_quota"), "quota is used up"),
             (failure(402, "no", type="billing_error"), "quota is used up"),
+            (failure(400, "Your credit balance is too low.", type="invalid_request_error"), "quota is used up"),
         ],
     )
     async def test_a_hopeless_failure_stops_later_requests(self, server, answer, advice):
@@ -41,6 +42,12 @@ class SdkContract:
                 with pytest.raises(TargetUnusable, match=advice):
                     await converse(target, "Hi")
         assert len(server.requests) == 1
+
+    async def test_a_cause_in_a_list_or_behind_a_gateway_is_shown(self, server):
+        metadata = {"raw": f"{self.key} has no cheese", "provider_name": "Acme"}
+        server.default = Response(400, [failure(400, "Provider returned error", metadata=metadata).body])
+        with pytest.raises(TargetError, match=r"said: Provider returned error \(Acme said: \[secret\] has no cheese"):
+            await ask(self.build(server), "Hi")
 
     async def test_an_echoed_key_is_masked(self, server):
         self.script(server, f"Your key is {self.key}")

@@ -215,3 +215,10 @@ class TestSubAgent(SubAgentContract):
                     assert [call.result for call in (await runs[name])[0].tool_calls] == ["Done", name]
         assert sub_agent.middleware == value
         assert sub_agent.middleware is own
+
+
+async def test_an_incomplete_response_that_the_framework_has_no_reason_for_is_cut_off(loopback):
+    loopback.default = ResponsesWire().response(Say("Half"))
+    loopback.default.body |= {"status": "incomplete", "incomplete_details": {"reason": "max_messages"}}
+    client = OpenAIChatClient(model="m", base_url=loopback.base_url, api_key="unused")
+    assert [(await ask(each, "Hi")).ending for each in (client, client.as_agent())] == ["cut_off"] * 2

@@ -28,7 +28,8 @@ class Customer:
 
 def model(server):
     client = AsyncOpenAI(base_url=server.base_url, api_key="unused", max_retries=0)
-    return OpenAIChatModel("scripted", provider=OpenAIProvider(openai_client=client))
+    # The library keeps the tokens that only the total counts for no other name.
+    return OpenAIChatModel("gemini-scripted", provider=OpenAIProvider(openai_client=client))
 
 
 def trim(messages):

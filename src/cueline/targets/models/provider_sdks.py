@@ -13,7 +13,7 @@ from cueline.support.secrets import clipped, protect_headers, protect_settings
 from cueline.support.threads import in_thread
 from cueline.targets.http.addressing import without_reserved
 from cueline.targets.http.circuit_breaker import CircuitBreaker
-from cueline.targets.http.statuses import advice_for, is_permanent
+from cueline.targets.http.statuses import advice_for, error_in, error_message, is_permanent
 from cueline.targets.models.tool_loop import Exchange
 
 _SDKS = {"openai", "anthropic"}
@@ -126,11 +126,11 @@ def _failure(error: Any) -> TargetError:
         reason = clipped(f"{error} {error.__cause__ or ''}".strip())
         return TargetError(f"{address} gave no answer. Check the URL, and that the server is running. {reason}")
     protect_headers(error.request.headers)  # A token provider's token is known only from the request.
-    match error.body:
-        case {"error": {"message": str(message)} as details} | ({"message": str(message)} as details):
-            pass
-        case _:
-            details, message = {}, str(error)
+    details = error_in(error.body)
     advice = advice_for(status, details, error.response.headers.get("location"))
-    sentences = (f"{address} answered with HTTP {status}.", advice, f"It said: {clipped(message, 400)}")
+    sentences = (
+        f"{address} answered with HTTP {status}.",
+        advice,
+        f"It said: {error_message(details) or clipped(str(error), 400)}",
+    )
     return (TargetUnusable if is_permanent(status, details) else TargetError)(" ".join(filter(None, sentences)))
