@@ -80,17 +80,17 @@ class Project:
         return bool(given) and valid_setting("strict", given[-1])
 
 
-def with_environment(value: Any, where: str) -> Any:
+def with_environment(value: Any, where: str, variables: Mapping[str, str] = os.environ) -> Any:
     """The value with each `${NAME}` filled in. `where` names its place in the error for an unset variable."""
     missing: list[str] = []
 
     def variable(match: re.Match[str], in_headers: bool) -> str:
-        if match[1] not in os.environ:
+        if match[1] not in variables:
             missing.append(match[1])
         # A variable in a header or in a URL's query counts as a secret, whatever its name.
         elif in_headers or is_secret_name(match[1]) or _IN_QUERY.search(match.string, 0, match.start()):
-            protect(os.environ[match[1]])
-        return os.environ.get(match[1], "")
+            protect(variables[match[1]])
+        return variables.get(match[1], "")
 
     def filled(item: Any, in_headers: bool = False) -> Any:
         if isinstance(item, dict):

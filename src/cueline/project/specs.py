@@ -1,6 +1,7 @@
 """Turns what the user named as the target or the judge into the object."""
 
 import inspect
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,6 +13,7 @@ from cueline.model.target import Target
 from cueline.project.config import Project, with_environment
 from cueline.support.errors import UsageError, suggestion
 from cueline.support.secrets import redact
+from cueline.targets.activity.credentials import read_env_file
 from cueline.targets.adapt import as_target
 from cueline.targets.python.function import FunctionTarget
 from cueline.targets.python.importing import import_object
@@ -130,7 +132,11 @@ def _spec_and_table(named: str, project: Project) -> tuple[str, dict[str, Any]]:
                 f"{suggestion(named, project.targets)}"
             )
         return named, {}
-    table = with_environment(project.targets[named], f"{project.name}: the target '{named}'")
+    written, where = project.targets[named], f"{project.name}: the target '{named}'"
+    variables = dict(os.environ)
+    if isinstance(file := written.get("env_file"), str):
+        variables = read_env_file(project.root / with_environment(file, where)) | variables
+    table = with_environment(written, where, variables)
     if not isinstance(spec := table.pop("spec", None) or table.pop("url", None), str):
         raise UsageError(f"{project.name}: the target '{named}' has no spec in quotes. Write spec = \"openai:MODEL\".")
     return spec, table

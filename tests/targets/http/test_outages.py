@@ -43,6 +43,17 @@ def test_an_endpoint_that_never_answered_is_given_up(loopback, kind, status):
     assert all(words in last_error(report) for words in ("none succeeded", f"HTTP {status}", "overloaded"))
 
 
+@pytest.mark.extras
+def test_a_providers_sdk_gives_up_too_and_shows_the_cause(loopback):
+    from openai import AsyncOpenAI
+
+    loopback.default = Response(502, {"error": {"message": "Provider returned error", "metadata": {"raw": "no GPU"}}})
+    client = AsyncOpenAI(base_url=loopback.base_url, api_key="fake-key-123")
+    report = cueline.run(suite(40), client, options={"model": "m"}, retries=0, jobs=1)
+    assert len(loopback.requests) == 30
+    assert all(words in last_error(report) for words in ("none succeeded", "no GPU"))
+
+
 def test_a_judge_that_never_answered_is_given_up_after_its_retries(loopback):
     loopback.default = failing(503)
     judge = OpenAITarget("m", base_url=loopback.url)

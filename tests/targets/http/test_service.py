@@ -6,6 +6,8 @@ import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization
 
+from cueline.project.config import find_project
+from cueline.project.specs import target_from
 from cueline.support.errors import UsageError
 from cueline.targets import TargetError
 from cueline.targets.specs import make_target
@@ -54,6 +56,17 @@ async def test_a_token_provider_is_asked_each_time_and_its_token_is_masked(loopb
         "Bearer fake-value-a",
         "Bearer fake-value-b",
     ]
+
+
+@pytest.mark.extras
+async def test_an_env_file_fills_the_targets_table(loopback, tmp_path):
+    (tmp_path / ".env").write_text(f"SHOP_AT={loopback.url}\nSHOP_LOGIN=fake-value-c\n")
+    table = 'url = "${SHOP_AT}"\nenv_file = ".env"\nheaders = { X-Login = "${SHOP_LOGIN}" }'
+    (tmp_path / "cueline.toml").write_text(f"[targets.shop]\n{table}")
+    loopback.default = Response(403, "fake-value-c is old")
+    with pytest.raises(TargetError, match=r"\[secret\] is old"):
+        await ask(target_from("shop", find_project([tmp_path])))
+    assert loopback.requests[0].headers["X-Login"] == "fake-value-c"
 
 
 @pytest.mark.parametrize(

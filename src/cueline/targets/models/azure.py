@@ -1,16 +1,13 @@
 """A deployment on Azure OpenAI."""
 
-import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from cueline.support.calls import call_limits, uncounted
-from cueline.support.errors import TargetError, UsageError
-from cueline.support.secrets import clipped
-from cueline.support.threads import call
+from cueline.support.errors import UsageError
 from cueline.targets.http.addressing import require, setting, web_address
+from cueline.targets.http.service import BearerTokens
 from cueline.targets.models.openai_compatible import OpenAICompatibleTarget, Route, urls_under
 from cueline.targets.models.openai_exchange import Api
 from cueline.targets.python.importing import import_object
@@ -75,7 +72,7 @@ class AzureTarget(OpenAICompatibleTarget):
         require(f"azure:{deployment}", needed)
         urls = self._urls(endpoint, deployment)
         if self._token_provider:
-            return Route(urls, deployment, {}, _EntraTokens(self._token_provider).headers)
+            return Route(urls, deployment, {}, BearerTokens(self._token_provider).headers)
         return Route(urls, deployment, {"Authorization": f"Bearer {token}"} if token else {"api-key": key})
 
     def _urls(self, endpoint: str, deployment: str) -> dict[Api, str]:
@@ -86,23 +83,3 @@ class AzureTarget(OpenAICompatibleTarget):
         path = f"{base.path}/openai/deployments/{quote(deployment, safe='')}/chat/completions"
         dated = base._replace(path=path, query=urlencode({"api-version": version})).geturl()
         return urls_under(base._replace(path=f"{base.path}/openai/v1")) | {"chat": dated}
-
-
-class _EntraTokens:
-    """Asks for a token before each request. Azure's providers cache it, and renew it when it is about to expire."""
-
-    def __init__(self, provider: Callable[[], Any]) -> None:
-        self._provider = provider
-        self._lock = asyncio.Lock()
-        """Otherwise each of the first calls would sign in for itself."""
-
-    async def headers(self) -> dict[str, str]:
-        with uncounted():
-            try:
-                async with asyncio.timeout(call_limits.get().timeout), self._lock:
-                    token = await call(self._provider)
-            except Exception as error:
-                raise TargetError(f"'token_provider' gave no token: {clipped(repr(error), 400)}") from None
-        if not (isinstance(token, str) and token.strip()):
-            raise TargetError(f"'token_provider' must return the token as text, but gave a {type(token).__name__}.")
-        return {"Authorization": f"Bearer {token.strip()}"}

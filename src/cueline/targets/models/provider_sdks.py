@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any
+from uuid import uuid4
 
 from msgspec import Struct
 
@@ -13,7 +14,7 @@ from cueline.support.secrets import clipped, protect_headers, protect_settings
 from cueline.support.threads import in_thread
 from cueline.targets.http.addressing import without_reserved
 from cueline.targets.http.circuit_breaker import CircuitBreaker
-from cueline.targets.http.statuses import advice_for, error_in, error_message, is_permanent
+from cueline.targets.http.statuses import HttpError, advice_for, error_in, error_message, is_permanent
 from cueline.targets.models.tool_loop import Exchange
 
 _SDKS = {"openai", "anthropic"}
@@ -87,7 +88,8 @@ def unreadable(wanted: str, answer: Any) -> TargetError:
 
 async def guarded(breaker: CircuitBreaker, ask: Callable[[], Awaitable[Reply]]) -> Reply:
     """Calls `ask`, and turns an SDK's exception, even one that a framework has wrapped, into what it means."""
-    with breaker:
+
+    async def send() -> Reply:
         try:
             return await ask()
         except Exception as error:
@@ -97,6 +99,8 @@ async def guarded(breaker: CircuitBreaker, ask: Callable[[], Awaitable[Reply]]) 
             if getattr(cause, "code", None) == "content_filter":
                 return Reply(None, ending="filtered")
             raise _failure(cause) from None
+
+    return await breaker.call(send, uuid4())  # The SDK builds the request, so each call counts as another input.
 
 
 class GuardedExchange(Struct, frozen=True):
@@ -133,4 +137,5 @@ def _failure(error: Any) -> TargetError:
         advice,
         f"It said: {error_message(details) or clipped(str(error), 400)}",
     )
-    return (TargetUnusable if is_permanent(status, details) else TargetError)(" ".join(filter(None, sentences)))
+    message = " ".join(filter(None, sentences))
+    return TargetUnusable(message) if is_permanent(status, details) else HttpError(message, status, error.body)
