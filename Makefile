@@ -11,12 +11,14 @@ PIP_INSTALL := -m pip install --quiet --quiet
 # Jenkins' schema for JUnit XML is not on the package index by itself, but pytest's source distribution has a copy.
 JUNIT_SCHEMA := .cache/pytest-9.2.0/testing/example_scripts/junit-10.xsd
 export CUELINE_JUNIT_SCHEMA := $(CURDIR)/$(JUNIT_SCHEMA)
+# Versions of pytest and pluggy: the lowest that the plugin supports, and some below those.
+OLD_PYTEST := $(patsubst %,.cache/old-pytest/%/.installed,7.0.0-1.2.0 7.4.4-1.6.0 6.2.5-0.13.1 7.4.4-1.0.0)
 PYTEST := -m pytest -n 2 --dist worksteal
 
 # Without cached bytecode, every subprocess of the tests would compile the frameworks again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench check demo junit-schema lint test test-3.13 test-install test-live test-lowest
+.PHONY: bench check demo junit-schema lint old-pytest test test-3.13 test-install test-live test-lowest test-resolution
 
 demo: $(VENV)/.local
 	$(BIN)/cueline demo
@@ -25,8 +27,8 @@ demo: $(VENV)/.local
 check: lint $(VENV)-lowest/.installed $(JUNIT_SCHEMA)
 	$(VENV)-lowest/bin/python $(PYTEST) tests --without-extras -m "not slow" --quiet
 
-test: $(VENV)/.dev $(KERNEL_VENV)/.installed $(JUNIT_SCHEMA)
-	$(BIN)/python $(PYTEST)
+test: $(VENV)/.dev $(KERNEL_VENV)/.installed $(JUNIT_SCHEMA) $(OLD_PYTEST)
+	CUELINE_OLD_PYTEST=$(CURDIR)/.cache/old-pytest $(BIN)/python $(PYTEST)
 	$(KERNEL_VENV)/bin/python -m pytest tests/kernel
 
 test-3.13: $(VENV)-3.13/.installed $(JUNIT_SCHEMA)
@@ -37,6 +39,11 @@ test-lowest: $(VENV)-lowest/.installed $(JUNIT_SCHEMA)
 	$(VENV)-lowest/bin/python $(PYTEST) tests --without-extras --ignore tests/pytest_plugin
 
 junit-schema: $(JUNIT_SCHEMA)
+
+old-pytest: $(OLD_PYTEST)
+
+test-resolution: $(UV)
+	$(VENV)-uv/bin/python .ci/check_resolution.py
 
 test-install: $(UV)
 	$(VENV)-uv/bin/python .ci/check_install.py
@@ -63,6 +70,10 @@ $(UV):
 $(JUNIT_SCHEMA): | $(UV)
 	$(VENV)-uv/bin/python -m pip download --quiet --quiet --no-deps --no-binary pytest --dest .cache pytest==9.2.0
 	tar -xzf .cache/pytest-9.2.0.tar.gz -C .cache $(JUNIT_SCHEMA:.cache/%=%)
+
+.cache/old-pytest/%/.installed: | $(UV)
+	$(UV) pip install --quiet --python $(VENV)-uv --target $(@D) pytest==$(subst -, pluggy==,$*)
+	touch $@
 
 # One stamp for each extra, so that the demo does not wait for the tools that only the tests need.
 $(VENV)/.%: pyproject.toml | $(BIN)/python

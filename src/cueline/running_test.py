@@ -6,6 +6,9 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any
 
+SCENARIO_FILES = ["*.cue.md", "*.cue.yaml", "*.cue.yml", "*.cue.json"]
+"""The names of the files that pytest collects, unless its ini key `cueline_files` gives others."""
+
 
 class RunningTest:
     """One pytest test: its file and flags, and what it has played so far."""

@@ -15,7 +15,6 @@ from pathlib import Path
 import click
 import msgspec
 
-from cueline import pytest_plugin
 from cueline.analysis.audit.results import Audit
 from cueline.analysis.calibrate.calibration import Calibration
 from cueline.analysis.compare.comparison import Comparison
@@ -23,6 +22,7 @@ from cueline.checks.registry import built_in_checks, find_check
 from cueline.cli import main
 from cueline.model.results import ScenarioResult
 from cueline.model.settings import Settings
+from cueline.pytest_plugin import hooks
 from cueline.support.limits import Limits
 from cueline.targets import specs
 
@@ -191,7 +191,7 @@ class _Parser(dict):
 
 
 def _plugin():
-    pytest_plugin.pytest_addoption(parser := _Parser())
+    hooks.pytest_addoption(parser := _Parser())
     return parser.items()
 
 

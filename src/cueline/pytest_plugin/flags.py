@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from cueline import setting_fields
+from cueline.running_test import SCENARIO_FILES
 
 SETTINGS = pytest.StashKey[dict[str, Any]]()
 SHARD = pytest.StashKey[Any]()
@@ -42,8 +43,7 @@ def add_flags(parser: pytest.Parser) -> None:
             add(f"--cueline-{word}", action="append" if setting.is_list else "store", metavar=setting.metavar)
     for name, details in (REPORT_FLAGS | _OTHER_FLAGS).items():
         group.addoption(f"--cueline-{name.replace('_', '-')}", **details)
-    patterns = ["*.cue.md", "*.cue.yaml", "*.cue.yml", "*.cue.json"]
-    parser.addini("cueline_files", "names of the scenario files to collect", type="args", default=patterns)
+    parser.addini("cueline_files", "names of the scenario files to collect", type="args", default=SCENARIO_FILES)
 
 
 def flag(config: pytest.Config, name: str) -> Any:

@@ -1,5 +1,8 @@
 """All use of what pytest and pytest-asyncio do not document. If an upgrade breaks the plugin, look here first."""
 
+# pytest exports `FixtureDef` only since version 8.
+from __future__ import annotations
+
 import inspect
 import logging
 from collections.abc import Sequence

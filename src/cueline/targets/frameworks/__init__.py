@@ -35,6 +35,9 @@ def _adapter(package: str) -> Adapter | None:
         return None
     # A user's own package may well be called `agents`.
     if package in _ADAPTERS and (package != "agents" or hasattr(import_module(package), "Runner")):
+        from cueline.targets.versions import require_supported
+
+        require_supported(package)
         return import_module(f"cueline.targets.{_ADAPTERS[package]}").adapt  # type: ignore[no-any-return]
     from importlib.metadata import entry_points
 
