@@ -57,6 +57,7 @@ def command(logs: Sequence[Path], messages: str | None, shard: str | None, passe
 
     Each LOG is JSON Lines, which may be gzipped, or a JSON list, with one conversation in each row.
     """
+    files = report_files(flags, [path for path in logs if size_of(path)], "is a log")
     project = open_project(logs, flags["config_file"])
     checks = [
         project.valid_settings({name: [_read_check(text)]}, Location(f"<{name}>", number))
@@ -65,7 +66,6 @@ def command(logs: Sequence[Path], messages: str | None, shard: str | None, passe
     ]
     layers = (given_settings(project, flags), *checks)
     scorer = Scorer(project, *layers, messages=messages, shard=shard, passed_text=passed_text)
-    files = report_files(flags, [path for path in logs if size_of(path)], "is a log")
 
     screen = Screen(sys.stdout)
     with RowProgress(screen, sum(map(size_of, logs))) as progress:
