@@ -1,6 +1,6 @@
 """Fuzzes one parser, which may raise nothing but its own error. It needs `pip install atheris`.
 
-    python scripts/fuzz.py markdown|yaml|json|csv|loose FOLDER [libFuzzer flags, such as -max_total_time=600]
+    python scripts/fuzz.py markdown|yaml|json|csv|loose|log|adk FOLDER [libFuzzer flags, such as -max_total_time=600]
 
 FOLDER keeps the inputs. The shortest one for each kind of fault is saved there as `fault-*`, and the search goes on.
 """
@@ -13,13 +13,15 @@ import sys
 import traceback
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import atheris
 
 with atheris.instrument_imports(include=["cueline"]):
     import cueline.formats.steps.reader  # noqa: F401
+    from cueline.api.importing import Imported, Importer
     from cueline.checks.registry import built_in_checks
-    from cueline.formats.files import parse
+    from cueline.formats.files import load, parse
     from cueline.formats.tables import read_table
     from cueline.formats.yaml_data import YamlError, read_yaml
     from cueline.model.settings import SETTING_NAMES
@@ -38,6 +40,27 @@ VALUES = [
     *['"{{x}}"', "{{x}}", '["{{x}}"]', '{"{{x}}": 1}', '"\\ud800"', '"\\u0000"', '"("', '"a[*].b[-1]"', '"²"', "İ"],
     *(f'"{word}"' for word in [*SETTING_NAMES, "examples", "parent", "defaults", "tools", "$ref", "selector"]),
     *(form.format(name) for name in NAMES for form in ("{}", '["Not {}", 1]', '["{}", "{{{{x}}}}"]')),
+]
+CALL = '"name": "f", "arguments": "{}"'
+LOGS = [
+    '[{"role": "user", "content": "a"}, {"role": "assistant", "tool_calls": [{"id": "1", "function": {CALL}}]}, '
+    '{"role": "tool", "tool_call_id": "1", "content": "b"}]',
+    '{"input": "a", "output": [{"type": "function_call", "call_id": "1", CALL}, '
+    '{"type": "function_call_output", "call_id": "1", "output": "b"}]}',
+    '{"system": "s", "messages": [{"role": "user", "content": [{"type": "text", "text": "a"}]}, {"role": "assistant", '
+    '"content": [{"type": "tool_use", "id": "1", "name": "f", "input": {"x": [1]}}]}, '
+    '{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "is_error": true}]}]}',
+    '{"conversations": [{"from": "human", "value": "a"}, {"from": "function_call", "value": {CALL}}, '
+    '{"from": "observation", "value": "b"}, {"from": "gpt", "value": "c"}]}',
+    '[{"type": "human", "data": {"content": "a"}}, {"lc": 1, "id": ["AIMessage"], "kwargs": {"content": "b"}}]',
+]
+EVAL_CASES = [
+    '{"eval_cases": [{"evalId": "a", "session_input": {"state": {"k": 1}}, "conversation": [{"user_content": '
+    '{"parts": [{"text": "a"}]}, "final_response": {"parts": [{"text": "b"}]}, "intermediate_data": {"tool_uses": '
+    '[{"name": "f", "args": {"x": 1}}], "invocation_events": [{"content": {"parts": [{"text": "c"}]}}]}}]}]}',
+    '{"eval_id": "a", "conversation_scenario": {"starting_prompt": "a", "conversation_plan": "b"}}',
+    '[{"query": "a", "reference": "b", "expected_tool_use": [{"tool_name": "f", "tool_input": {"x": 1}}]}]',
+    '[{"name": "a", "data": [{"query": "a"}], "initial_session": {"state": {"k": 1}}}]',
 ]
 
 
@@ -60,6 +83,8 @@ def seeds(parser: str) -> list[str]:
         "yaml": steps,
         "json": documents,
         "csv": [*blocks("csv"), 'sep=;\na;b\n"1\n""";\n', "a\tb\n1\t2\n", '{"a": [1.10], "B": "x"}\n{"a": null}\n'],
+        "log": [*blocks("jsonl"), *(text.replace("CALL", CALL) for text in LOGS)],
+        "adk": EVAL_CASES,
         "loose": ['See [1]: {"a": [1.5, "x,]\\""],} Bye', '```json\n[{"a": null},]\n```', "-1e3"],
     }[parser]
 
@@ -69,6 +94,13 @@ def read(parser: str, text: str) -> None:
         with suppress(NotJson):
             value = find_json(text)
             assert find_json(json.dumps(value)) == value
+        return
+    if parser in ("log", "adk"):
+        # Importing reads a log as scoring does, and each file that it writes must load.
+        Path("log.json").write_bytes(text.encode())
+        with TemporaryDirectory(dir=".") as folder:
+            assert (found := list(Importer(Path(folder)).run([Path("log.json")])))
+            assert all(len(load(each.path)) == 1 if isinstance(each, Imported) else each.line >= 1 for each in found)
         return
     try:
         if parser == "csv":

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 
 import cueline
 from cueline import Reply, ToolCall
@@ -107,6 +108,14 @@ def test_the_python_page(tmp_path):
     page = executed("python.md", agent=lambda messages: reply, answer="Sorry.")
     page["test_refund"]()
     page["test_greeting"]()
+
+
+def test_the_logs_page(tmp_path):
+    page = ROOT / "docs" / "logs.md"
+    (tmp_path / "chats.jsonl").write_text(blocks(page, "jsonl")[0])
+    command, _, output = blocks(page, "text")[0].partition("\n")
+    assert CliRunner().invoke(main, shlex.split(command)[2:]).output.startswith(output.rpartition(" in ")[0])
+    executed("logs.md")
 
 
 def test_the_extending_page():

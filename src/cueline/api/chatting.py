@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cueline.api.runner import Runner
-from cueline.checks.json.patterns import has_rule
 from cueline.engine.connection import LiveConnection
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
 from cueline.engine.script import TurnScript, script_of
-from cueline.formats.markdown.writer import Exchange, WrittenCheck, read_back, survives, write_scenario
+from cueline.formats.markdown.writer import Exchange, WrittenCheck, as_value, read_back, survives, write_scenario
 from cueline.model.conversation import User
 from cueline.model.messages import Message, Reply, ToolCall
 from cueline.model.results import CheckResult
@@ -177,15 +176,11 @@ class ChatSession:
 def _descriptions(call: ToolCall, *, repeated: bool) -> Iterator[dict[str, Any]]:
     """The fullest first. The others are for a name or an argument that a check would read as something else."""
     given = call.arguments if isinstance(call.arguments, dict) else {}
-    arguments = {key: _literal(value) for key, value in given.items() if without_secrets({key: value}) == {key: value}}
+    arguments = {key: as_value(value) for key, value in given.items() if without_secrets({key: value}) == {key: value}}
     names = (call.name, ["Equals", call.name])
     for name in names if arguments else ():
         yield {"function_name": name, "arguments": arguments} | ({"match_strategy": "AnyCall"} if repeated else {})
     yield from ({"function_name": name} for name in names)
-
-
-def _literal(value: Any) -> Any:
-    return ["Equals", value] if has_rule(value) else value
 
 
 def _refuse_secret(text: str) -> None:

@@ -1,6 +1,7 @@
 """The `cueline` command. Each subcommand is the `command` of its module in `commands`, imported when it is used."""
 
 from importlib import import_module
+from keyword import iskeyword
 from typing import Any
 
 import click
@@ -15,6 +16,7 @@ from cueline.support.signals import terminated_as_by_ctrl_c
 _COMMANDS = (
     "run",
     "score",
+    "import",
     "lint",
     "audit",
     "report",
@@ -42,7 +44,8 @@ class _Cueline(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         with making_lasting_objects():
-            command: click.Command = import_module(f"cueline.cli.commands.{cmd_name}").command
+            module = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+            command: click.Command = import_module(f"cueline.cli.commands.{module}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -10,6 +10,7 @@ REPLIES = {
     "A-42": "A-42 has shipped, José",
     "B-7": "B-7 is lost",
     "C-3": "C-3 has shipped to the secret depot",
+    "G-8": "G-8 has shipped to the wrong town",
     "D-4": "D-4 has shipped so stop asking",
     "E-5": "E-5 has shipped with a Voucher",
     "F-6": "F-6 has shipped if you must know",

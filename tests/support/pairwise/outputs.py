@@ -70,6 +70,19 @@ def github(projects):
     assert bool(annotations["::warning"]) == any(each.warns for each in expected)
 
 
+def score(projects):
+    """Scores a log of the conversations that the case's target would have, with the same checks."""
+    [project] = projects
+    rows = []
+    for row in project.rows:
+        checks = [[name, row[column]] for column, name in project.checks.items()]
+        rows += [{"id": row["id"], "messages": project.logged(row), "checks": checks}] * project.settings.get("runs", 1)
+    Path("log.json").write_text(json.dumps(rows))
+    flags = [f"--always={json.dumps(check)}" for check in project.settings.get("always", ())]
+    flags += ["--strict"] * project.settings.get("strict", False)
+    _assert_reports(projects, _cueline("score", "log.json", *flags, *_report_flags()))
+
+
 def replay(projects):
     _run(projects, "--record=recordings")
     with _no_calls():
@@ -166,7 +179,7 @@ def xdist_and_pytest(projects):
         _under_pytest(projects, "--cueline-replay=recordings", replayed=True)
 
 
-COMMAND_OUTPUTS = (command, github, replay, record_missing, resume, shard)
+COMMAND_OUTPUTS = (command, github, score, replay, record_missing, resume, shard)
 PYTEST_OUTPUTS = (xdist_and_pytest,)
 """These start a process, so each gets all of its projects at once. The others get one."""
 OUTPUTS = {output.__name__: output for output in (*COMMAND_OUTPUTS, python, python_replay, *PYTEST_OUTPUTS)}

@@ -3,6 +3,7 @@
 import json
 import re
 
+from tests.support.logged import agent, result, user
 from tests.support.pairwise.agents import REPLIES
 from tests.support.pairwise.features import FEATURES, Feature
 from tests.support.pairwise.makers import MAKERS
@@ -49,6 +50,14 @@ class Project:
             prompt = "tool: track\n" * (target == "mcp") + f"question: {prompt}"
         cells = {"criterion": feature.check[1], "reply": row["reply"], "prompt": prompt, "label": feature.label}
         return cells | {"tool_calls": [call] if "mcp" in target else []}
+
+    def logged(self, row):
+        """The row's conversation as a log has it."""
+        seen = self._label(row, Feature(check=("", "")))
+        messages = [user(seen["prompt"])]
+        for call in seen["tool_calls"]:
+            messages += [agent(None, ("1", call["name"], call["arguments"])), result("1", REPLIES[row["id"]])]
+        return [*messages, agent(REPLIES[row["id"]])]
 
     def assert_results(self, results, reports, *, replayed=False):
         """`results` are the scenarios of the JSON report, and `reports` the text of the others, by their names."""

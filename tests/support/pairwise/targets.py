@@ -36,7 +36,14 @@ def config_for(targets):
     lines = [
         f"[targets.{name}]\n{TARGETS[name]}" if TARGETS[name] else f'around = "{_AGENTS}:around"' for name in targets
     ]
-    return "\n".join([f'judge = "{_AGENTS}:judge"', 'labels = "labels.jsonl"', *dict.fromkeys(lines)])
+    return "\n".join(
+        [
+            f'judge = "{_AGENTS}:judge"',
+            'labels = "labels.jsonl"',
+            'at_end = [["Not Contains", "wrong town"]]',
+            *dict.fromkeys(lines),
+        ]
+    )
 
 
 def _model(body):

@@ -88,12 +88,15 @@ class Log:
         return [*system, *_messages_in(data)]
 
 
+def id_of(value: Value) -> str | None:
+    """The row's id, if it has one."""
+    id = value.data.get("id") if isinstance(value.data, dict) else None
+    return name if id is not None and (name := clean_text(str(id))).strip() else None
+
+
 def name_of(value: Value) -> str:
     """The row's id, or else its place."""
-    id = value.data.get("id") if isinstance(value.data, dict) else None
-    if id is not None and (name := clean_text(str(id))).strip():
-        return name
-    return f"line {value.line}" if value.item is None else f"row {value.item}"
+    return id_of(value) or (f"line {value.line}" if value.item is None else f"row {value.item}")
 
 
 def _messages_in(row: dict[str, Any]) -> list[Any]:

@@ -9,16 +9,19 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from cueline.checks.json.patterns import has_rule
 from cueline.formats.markdown.keywords import STATEMENT_START
 from cueline.formats.markdown.reader import read
 from cueline.formats.source import Source
 from cueline.model.scenario import Ask, Scenario
 from cueline.support.errors import ScenarioError
+from cueline.support.plain import json_text
 
 _STRUCTURE = re.compile(rf"^\W*(?:#|---|\*\*\*|___|<!--|```|~~~)|^[\W\d_m]*{STATEMENT_START}", re.M)
 _FENCED = re.compile(r"(```+)[^`\n]*\n(?:(?!\1).)*\n\1", re.S)
+_NEEDS_ESCAPE = re.compile(r"[\x7f-\x9f\u2028\u2029\ufdd0\ufeff\ufffe\uffff]|(?<=\{)\{")
 
 
 class WrittenCheck(NamedTuple):
@@ -35,6 +38,8 @@ class Exchange:
     said: str
     reply: str
     checks: list[WrittenCheck] = field(default_factory=list)
+    said_before: Sequence[str] = ()
+    """Messages of the user that got no reply of their own."""
 
 
 class _Reading(NamedTuple):
@@ -45,14 +50,34 @@ class _Reading(NamedTuple):
 
 def write_scenario(name: str, exchanges: Sequence[Exchange], front_matter: Mapping[str, str] | None = None) -> str:
     """Returns the text of a scenario file. The values of `front_matter` must already be YAML."""
-    messages = [text for each in exchanges for text in (each.said, each.reply)]
+    messages = [text for each in exchanges for text in (*each.said_before, each.said, each.reply)]
     unused = _unused_prefix([*messages, *(check.body for each in exchanges for check in each.checks)])
     prefix = unused if any(_needs_prefix(text, unused) for text in messages) else ""
     blocks = [f"# {prefix}SCENARIO {' '.join(name.split())}"]
     for each in exchanges:
-        blocks.append(f"## {prefix}[USER]\n{_body(each.said, prefix)}")
+        blocks += [f"## {prefix}[USER]\n{_body(said, prefix)}" for said in (*each.said_before, each.said)]
         blocks.append(f"## {prefix}[AGENT]\n{_body(each.reply, prefix)}")
         blocks += [f"### {prefix}CHECK {check.name}\n{_check_body(check.body)}" for check in each.checks]
+    return _file(blocks, front_matter)
+
+
+def write_simulation(name: str, keys: Mapping[str, Any], front_matter: Mapping[str, str] | None = None) -> str:
+    """Returns the text of a scenario file that has one simulation, with these keys."""
+    lines = "".join(f"\n{key}: {one_line_json(value)}" for key, value in keys.items())
+    return _file([f"# SCENARIO {' '.join(name.split())}", f"## [SIMULATE]{lines}"], front_matter)
+
+
+def one_line_json(value: Any) -> str:
+    """JSON that YAML reads as the same value, and in which nothing looks like a placeholder."""
+    return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", json_text(value))
+
+
+def as_value(argument: Any) -> Any:
+    """An argument as a tool check must write it, so that it is not taken for a rule."""
+    return ["Equals", argument] if has_rule(argument) else argument
+
+
+def _file(blocks: Sequence[str], front_matter: Mapping[str, str] | None) -> str:
     settings = "".join(f"{key}: {value}\n" for key, value in (front_matter or {}).items())
     return (f"---\n{settings}---\n" if settings else "") + "\n\n".join(block.rstrip() for block in blocks) + "\n"
 
