@@ -101,7 +101,7 @@ def _read(answer: Reply, latest: str | None) -> Utterance | str:
     if answer.ending:
         return f"its answer was {answer.ending.replace('_', ' ')}"
     try:
-        values = json_values(split_thinking(answer).text or "")
+        values = json_values(split_thinking(answer).text or "", lenient=True)
     except NotJson:
         values = []
     answers = [each for each in values if isinstance(each, dict) and each.keys() & {"say", "done"}]
