@@ -1,5 +1,5 @@
 """The HTML report: one file that opens from disk and makes no request."""
 
-from cueline.reports.html.page import render
+from cueline.reports.html.report import render
 
 __all__ = ["render"]

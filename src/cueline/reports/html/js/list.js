@@ -5,7 +5,7 @@ const OPEN_AT_FIRST = 3;
 // These fields steer the drawing. Searching them would find "text" or "call" in every scenario.
 const UNSEARCHED = new Set(["kind", "style", "role", "speaker", "outcome", "label"]);
 
-const [list, search, tag, more, clear, count, theme] = ["scenarios", "search", "tag", "more", "clear", "count", "theme"]
+const [list, search, tag, more, clear, count] = ["scenarios", "search", "tag", "more", "clear", "count"]
   .map((id) => document.getElementById(id));
 const outcomeButtons = [...document.querySelectorAll("#outcomes button")];
 const severalTargets = new Set(scenarios.map((each) => each.target).filter(Boolean)).size > 1;
@@ -96,10 +96,6 @@ clear.addEventListener("click", () => {
   tag.value = search.value = "";
   filter();
   search.focus();
-});
-theme.addEventListener("click", () => {
-  const root = document.documentElement;
-  root.dataset.theme = getComputedStyle(root).colorScheme === "dark" ? "light" : "dark";
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === search || event.ctrlKey || event.metaKey) return;

@@ -1,4 +1,3 @@
-"use strict";
 // Draws one scenario's conversation. Strings only ever become text nodes, so nothing an agent says is markup.
 
 const embedded = (id) => JSON.parse(document.getElementById(id).textContent);
