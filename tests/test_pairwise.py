@@ -25,6 +25,9 @@ def is_allowed(case):
     maker, target = case.get("maker"), case.get("target")
     if MAKERS.get(maker) in PYTHON_MAKERS and OUTPUTS.get(case.get("output")) in COMMAND_OUTPUTS:
         return False
+    # A matrix names its targets, so `around` cannot give one.
+    if (case.get("output"), target) == ("profile_and_matrix", "around"):
+        return False
     if maker is None or target is None:
         return True
     # An MCP server by itself takes nothing but the invocation form.

@@ -19,12 +19,14 @@ class RunningTest:
         name: str = "",
         settings: "dict[str, Any] | None" = None,
         config_file: "Path | None" = None,
+        profile: str | None = None,
     ) -> None:
         self.file = file
         self.name = name
         self.settings = settings or {}
         """The `--cueline-` flags. Keywords win over them."""
         self.config_file = config_file
+        self.profile = profile
         self.results: list[Any] = []
         """The results of the scenarios that the test played from Python."""
         self.unasserted: dict[object, str] = {}

@@ -3,7 +3,8 @@
 Every pytest run imports this module to add its options, so it imports only the standard library.
 """
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from math import isfinite
 from types import UnionType
@@ -20,7 +21,7 @@ class Setting:
 
     default: Any
     help: str
-    kind: Literal["data", "spec", "folder", "file", "checks", "messages"] = "data"
+    kind: Literal["data", "spec", "specs", "folder", "file", "checks", "messages"] = "data"
     """How a value is read. msgspec validates data against the field's type. A spec names an object, or is one."""
     expects: str = "true or false"
     """For data: completes the error message "'name' must be ..."."""
@@ -71,6 +72,38 @@ class Setting:
         """Whether it holds several values."""
         return get_origin(self.type) is tuple
 
+    @property
+    def flag_repeats(self) -> bool:
+        """Whether each use of its flag gives one item or one key."""
+        return self.is_list or self.merge == "by_key"
+
+    def from_flag(self, given: Any) -> Any:
+        """The value that the uses of its flag stand for, not yet validated. Raises `ValueError`."""
+        if self.merge != "by_key" or given is None:
+            return given
+        pairs = [each.partition("=") for each in given]
+        if not all(key.strip() and sign for key, sign, _ in pairs):
+            # The text is not quoted, since it may be a secret.
+            raise ValueError(f"{self.flag_names[-1]} takes KEY=VALUE. Write a key, then '=', then its value.")
+        return {key.strip(): _json_or_text(text) for key, _, text in pairs}
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        value = json.loads(text)
+        # Python reads NaN and 1e999 too, which no request could carry.
+        json.dumps(value, allow_nan=False)
+    except (ValueError, RecursionError):
+        return text
+    return value
+
+
+def repeated_target_warning(given: Sequence[str], prefix: str = "--") -> str | None:
+    """What to tell a user who gave several targets with the flag for one."""
+    if len(set(given)) < 2:
+        return None
+    return f"{prefix}target is given more than once, and only the last counts. To play each, use {prefix}matrix."
+
 
 def _setting(default: Any, help: str, **details: Any) -> Any:
     metadata = {"setting": Setting(default, help, **details)}
@@ -82,6 +115,7 @@ def _setting(default: Any, help: str, **details: Any) -> Any:
 _COUNT = {"bounds": {"ge": 1}, "expects": "a whole number, 1 or more"}
 _REPEATS = {"shapes_run": False, "page": "repeats.md"}
 _JUDGING = {"for_judge": True, "page": "judges.md"}
+_ONE_KEY = "profiles.md#one-value-for-one-run"
 _RECORDING = {"kind": "folder", "one_of": "recording", "in_files": "no", "page": "ci.md#record-and-replay"}
 
 
@@ -93,7 +127,10 @@ class SettingFields:
 
     target: Any = _setting(
         None, "What to test, such as app.py:agent, openai:MODEL or a name from the config.",
-        kind="spec", in_files="name_only", flag="--target SPEC", page="targets.md")
+        kind="spec", one_of="target", in_files="name_only", flag="--target SPEC", page="targets.md")
+    matrix: tuple[Any, ...] = _setting(
+        (), "Several targets, to play every scenario against each.", kind="specs", one_of="target",
+        shapes_run=False, in_files="no", flag="--matrix SPEC", page="profiles.md#several-targets")
     judge: Any = _setting(
         "local", "What decides checks about meaning: local, SPEC or local+SPEC.",
         kind="spec", in_files="name_only", flag="--judge SPEC", **_JUDGING)
@@ -151,10 +188,10 @@ class SettingFields:
         shapes_run=False, for_judge=True, in_files="no", flag="--labels FILE", page="judges.md#labels")
     options: Mapping[str, Any] = _setting(
         {}, "Request parameters for a model, such as temperature.",
-        expects="a mapping, such as {temperature: 0}", merge="by_key")
+        expects="a mapping, such as {temperature: 0}", merge="by_key", flag="--option KEY=VALUE", page=_ONE_KEY)
     context: Mapping[str, Any] = _setting(
         {}, "Plain data for the agent, such as the signed-in user.",
-        expects="a mapping, such as {user: ada}", merge="by_key")
+        expects="a mapping, such as {user: ada}", merge="by_key", flag="--context KEY=VALUE", page=_ONE_KEY)
     around: Any = _setting(
         None, "A context manager to enter for each run.",
         kind="spec", in_files="no", flag="--around SPEC", page="state.md")

@@ -46,7 +46,9 @@ def test_the_commit_is_the_one_that_git_names(tmp_path):
     assert commit_of(main) == second
 
 
-def test_the_command_python_and_pytest_fill_in_the_fields(pytester):
+def test_the_command_python_and_pytest_fill_in_the_fields(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_PLUGINS", "cueline.pytest_plugin")
     pytester.makefile(".cue.md", hi=SCENARIO)
     pytester.makepyfile(origin_app="def agent(messages): return 'Hello'")
     pytester.makefile(".toml", cueline='target = "origin_app.py:agent"\nlabel = "usual"')

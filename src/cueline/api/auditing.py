@@ -19,6 +19,7 @@ from cueline.model.target import Hooks, Run, capabilities_of
 from cueline.model.tools import CannedFunctions
 from cueline.model.verdict import Outcome
 from cueline.project.config import Project
+from cueline.project.matrix import with_first_target
 from cueline.project.suite import Suite
 from cueline.support.calls import CallLimits, call_limits
 from cueline.support.secrets import redacted
@@ -30,7 +31,7 @@ def audit(suite: Suite, project: Project, settings: Mapping[str, Any], *, min_sc
     """`settings` are validated flags. The agent is called only if they name a target or `around`."""
     # An audit must not write over a suite's recordings.
     kept = {key: value for key, value in project.settings.items() if key not in ("record", "record_missing")}
-    project = replace(project, settings=kept)
+    project = replace(project, settings=with_first_target(kept))
     source: Source = "written"
     if "replay" in settings or "replay" in kept:
         source = "replay"

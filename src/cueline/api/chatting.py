@@ -18,6 +18,7 @@ from cueline.model.scenario import Ask, Expect, Location, Scenario
 from cueline.model.settings import RECORDING_SETTINGS
 from cueline.model.verdict import Outcome, Verdict
 from cueline.project.config import Project
+from cueline.project.matrix import with_first_target
 from cueline.support.calls import CallLimits, call_limits
 from cueline.support.errors import ScenarioError, UsageError
 from cueline.support.faults import Fault
@@ -61,7 +62,7 @@ class ChatSession:
     def __init__(self, name: str, config: Project, settings: Mapping[str, Any]) -> None:
         """`settings` are validated flags."""
         live = {key: value for key, value in config.settings.items() if key not in RECORDING_SETTINGS}
-        self._runner = Runner(replace(config, settings=live), settings, {"keep_going": True})
+        self._runner = Runner(replace(config, settings=with_first_target(live)), settings, {"keep_going": True})
         # As a smoke test, a scenario with no check gets a plan too.
         outline = Scenario(f"{_HERE.file}::{name}", name, (Ask(Message("user", ""), _HERE),), _HERE, smoke=True)
         plan = self._runner.plan(outline)

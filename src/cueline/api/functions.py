@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Container, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from cueline import running_test
 from cueline.api import unchecked
@@ -16,7 +16,9 @@ from cueline.model.results import Report
 from cueline.model.scenario import Ask, Say, Scenario, Simulate
 from cueline.model.settings import SETTING_NAMES
 from cueline.project.config import Project, project_for_python
-from cueline.reports.findings import distinct_warnings, went_wrong
+from cueline.project.last_failed import LastFailed
+from cueline.project.matrix import Pairing
+from cueline.reports.findings import distinct_warnings, titled, went_wrong
 from cueline.reports.terminal.failures import explain
 from cueline.reports.transcript import Transcript
 from cueline.running_test import RunningTest
@@ -30,9 +32,12 @@ Log = Callable[[str], object]
 @unchecked.must_be_awaited
 async def run_async(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any) -> Report:
     """The async form of `run`. `log`, such as `print`, gets the transcript line by line."""
-    project = project_for_python()
+    project, last_failed = project_for_python(settings.pop("profile", None)), settings.pop("last_failed", False)
     layer = project.valid_settings({**settings, "target": target})
-    return await run_with(project, _with_unique_ids(scenarios), [layer], log)
+    # Under pytest a call is only one test of a run, and pytest remembers which tests failed.
+    remembers = last_failed or not running_test.current.file
+    memory = LastFailed(project) if remembers else None
+    return await run_with(project, _with_unique_ids(scenarios), [layer], log, memory=memory, last_failed=last_failed)
 
 
 async def run_with(
@@ -41,14 +46,21 @@ async def run_with(
     layers: Sequence[Mapping[str, Any]],
     log: Log | None = None,
     borrow: Container[str] = SETTING_NAMES,
+    *,
+    memory: LastFailed | None = None,
+    last_failed: bool = False,
 ) -> Report:
     """Play scenarios with validated layers of settings. `borrow` names those to take from pytest's flags too."""
     test = running_test.current
     flags = {name: value for name, value in test.settings.items() if name in borrow}
     runner = Runner(project, project.valid_settings(flags), *layers)
-    entries = [_with_lasting_id(scenario, runner) for scenario in scenarios]
+    named = [_with_lasting_id(scenario, runner) for scenario in scenarios]
+    entries = memory.select(runner.paired(named)) if memory and last_failed else runner.paired(named)
     report = await runner.run(entries, narrator=None if log is None else Transcript(log))
-    return hand_over(report, lambda at: runner.settings_for(entries[at]).strict, test)
+    if memory:
+        memory.keep(report.scenarios)
+    played = [entry.scenario if isinstance(entry, Pairing) else entry for entry in entries]
+    return hand_over(report, lambda at: runner.settings_for(cast(Scenario, played[at])).strict, test)
 
 
 def hand_over(report: Report, is_strict: Callable[[int], bool], test: RunningTest) -> Report:
@@ -84,7 +96,8 @@ def _with_lasting_id(scenario: Scenario, runner: Runner) -> Scenario:
 def run(scenarios: Scenarios, target: Any = None, *, log: Log | None = None, **settings: Any) -> Report:
     """Play scenarios against `target`, and return the report. A failed check raises nothing: see `assert_passes`.
 
-    `target` is a function, an agent object, a spec, or `None` for the config's. Other keywords are settings.
+    `target` is a function, an agent object, a spec, or `None` for the config's. Other keywords are settings,
+    except `profile`, which names one in the config, and `last_failed`, which plays only what did not pass last time.
     """
     __tracebackhide__ = True
     return block_on(run_async(scenarios, target, log=log, **settings))
@@ -113,7 +126,7 @@ def require_pass(report: Report) -> Report:
     __tracebackhide__ = True
     if report.passed:
         return report
-    problems = [explain(result) for result in report.scenarios if went_wrong(result)]
+    problems = [explain(result) for result in titled(report.scenarios) if went_wrong(result)]
     if not problems:
         cause = "every scenario was skipped" if report.scenarios else "there is no scenario"
         raise NotChecked(f"nothing was checked: {cause}.", report)

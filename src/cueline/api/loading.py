@@ -11,7 +11,8 @@ from cueline.support.disk import real_path
 
 def load(path: str | os.PathLike[str]) -> list[Scenario]:
     """The scenarios of one file. Raises `ScenarioError` with all of its problems."""
-    with find_project([real_path(path).parent], running_test.current.config_file).active() as project:
+    test = running_test.current
+    with find_project([real_path(path).parent], test.config_file, test.profile).active() as project:
         return files.load(path, root=project.root)
 
 

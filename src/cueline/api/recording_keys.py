@@ -38,6 +38,8 @@ def recording_file_for(
     target = _described(settings.target, project)
     if settings.around is not None:
         target["around"] = name_of(settings.around).rpartition(":")[2]
+        # With `around`, a recording is not known by its name, and the targets of a matrix may share their spec.
+        target |= {"name": name} if settings.matrix else {}
     judging = {"band": settings.unsure_band, "votes": settings.judge_votes > 1 and settings.judge_votes}
     judging_too = {key: value for key, value in (judging | {"prompt": settings.judge_prompt}).items() if value}
     # The default judge counts as not named, so that a replay need not repeat --judge.
@@ -50,7 +52,7 @@ def recording_file_for(
         given=without_secrets(plain({key: value for key, value in given.items() if value})),
         runs=[],
     )
-    return ScenarioRecording(Path(getattr(settings, mode)), cast(Mode, mode), wanted)
+    return ScenarioRecording(Path(getattr(settings, mode)), cast(Mode, mode), wanted, by_name=bool(settings.matrix))
 
 
 def _described(named: Any, project: Project) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -26,6 +27,7 @@ from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.model.verdict import Outcome
 from cueline.project.config import Project
+from cueline.project.matrix import MatrixTarget, Pairing, matrix_targets
 from cueline.project.origin import origin_of
 from cueline.project.specs import (
     JudgeOptions,
@@ -40,7 +42,7 @@ from cueline.project.specs import (
 from cueline.project.suite import Entry, unconfigured_names
 from cueline.support.disk import require_writable_folder
 from cueline.support.errors import ScenarioError, UsageError
-from cueline.support.secrets import protect_environment
+from cueline.support.secrets import protect_environment, redact
 from cueline.users.simulated import UserModel, Utterance
 
 OnResult = Callable[[ScenarioResult], None]
@@ -66,8 +68,8 @@ class Runner:
         """Set it before a run, to save finished runs, and to resume after an interruption."""
         self._pool = Pool()
         self._made: dict[tuple[Hashable, ...], tuple[Any, Any]] = {}
-        self._usual_setup: _Setup | None = None
-        """Shared by the scenarios that set nothing themselves."""
+        self._usual_setups: dict[str | None, _Setup] = {}
+        """Shared by the scenarios that set nothing themselves. With a matrix, each target has its own."""
         self._results: list[ScenarioResult | None] = []
         self._origin = Origin()
 
@@ -78,16 +80,41 @@ class Runner:
         except UsageError as error:
             raise UsageError(f"{scenario.source}: {error}") from None
 
+    @property
+    def has_matrix(self) -> bool:
+        """Whether any layer sets `matrix`. A scenario's own target may still replace it."""
+        return any("matrix" in layer for layer in (self.project.settings, *self._overrides))
+
+    def matrix_for(self, scenario: Scenario, defaults: Mapping[str, Any] | None = None) -> list[MatrixTarget]:
+        """The targets of the matrix that applies to the scenario, or none."""
+        return matrix_targets(self.settings_for(scenario, defaults).matrix, self.project) if self.has_matrix else []
+
+    def paired(self, entries: Sequence[Entry | Pairing]) -> list[Entry | Pairing]:
+        """The entries with one for each result to come: a scenario with a matrix becomes a pairing for each target."""
+        paired: list[Entry | Pairing] = []
+        for entry in entries:
+            if isinstance(entry, Scenario) and (targets := self.matrix_for(entry)):
+                paired += [Pairing(entry, target) for target in targets]
+            else:
+                paired.append(entry)
+        return paired
+
     def plan(
-        self, scenario: Scenario, defaults: Mapping[str, Any] | None = None, variant: str = ""
+        self,
+        scenario: Scenario,
+        defaults: Mapping[str, Any] | None = None,
+        variant: str = "",
+        target: MatrixTarget | None = None,
     ) -> Plan | ScenarioResult:
         """Prepare a scenario for playing. One that is not played, such as a skipped one, gets its result at once."""
         if problems := list(unconfigured_names(scenario, self.project)):
             raise ScenarioError(*problems)
         if scenario.settings or defaults:
-            setup = self._setup(self.settings_for(scenario, defaults))
+            setup = self._setup(self.settings_for(scenario, defaults), target)
+        elif (key := target.name if target else None) in self._usual_setups:
+            setup = self._usual_setups[key]
         else:
-            setup = self._usual_setup = self._usual_setup or self._setup(self.settings_for(scenario))
+            setup = self._usual_setups[key] = self._setup(self.settings_for(scenario), target)
         settings, connect, name, judge = setup
         if (result := result_without_playing(scenario, name, settings)) is not None:
             return result
@@ -139,10 +166,16 @@ class Runner:
         # A keyword gets only a warning, since a program may pass the same target to calls with and without `around`.
         on_conflict: OnConflict = "error" if target_layer == 0 else "warning" if target_layer > around_layer else "note"
         is_same = partial(is_named_target, settings.target, self.project)
+        if settings.matrix:
+            # Otherwise the one agent that `around` yields would be compared with itself.
+            return NamedTarget(name_of(settings.target), name_of(settings.around), "error", is_same, "--matrix")
         return NamedTarget(name_of(settings.target), name_of(settings.around), on_conflict, is_same)
 
-    def _setup(self, settings: Settings) -> _Setup:
-        name = name_of(settings.around if settings.target is None else settings.target)
+    def _setup(self, settings: Settings, target: MatrixTarget | None = None) -> _Setup:
+        if target:
+            settings, name = replace(settings, target=target.named), target.name
+        else:
+            name = name_of(settings.around if settings.target is None else settings.target)
         judge = PooledJudge(partial(self._judge, settings), self._pool)
         return settings, partial(self._connect, settings), name, judge
 
@@ -199,17 +232,17 @@ class Runner:
         """Close all targets and judges."""
         await self._pool.close_all()
 
-    async def run(self, entries: Sequence[Entry], **watchers: Unpack[Watchers]) -> Report:
+    async def run(self, entries: Sequence[Entry | Pairing], **watchers: Unpack[Watchers]) -> Report:
         """Play the entries under the project's limits, and close all targets and judges afterwards."""
         with self.project.active():
-            return await self._run(entries, watchers)
+            return await self._run(self.paired(entries), watchers)
 
-    async def _run(self, entries: Sequence[Entry], watchers: Watchers) -> Report:
+    async def _run(self, entries: Sequence[Entry | Pairing], watchers: Watchers) -> Report:
         started = perf_counter()
         protect_environment()
         self._origin = origin_of(self.project, *self._overrides)
         self._results = [None] * len(entries)
-        planned = [self.plan(entry) if isinstance(entry, Scenario) else entry for entry in entries]
+        planned = list(map(self._planned, entries))
         on_result, narrator = watchers.get("on_result"), watchers.get("narrator")
 
         def keep(place: int, result: ScenarioResult) -> None:
@@ -218,6 +251,7 @@ class Runner:
                 on_result(result)
 
         try:
+            planned = await self._without_dead_targets(planned)
             await self.open([each for each in planned if isinstance(each, Plan)])
             places = {
                 await self._resumable(each): place for place, each in enumerate(planned) if isinstance(each, Plan)
@@ -228,25 +262,48 @@ class Runner:
                 if isinstance(result, ScenarioResult):
                     keep(place, result)
                     if narrator and not result.unreadable:
-                        narrate(result, narrator)
+                        narrate(result, narrator, with_target=isinstance(entries[place], Pairing))
             await play_all(list(places), lambda plan, result: keep(places[plan], result), narrator)
             warn_of_assumed_calls([(plan, ended) for plan, at in places.items() if (ended := self._results[at])])
         finally:
             await self.close()
         return self._report(entries, started)
 
+    def _planned(self, entry: Entry | Pairing) -> Plan | ScenarioResult:
+        if isinstance(entry, Pairing):
+            return self.plan(entry.scenario, target=entry.target)
+        return self.plan(entry) if isinstance(entry, Scenario) else entry
+
+    async def _without_dead_targets(self, planned: list[Plan | ScenarioResult]) -> list[Plan | ScenarioResult]:
+        """A target of a matrix that cannot be opened gets error results, so that the others are still played."""
+        problems: dict[str, str | None] = {}
+
+        async def if_alive(plan: Plan) -> Plan | ScenarioResult:
+            if not plan.settings.matrix or (plan.recording and plan.recording.mode != "record"):
+                return plan
+            if plan.target_name not in problems:
+                try:
+                    await plan.connect()
+                    problems[plan.target_name] = None
+                except UsageError as error:
+                    problems[plan.target_name] = redact(str(error))
+            problem = problems[plan.target_name]
+            return plan if problem is None else result_of(plan.scenario, plan.target_name, Outcome.ERROR, problem)
+
+        return [await if_alive(each) if isinstance(each, Plan) else each for each in planned]
+
     async def _resumable(self, plan: Plan) -> Plan:
         return await with_page(plan, self.journal, self.project) if self.journal else plan
 
-    def run_blocking(self, entries: Sequence[Entry], **watchers: Unpack[Watchers]) -> Report:
+    def run_blocking(self, entries: Sequence[Entry | Pairing], **watchers: Unpack[Watchers]) -> Report:
         """For the command: Ctrl-C ends the run, and the report has what finished."""
-        started = perf_counter()
+        started, entries = perf_counter(), self.paired(entries)
         self._results = [None] * len(entries)
         with suppress(KeyboardInterrupt):
             return block_on(self.run(entries, **watchers))
         return self._report(entries, started)
 
-    def _report(self, entries: Sequence[Entry], started: float) -> Report:
+    def _report(self, entries: Sequence[Entry | Pairing], started: float) -> Report:
         results = [result or self._interrupted(entry) for entry, result in zip(entries, self._results, strict=True)]
         return self.report_of(results, started)
 
@@ -254,10 +311,13 @@ class Runner:
         """The report of work that began when `perf_counter` gave `started`."""
         return Report.of(results, perf_counter() - started, self.project.prices, **self._origin)
 
-    def _interrupted(self, entry: Entry) -> ScenarioResult:
+    def _interrupted(self, entry: Entry | Pairing) -> ScenarioResult:
         if isinstance(entry, ScenarioResult):
             return entry
-        name = name_of(self.settings_for(entry).target)
-        result = result_of(entry, name, Outcome.ERROR, "interrupted before it finished")
+        if isinstance(entry, Pairing):
+            scenario, name = entry.scenario, entry.target.name
+        else:
+            scenario, name = entry, name_of(self.settings_for(entry).target)
+        result = result_of(scenario, name, Outcome.ERROR, "interrupted before it finished")
         result.interrupted = True
         return result

@@ -231,7 +231,7 @@ async def score_async(
     given = [logs] if isinstance(logs, str | os.PathLike) else list(logs)
     if not all(isinstance(each, str | os.PathLike) for each in given):
         raise TypeError("expected the path of a log, or a list of paths.")
-    project, test = project_for_python(), running_test.current
+    project, test = project_for_python(settings.pop("profile", None)), running_test.current
     layer = project.valid_settings(settings)
     if idle := [name for name in layer if name not in SCORE_SETTINGS]:
         raise UsageError(f"'{idle[0]}' has no effect on a log. Use one of: {', '.join(SCORE_SETTINGS)}.")

@@ -114,7 +114,7 @@ class _NotingFunction:
         test, caller = running_test.current, sys._getframe(1)
         if not test.file:
             return self._function(*args, **keywords)
-        project, token, name = project_for_python(), object(), self._function.__qualname__
+        project, token, name = project_for_python(keywords.get("profile")), object(), self._function.__qualname__
         message = f"{name} was never awaited, so its checks did not run. Add 'await'."
         warning = Problem(name_in_project(Path(caller.f_code.co_filename), project.root), caller.f_lineno, message)
         test.unchecked[token] = Unchecked(warning, project.is_strict(test.settings, keywords))

@@ -64,7 +64,8 @@ class Chat:
     """Builds a conversation with checks. Nothing is sent until you call `assert_all`, `assert_reliably` or `run`."""
 
     def __init__(self, target: Any = None, *, log: Log | None = None, **settings: Any) -> None:
-        self._config, self._made_in = project_for_python(), running_test.current
+        self._profile = settings.pop("profile", None)
+        self._config, self._made_in = project_for_python(self._profile), running_test.current
         self._source, self._name = caller(self._config.root)
         self._settings = self._config.valid_settings({**settings, "target": target}, self._source)
         self._log = log
@@ -247,9 +248,11 @@ class Chat:
         """This is not `async`, so that a mistake raises at the call, and a missing `await` can be reported."""
         unchecked.settle(self._token)
         log, here = settings.pop("log", self._log), self._here()
+        profile = settings.pop("profile", self._profile)
         layers = (self._settings, self._config.valid_settings(settings, here))
         # A builder from a module or a fixture was made before the test's config was known.
-        config = self._config if self._made_in is running_test.current else project_for_python()
+        is_current = self._made_in is running_test.current and profile == self._profile
+        config = self._config if is_current else project_for_python(profile)
         scenario = self._scenario(has_end_checks=any(layer.get("at_end") for layer in (config.settings, *layers)))
 
         async def play() -> T:

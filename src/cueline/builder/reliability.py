@@ -23,9 +23,13 @@ class Reliability:
 
 
 def reliability_of(report: Report) -> Reliability:
-    """Counts the runs in the report of one scenario."""
-    [result] = report.scenarios
-    runs = result.runs
-    failures = [f"run {run.number}: {first_problem(run, result)}" for run in runs if run.outcome is not Outcome.PASSED]
+    """Counts the runs in the report of one scenario. With a matrix, those of all its targets count together."""
+    runs = [(run, result) for result in report.scenarios for run in result.runs]
+    several = len(report.scenarios) > 1
+    failures = [
+        f"run {run.number}{f' of {result.target}' * several}: {first_problem(run, result)}"
+        for run, result in runs
+        if run.outcome is not Outcome.PASSED
+    ]
     passed = len(runs) - len(failures)
     return Reliability(passed, len(failures), len(runs), passed / len(runs), failures, report)

@@ -63,7 +63,7 @@ async def _required(judging: Coroutine[Any, Any, Report]) -> None:
 def _judge(text: str, check: BaseCheck, prompt: str, settings: dict[str, Any]) -> Coroutine[Any, Any, Report]:
     if not isinstance(text, str):
         raise TypeError(f"the text to check must be a str, not {type(text).__name__}.")
-    config = project_for_python()
+    config = project_for_python(settings.pop("profile", None))
     config = replace(config, settings={key: value for key, value in config.settings.items() if key in _SETTINGS})
     here, name = caller(config.root)
     steps = (Ask(Message("user", prompt), here), Expect(check, check.name, check.detail, here))

@@ -11,20 +11,39 @@ from cueline.project.config import Project, find_project
 from cueline.reports.files import FORMATS, JUNIT_STYLES, on_github
 from cueline.reports.terminal.screen import Screen
 from cueline.reports.text import defused, visible
-from cueline.setting_fields import SETTINGS, Setting
+from cueline.setting_fields import SETTINGS, Setting, repeated_target_warning
+from cueline.support.errors import UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 FILE = click.Path(path_type=Path, readable=False)
 """A path that click does not check, since our own error messages also give the remedy."""
 
-config_option = click.option(
-    "--config",
-    "config_file",
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="Read settings from this file, not from the nearest cueline.toml or pyproject.toml.",
-)
+_PROFILE = "cueline.profile"
+
+
+def config_option(command: F) -> F:
+    """Add `--config`, whose value is for `open_project`, and `--profile`, which that reads by itself."""
+    command = click.option(
+        "--profile",
+        metavar="NAME",
+        expose_value=False,
+        callback=lambda context, _parameter, name: context.meta.update({_PROFILE: name}),
+        help="Lay this profile of the config over the rest of it. Default: $CUELINE_PROFILE.",
+    )(command)
+    return click.option(
+        "--config",
+        "config_file",
+        metavar="FILE",
+        type=click.Path(path_type=Path),
+        help="Read settings from this file, not from the nearest cueline.toml or pyproject.toml.",
+    )(command)
+
+
+def given_profile() -> str | None:
+    """The value of `--profile`."""
+    return click.get_current_context().meta.get(_PROFILE)
+
 
 messages_option = click.option(
     "--messages", metavar="EXPRESSION", help="Where a row has its messages, in JMESPath, such as request.messages."
@@ -52,7 +71,9 @@ def _option(setting: Setting, help: str | None) -> Callable[[F], F]:
         long, details = f"{long}/--no-{long.removeprefix('--')}", {"default": None}
     elif setting.choices:
         details = {"type": click.Choice(setting.choices)}
-    elif setting.is_list:
+    elif setting.name == "target":
+        details |= {"multiple": True, "callback": lambda _context, _parameter, values: _last_target(values)}
+    elif setting.flag_repeats:
         note = " May be repeated."
         details |= {"multiple": True, "callback": lambda _context, _parameter, values: values or None}
     elif setting.type in (int, float):
@@ -60,14 +81,24 @@ def _option(setting: Setting, help: str | None) -> Callable[[F], F]:
     return click.option(*short, long, setting.name, help=help or setting.help + note, **details)
 
 
+def _last_target(given: Sequence[str]) -> str | None:
+    if warning := repeated_target_warning(given):
+        click.echo(f"warning: {warning}", err=True)
+    return given[-1] if given else None
+
+
 def open_project(paths: Sequence[Path], config_file: Path | None) -> Project:
     """Find the project, and keep it active until the subcommand ends."""
-    return click.get_current_context().with_resource(find_project(paths, config_file).active())
+    return click.get_current_context().with_resource(find_project(paths, config_file, given_profile()).active())
 
 
 def given_settings(project: Project, flags: Mapping[str, Any]) -> dict[str, Any]:
     """The settings among a subcommand's flags, validated."""
-    return project.valid_settings({name: value for name, value in flags.items() if name in SETTINGS})
+    try:
+        given = {name: SETTINGS[name].from_flag(value) for name, value in flags.items() if name in SETTINGS}
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    return project.valid_settings(given)
 
 
 def report_options(command: F) -> F:

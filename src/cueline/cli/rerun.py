@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from cueline.cli.options import given_profile
 from cueline.model.results import Report
 from cueline.model.settings import SETTING_NAMES
 from cueline.project.config import Project, find_project
@@ -60,7 +61,7 @@ def _config_flag(project: Project, paths: list[Path]) -> list[str] | None:
     if given := click.get_current_context().params["config_file"]:
         return ["--config", str(given)]
     with suppress(UsageError):
-        found = find_project(paths)
+        found = find_project(paths, profile=project.profile)
         if (found.root, found.name) == (project.root, project.name):
             return []
     return ["--config", shown_path(project.name, project.root)] if (project.root / project.name).is_file() else None
@@ -69,12 +70,14 @@ def _config_flag(project: Project, paths: list[Path]) -> list[str] | None:
 def _setting_flags() -> Iterator[str]:
     """The flags for settings. Report files are left out, since a partial run must not overwrite them."""
     context = click.get_current_context()
+    if (profile := given_profile()) is not None:
+        yield from ("--profile", profile)
     for option in context.command.params:
         if option.name in SETTING_NAMES and (value := context.params[option.name]) is not None:
             if isinstance(value, bool):
                 yield (option.opts if value else option.secondary_opts)[-1]
             else:
-                for each in value if option.multiple else [value]:
+                for each in value if isinstance(value, tuple) else [value]:
                     yield from (option.opts[-1], str(each))
 
 

@@ -22,13 +22,14 @@ class NamedTarget:
     on_conflict: OnConflict
     is_same: Callable[[object], bool]
     """Whether what `around` yielded is this very target."""
+    flag: str = "--target"
     replaced: bool = False
 
     def note_replaced(self) -> None:
         """Raises `TargetError` if the target was named by a flag, which nothing may override."""
         if self.on_conflict == "error":
             raise TargetError(
-                f"--target names '{self.name}', but 'around' ({self.around}) yields another target, so nothing was "
+                f"{self.flag} names '{self.name}', but 'around' ({self.around}) yields another target, so nothing was "
                 "called. Leave the flag out, or give --around a function that yields nothing."
             )
         self.replaced = True

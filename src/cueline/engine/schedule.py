@@ -14,7 +14,7 @@ from cueline.engine.repeats import conclude, is_decided
 from cueline.engine.storage.recordings import ScenarioRecording
 from cueline.engine.warnings import add_warnings
 from cueline.model.narration import Narrator, narrate
-from cueline.model.results import RunResult, ScenarioResult
+from cueline.model.results import RunResult, ScenarioResult, title_of
 from cueline.model.verdict import Outcome, worst
 from cueline.support.calls import CallLimits, call_limits
 from cueline.support.errors import Problem
@@ -133,7 +133,8 @@ class _Schedule:
         self._begun.append(progress := _Progress(self._waiting.popleft()))
         self._startable.append(progress)
         if self._live_narrator:
-            self._live_narrator.scenario_started(progress.plan.scenario.name)
+            plan, name = progress.plan, progress.plan.scenario.name
+            self._live_narrator.scenario_started(title_of(name, plan.target_name) if plan.settings.matrix else name)
         return progress
 
     async def _play(self, plan: Plan, number: int) -> RunResult:
@@ -170,7 +171,7 @@ class _Schedule:
         if self._live_narrator:
             self._live_narrator.scenario_ended(result)
         elif self._narrator:
-            narrate(result, self._narrator)
+            narrate(result, self._narrator, with_target=bool(progress.plan.settings.matrix))
 
     async def stop(self) -> None:
         """Keep what has finished, and give up the rest."""

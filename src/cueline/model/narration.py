@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from cueline.model.results import CheckResult, RunResult, ScenarioResult, TurnResult
+from cueline.model.results import CheckResult, RunResult, ScenarioResult, TurnResult, title_of
 
 
 class Narrator(Protocol):
@@ -24,9 +24,9 @@ class Narrator(Protocol):
     def scenario_ended(self, result: ScenarioResult) -> None: ...
 
 
-def narrate(result: ScenarioResult, narrator: Narrator) -> None:
+def narrate(result: ScenarioResult, narrator: Narrator, *, with_target: bool = False) -> None:
     """Tell a finished scenario through the same events as a live one."""
-    narrator.scenario_started(result.name)
+    narrator.scenario_started(title_of(result.name, result.target) if with_target else result.name)
     for run in result.runs:
         narrate_run(run, narrator)
     narrator.scenario_ended(result)

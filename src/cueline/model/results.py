@@ -161,6 +161,11 @@ class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
         return sum(run.duration for run in self.runs)
 
 
+def title_of(name: str, target: str) -> str:
+    """What a reader is shown as the name of a scenario that has several targets."""
+    return f"{name} ({target})"
+
+
 class RunKey(Struct, frozen=True):
     """Names a run in results, recordings, journals and comparisons."""
 

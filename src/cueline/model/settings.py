@@ -13,6 +13,7 @@ from cueline.model.scenario import Expect
 from cueline.setting_fields import SETTINGS, SettingFields
 from cueline.support.errors import UsageError, suggestion
 from cueline.support.plain import plain
+from cueline.support.secrets import redact
 from cueline.support.validation import converted
 
 SETTING_NAMES = tuple(SETTINGS)
@@ -33,14 +34,19 @@ class Settings(SettingFields):
     @classmethod
     def from_layers(cls, *layers: Mapping[str, Any]) -> Self:
         """Combine validated layers of settings, weakest first."""
-        merged: dict[str, Any] = {}
-        for layer in filter(None, layers):
-            by_key = {name: {**merged[name], **layer[name]} for name in _in_both(merged, layer, "by_key")}
-            merged = {**inherited_settings(merged, layer), **layer, **by_key, **added_settings(merged, layer)}
-        settings = cls(**merged)
+        settings = cls(**merged_layers(*layers))
         if settings.required is not None and settings.required > settings.runs:
             raise UsageError(f"'required' is {settings.required}, but 'runs' is only {settings.runs}. Raise 'runs'.")
         return settings
+
+
+def merged_layers(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """One layer that stands for these validated ones, weakest first."""
+    merged: dict[str, Any] = {}
+    for layer in filter(None, layers):
+        by_key = {name: {**merged[name], **layer[name]} for name in _in_both(merged, layer, "by_key")}
+        merged = {**inherited_settings(merged, layer), **layer, **by_key, **added_settings(merged, layer)}
+    return merged
 
 
 def _in_both(weaker: Mapping[str, Any], stronger: Mapping[str, Any], merge: str) -> list[str]:
@@ -102,6 +108,13 @@ def valid_setting(name: str, value: Any) -> Any:
                 raise UsageError(f"'{name}' must be the path of a {setting.kind}, not {value!r}.")
             # Absolute, since an agent may change the working folder.
             return str(Path(value).absolute())
+        case "specs":
+            if not isinstance(value, list | tuple) or not value or any(each is None for each in value):
+                raise UsageError(f"""'{name}' must be a list of one or more targets, such as ["small", "large"].""")
+            specs = [each for each in value if isinstance(each, str)]
+            if twice := [each for each in specs if specs.count(each) > 1]:
+                raise UsageError(f"'{name}' has '{redact(twice[0])}' twice. To repeat a scenario, set 'runs'.")
+            return tuple(value)
         case "messages":
             try:
                 written = msgspec.convert(value, list[_WrittenMessage], from_attributes=True)

@@ -18,8 +18,9 @@ from cueline.formats.paths import project_root
 from cueline.formats.settings import read_always
 from cueline.model.results import Price
 from cueline.model.scenario import Location
-from cueline.model.settings import refuse_conflicts, valid_setting
+from cueline.model.settings import merged_layers, refuse_conflicts, valid_setting
 from cueline.project.config_files import Written, config_in, configs_from
+from cueline.project.profiles import profile_in, still_needed, take_profile
 from cueline.setting_fields import SETTINGS
 from cueline.support.disk import real_path
 from cueline.support.errors import UsageError
@@ -28,10 +29,13 @@ from cueline.support.secrets import is_secret_name, protect, protect_environment
 from cueline.support.validation import converted
 from cueline.targets.python.importing import import_object
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+# A default may hold one level of braces, as in another variable.
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-((?:[^{}]|\{[^{}]*\})*+))?\}")
 _IN_QUERY = re.compile(r"://\S*[?&](?!api-version=)[^?&=\s]+=[^&\s]*$")
 _GIVEN = Location("<settings>", 1)
-_MAY_HOLD_SECRETS = {name for name, each in SETTINGS.items() if each.kind == "spec" or each.merge == "by_key"}
+_MAY_HOLD_SECRETS = {
+    name for name, each in SETTINGS.items() if each.kind in ("spec", "specs") or each.merge == "by_key"
+}
 _Amount = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 
 
@@ -51,6 +55,8 @@ class Project:
     checks: UserChecks = field(default_factory=dict)
     chosen: bool = False
     """Whether the user named the config's file."""
+    profile: str = ""
+    """The name of the profile that is merged into the settings and tables, if any."""
 
     @contextmanager
     def active(self) -> Iterator[Self]:
@@ -81,10 +87,13 @@ class Project:
 
 
 def with_environment(value: Any, where: str, variables: Mapping[str, str] = os.environ) -> Any:
-    """The value with each `${NAME}` filled in. `where` names its place in the error for an unset variable."""
+    """The value with each `${NAME}` and `${NAME:-default}` filled in. `where` names its place in an error."""
     missing: list[str] = []
 
     def variable(match: re.Match[str], in_headers: bool) -> str:
+        # As in a shell, an empty variable takes the default too. CI servers set an undefined one to that.
+        if match[2] is not None and not variables.get(match[1]):
+            return str(filled(match[2], in_headers))
         if match[1] not in variables:
             missing.append(match[1])
         # A variable in a header or in a URL's query counts as a secret, whatever its name.
@@ -106,22 +115,26 @@ def with_environment(value: Any, where: str, variables: Mapping[str, str] = os.e
     return result
 
 
-def find_project(paths: Sequence[Path] = (), explicit: Path | None = None) -> Project:
-    """The project of the `explicit` config, or of the nearest one at or above `paths`, or else the working folder."""
+def find_project(paths: Sequence[Path] = (), explicit: Path | None = None, profile: str | None = None) -> Project:
+    """The project of the `explicit` config, or of the nearest one at or above `paths`, or else the working folder.
+
+    If `profile` is `None`, `CUELINE_PROFILE` names it. An empty name stands for no profile.
+    """
     try:
         start = Path(os.path.commonpath([real_path(path) for path in paths]))
     except ValueError:  # No paths, or paths on different drives.
         start = Path.cwd()
-    return _nearest(explicit, [start, Path.cwd()], start)
+    return _nearest(explicit, [start, Path.cwd()], start, profile)
 
 
-def project_for_python() -> Project:
+def project_for_python(profile: str | None = None) -> Project:
     """The project for a call from Python. Under pytest the search starts at the test, unless it changed folder."""
     test, here = running_test.current, Path.cwd()
     if test.file is None:
-        return find_project()
+        return find_project(profile=profile)
     beside = real_path(test.file).parent
-    return _nearest(test.config_file, [beside, here] if beside.is_relative_to(here) else [here, beside], here)
+    starts = [beside, here] if beside.is_relative_to(here) else [here, beside]
+    return _nearest(test.config_file, starts, here, test.profile if profile is None else profile)
 
 
 @lru_cache(maxsize=1)
@@ -142,12 +155,22 @@ def _find_default() -> Project | None:
 active_project.find_default = _find_default
 
 
-def _nearest(explicit: Path | None, starts: Sequence[Path], fallback: Path) -> Project:
+def _nearest(explicit: Path | None, starts: Sequence[Path], fallback: Path, profile: str | None) -> Project:
     protect_environment()
+    profile = os.environ.get("CUELINE_PROFILE", "") if profile is None else profile
+    if not isinstance(profile, str):
+        raise UsageError(f"'profile' must be the name of a profile in the config, not {profile!r}.")
     if explicit is not None:
-        return replace(_read(config_in(real_path(explicit))) or Project(real_path(explicit).parent), chosen=True)
-    nearest = next((written for start in dict.fromkeys(starts) for written in configs_from(start)), None)
-    return _read(nearest) or Project(project_root(fallback))
+        project = _read(config_in(real_path(explicit)), profile) or Project(real_path(explicit).parent)
+    else:
+        nearest = next((written for start in dict.fromkeys(starts) for written in configs_from(start)), None)
+        project = _read(nearest, profile) or Project(project_root(fallback))
+    if project.profile != profile:
+        raise UsageError(
+            f"there is no profile '{profile}', since no config was found. Write [tool.cueline.profiles.{profile}] "
+            "in pyproject.toml, or leave out --profile and CUELINE_PROFILE."
+        )
+    return replace(project, chosen=True) if explicit else project
 
 
 def lost_always(folder: Path, project: Project) -> Path | None:
@@ -155,21 +178,24 @@ def lost_always(folder: Path, project: Project) -> Path | None:
     for written in () if project.chosen else configs_from(folder):
         if written.file.parent in project.root.parents:
             break
-        if written.file != project.root / project.name and any(map(written.table.get, ("always", "at_end"))):
+        layers = (written.table, profile_in(written.table, project.profile))
+        has_checks = any(layer.get(name) for layer in layers for name in ("always", "at_end"))
+        if written.file != project.root / project.name and has_checks:
             return written.file
     return None
 
 
-def _read(written: Written | None) -> Project | None:
+def _read(written: Written | None, profile: str) -> Project | None:
     if written is None:
         return None
     try:
-        return _project_of(*written)
+        return _project_of(*written, profile)
     except UsageError as error:
         raise UsageError(f"{written.file.name}: {error}") from None
 
 
-def _project_of(file: Path, text: str, table: dict[str, Any]) -> Project:
+def _project_of(file: Path, text: str, table: dict[str, Any], profile: str) -> Project:
+    layer = take_profile(table, profile)
     project = Project(
         file.parent,
         file.name,
@@ -177,16 +203,29 @@ def _project_of(file: Path, text: str, table: dict[str, Any]) -> Project:
         checks=_checks(table.pop("checks", {}), file.parent),
         prices=_prices(table.pop("prices", {})),
         limits=valid_limits(with_environment(table.pop("limits", {}), "'limits'")),
+        profile=profile,
     )
+    settings = _settings(still_needed(table, layer), project, text)
+    if layer:
+        header = re.search(rf"""^.*\bprofiles\.["']?{re.escape(profile)}(?![\w-])""", text, re.M)
+        try:
+            settings = merged_layers(settings, _settings(layer, project, text, header.start() if header else 0))
+        except UsageError as error:
+            raise UsageError(f"in the profile '{profile}': {error}") from None
+    return replace(project, settings=settings)
+
+
+def _settings(table: dict[str, Any], project: Project, text: str, start: int = 0) -> dict[str, Any]:
+    """Validate the settings of one table, which begins at `start` in the config's text."""
     settings: dict[str, Any] = {}
     for name, value in with_environment(table, "it").items():
         if name in SETTINGS and SETTINGS[name].is_path and isinstance(value, str):
-            value = file.parent / value
-        found = re.search(rf"^[ \t]*{re.escape(name)}\b", text, re.M)
+            value = project.root / value
+        found = re.compile(rf"^[ \t]*{re.escape(name)}\b", re.M).search(text, start)
         line = text.count("\n", 0, found.start()) + 1 if found else 1
-        settings |= project.valid_settings({name: value}, Location(file.name, line))
+        settings |= project.valid_settings({name: value}, Location(project.name, line))
     refuse_conflicts(settings)
-    return replace(project, settings=settings)
+    return settings
 
 
 def _targets(table: Any) -> dict[str, dict[str, Any]]:

@@ -51,7 +51,7 @@ def config_in(file: Path) -> Written | None:
         elif strays := [
             key
             for key, value in document.items()
-            if not isinstance(value, dict) or key in ("targets", "checks", "prices", "limits")
+            if not isinstance(value, dict) or key in ("targets", "checks", "prices", "limits", "profiles")
         ]:
             raise UsageError(f"{file.name}: '{strays[0]}' stands outside [tool.cueline]. Move it inside.")
     if not isinstance(table, dict | None):

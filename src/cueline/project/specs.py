@@ -124,13 +124,18 @@ def _judging_object(named: Any, project: Project) -> Any:
     return make_target(spec, table, project.root)
 
 
+def require_known(named: str, project: Project) -> None:
+    """Raises `UsageError` unless this is a spec or the name of a target in the config."""
+    if named not in project.targets and ":" not in named:
+        raise UsageError(
+            f"'{named}' is neither a spec such as my_module:agent or openai:MODEL, nor a target in the config. "
+            f"{suggestion(named, project.targets)}"
+        )
+
+
 def _spec_and_table(named: str, project: Project) -> tuple[str, dict[str, Any]]:
+    require_known(named, project)
     if named not in project.targets:
-        if ":" not in named:
-            raise UsageError(
-                f"'{named}' is neither a spec such as my_module:agent or openai:MODEL, nor a target in the config. "
-                f"{suggestion(named, project.targets)}"
-            )
         return named, {}
     written, where = project.targets[named], f"{project.name}: the target '{named}'"
     variables = dict(os.environ)

@@ -1,6 +1,8 @@
 """The command's flags, under pytest's `--cueline-` prefix."""
 
+import os
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,8 @@ REPORT_FLAGS: dict[str, dict[str, Any]] = {
 _OTHER_FLAGS: dict[str, dict[str, Any]] = {
     "junit_style": {"choices": ("jenkins", "gitlab", "legacy"), "help": "how JUnit XML names each scenario's file"},
     "config": {"metavar": "FILE", "help": "read this config"},
+    "profile": {"metavar": "NAME", "help": "lay this profile of the config over the rest of it"},
+    "last_failed": {"action": "store_true", "help": "like --lf, but run nothing if nothing failed"},
     "shard": {"metavar": "I/N", "help": "run the Ith of N even parts of the selected tests"},
     "tag": {"action": "append", "default": [], "metavar": "TAG", "help": "only scenarios with this tag"},
     "exclude_tag": {"action": "append", "default": [], "metavar": "TAG", "help": "no scenarios with this tag"},
@@ -40,7 +44,7 @@ def add_flags(parser: pytest.Parser) -> None:
             add(f"--cueline-{word}", action="store_true")
             add(f"--cueline-no-{word}", action="store_false", help=f"Turn --cueline-{word} off.")
         else:
-            add(f"--cueline-{word}", action="append" if setting.is_list else "store", metavar=setting.metavar)
+            add(f"--cueline-{word}", action="append" if setting.flag_repeats else "store", metavar=setting.metavar)
     for name, details in (REPORT_FLAGS | _OTHER_FLAGS).items():
         group.addoption(f"--cueline-{name.replace('_', '-')}", **details)
     parser.addini("cueline_files", "names of the scenario files to collect", type="args", default=SCENARIO_FILES)
@@ -69,9 +73,26 @@ def report_on_sigterm(config: pytest.Config) -> None:
 def given_settings(config: pytest.Config) -> dict[str, Any]:
     """The settings that were given as `--cueline-` options, not yet validated."""
     given = {name: value for name in SETTING_FLAGS if (value := flag(config, name)) is not None}
+    try:
+        given = {name: SETTING_FLAGS[name].from_flag(value) for name, value in given.items()}
+    except ValueError as error:
+        raise pytest.UsageError(str(error).replace("--", "--cueline-", 1)) from None
     # A test may change the working folder.
     paths = {name for name in given if SETTING_FLAGS[name].is_path}
     return given | {name: config.invocation_params.dir / given[name] for name in paths}
+
+
+def profile_name(config: pytest.Config) -> str:
+    """The profile that the flag or the environment names, or an empty text."""
+    return os.environ.get("CUELINE_PROFILE", "") if (named := flag(config, "profile")) is None else str(named)
+
+
+def target_warning(config: pytest.Config) -> str | None:
+    """The warning for a repeated `--cueline-target`."""
+    # The command line only, since it is usual to override a target from `addopts`.
+    words = [part for word in config.invocation_params.args for part in str(word).split("=", 1)]
+    given = [value for name, value in pairwise(words) if name == "--cueline-target"]
+    return setting_fields.repeated_target_warning(given, "--cueline-")
 
 
 def config_file(config: pytest.Config) -> Path | None:

@@ -19,6 +19,8 @@ from cueline.pytest_plugin.flags import (
     flag,
     given_settings,
     has_expected_items,
+    profile_name,
+    target_warning,
 )
 
 PYTHON_RESULTS = pytest.StashKey[list[Any]]()
@@ -27,6 +29,19 @@ _USES_CUELINE = pytest.StashKey[bool]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add_flags(parser)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> None:
+    """Leaves `--cueline-last-failed` to pytest's own memory, which has the tests that are written in Python too."""
+    if flag(config, "last_failed"):
+        if not hasattr(config.option, "lf"):
+            raise pytest.UsageError("--cueline-last-failed needs pytest's cache. Leave out '-p no:cacheprovider'.")
+        config.option.lf, config.option.last_failed_no_failures = True, "none"
+
+
+def pytest_report_header(config: pytest.Config) -> list[str]:
+    return [f"cueline profile: {name}"] if (name := profile_name(config)) else []
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -73,7 +88,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
     """Gathers the results that a Python test produces, and fails the test if it left one unchecked."""
     __tracebackhide__ = True
     test = running_test.RunningTest(
-        item.path, item.nodeid.partition("::")[2], item.config.stash[SETTINGS], config_file(item.config)
+        item.path,
+        item.nodeid.partition("::")[2],
+        item.config.stash[SETTINGS],
+        config_file(item.config),
+        flag(item.config, "profile"),
     )
     outer, running_test.current = running_test.current, test
     try:
@@ -143,7 +162,13 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
-    reports = (report for group in terminalreporter.stats.values() for report in group)
+    reports = [report for group in terminalreporter.stats.values() for report in group]
+    if warning := target_warning(terminalreporter.config):
+        terminalreporter.write_line(f"cueline: warning: {warning}", yellow=True)
+    if compared := [report for report in reports if hasattr(report, "cueline_matrix_place")]:
+        from cueline.pytest_plugin.matrix import write_table
+
+        write_table(terminalreporter, compared)
     if replayed := [target for report in reports for target in getattr(report, "cueline_replayed", ())]:
         from cueline.reports.terminal.summary import replay_notice
 

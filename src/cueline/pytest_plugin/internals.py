@@ -28,6 +28,20 @@ def fixtures_of(item: pytest.Item) -> dict[str, Sequence[pytest.FixtureDef[Any]]
     return item._fixtureinfo.name2fixturedefs  # type: ignore[attr-defined,no-any-return]
 
 
+def overrides_target(item: pytest.Item) -> bool:
+    """Whether the user has a `cueline_target` fixture of their own for this item."""
+    return not fixtures_of(item)["cueline_target"][-1].func.__module__.startswith("cueline.")
+
+
+def parse_id_anew(item: pytest.Item) -> None:
+    """Lets `--lf` find an item with brackets in its name, such as a row of examples or a target of a matrix.
+
+    pytest 9.2 compares ids by their parts, and takes all brackets in a remembered id for parameters.
+    """
+    if "[" in item.name and (parse := getattr(getattr(item, "_id", None), "parse", None)):
+        item._id = parse(item.nodeid)
+
+
 def variant_of(item: pytest.Item) -> str:
     """The id of the item's fixture parameters, or an empty text."""
     return callspec.id if (callspec := getattr(item, "callspec", None)) else ""

@@ -12,12 +12,11 @@ from cueline.engine.plan import result_of
 from cueline.model.results import ScenarioResult
 from cueline.model.verdict import Outcome
 from cueline.project.config import find_project
-from cueline.project.specs import name_of
 from cueline.project.suite import is_selected
 from cueline.pytest_plugin.flags import PLAYER, SETTINGS, config_file, flag, report_on_sigterm
 from cueline.pytest_plugin.internals import crash_of, fixtures_of, loop_fixture, variant_of
 from cueline.pytest_plugin.lookahead import OverlapGroup
-from cueline.pytest_plugin.results import SCENARIO, attach
+from cueline.pytest_plugin.results import MATRIX_TARGET, SCENARIO, attach, target_name_of
 from cueline.pytest_plugin.scheduler import Scheduler
 from cueline.reports.findings import findings
 from cueline.reports.terminal.failures import explain
@@ -41,7 +40,7 @@ class ItemRunner:
         self._flags = config.stash[SETTINGS]
         folder = config.invocation_params.dir
         paths = [folder / argument.partition("::")[0] for argument in config.args]
-        project = find_project(paths, config_file(config))
+        project = find_project(paths, config_file(config), flag(config, "profile"))
         self._given = project.valid_settings(self._flags)
         self.runner = Runner(project, self._given)
         self._schedulers: dict[object, Scheduler] = {None: Scheduler(self.runner)}
@@ -67,7 +66,7 @@ class ItemRunner:
         """The result of an item that did not run."""
         scenario = item.stash[SCENARIO]
         target = self._flags.get("target") or scenario.settings.get("target") or self.configured("target")
-        return _with_variant(result_of(scenario, name_of(target), outcome, reason), item)
+        return _with_variant(result_of(scenario, target_name_of(item, target), outcome, reason), item)
 
     def play(self, request: pytest.FixtureRequest, target: Any, judge: Any) -> None:
         """The body of a scenario's test function. It fails or skips the test unless the scenario passes."""
@@ -78,7 +77,7 @@ class ItemRunner:
         try:
             result = self._result(item, self._scheduler_for(request, defaults), defaults)
         except CuelineError as error:
-            result = result_of(scenario, name_of(target), Outcome.ERROR, redact(str(error)))
+            result = result_of(scenario, target_name_of(item, target), Outcome.ERROR, redact(str(error)))
         item.stash[RESULT] = _with_variant(result, item)
         if result.outcome is Outcome.SKIPPED:
             (pytest.skip if scenario.xfail is None else pytest.xfail)(result.reason)
@@ -205,7 +204,7 @@ class ItemRunner:
             result = self.unplayed(item, outcome, reason)
         if isinstance(report.longrepr, tuple):
             report.longrepr = (str(item.path), scenario.source.line, report.longrepr[2])
-        attach(report, result)
+        attach(report, result, target=item.stash.get(MATRIX_TARGET, None))
         return report
 
     @pytest.hookimpl(tryfirst=True)

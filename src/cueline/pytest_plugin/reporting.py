@@ -145,7 +145,12 @@ class ReportWriter:
         by_test |= {
             (nodeid, None): [replace(each)] for nodeid, each in expected.unplayed.items() if nodeid not in reported
         }
-        results = sorted(chain(*by_test.values()), key=lambda result: (result.file.split("/"), result.line))
+        # xdist reports in the order of finishing, but the first target of a matrix must stay the first.
+        places = {nodeid: place for place, nodeid in enumerate(expected.unplayed)}
+        tests = sorted(by_test, key=lambda test: places.get(test[0], len(places)))
+        results = sorted(
+            chain(*(by_test[test] for test in tests)), key=lambda result: (result.file.split("/"), result.line)
+        )
         # Python tests can play one scenario several times, but a report knows each result by its id and target.
         seen: Counter[RunKey] = Counter()
         for result in results:

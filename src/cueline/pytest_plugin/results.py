@@ -8,15 +8,26 @@ import pytest
 
 from cueline.model.results import ScenarioResult
 from cueline.model.scenario import Scenario
+from cueline.project.matrix import MatrixTarget
+from cueline.project.specs import name_of
+from cueline.reports.findings import with_several_targets
 from cueline.reports.text import defused, one_line
 from cueline.support.errors import Problem
 
 SCENARIO = pytest.StashKey[Scenario]()
+MATRIX_TARGET = pytest.StashKey[MatrixTarget]()
 AnyReport = pytest.TestReport | pytest.CollectReport
 
 
-def attach(report: AnyReport, *results: ScenarioResult) -> None:
-    """Puts results on a report as JSON text, together with their warnings."""
+def target_name_of(item: pytest.Item, target: object) -> str:
+    """What results call the item's target. That is `target`, unless the item is one of a matrix."""
+    return item.stash[MATRIX_TARGET].name if MATRIX_TARGET in item.stash else name_of(target)
+
+
+def attach(report: AnyReport, *results: ScenarioResult, target: MatrixTarget | None = None) -> None:
+    """Puts results on a report as JSON text, together with their warnings. `target` is an item's in a matrix."""
+    if target or with_several_targets(results):
+        vars(report)["cueline_matrix_place"] = target.place if target else 0
     replayed = [result.target for result in results if result.replayed]
     vars(report).update(cueline_results=msgspec.json.encode(results).decode(), cueline_replayed=replayed)
     attach_warnings(report, [warning for result in results for warning in result.warnings])

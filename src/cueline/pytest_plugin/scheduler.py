@@ -14,10 +14,9 @@ from cueline.engine.schedule import play_all, shared_slots
 from cueline.model.results import ScenarioResult
 from cueline.model.scenario import Scenario
 from cueline.model.verdict import Outcome
-from cueline.project.specs import name_of
 from cueline.pytest_plugin.internals import variant_of
 from cueline.pytest_plugin.output import HeldOutput
-from cueline.pytest_plugin.results import SCENARIO
+from cueline.pytest_plugin.results import MATRIX_TARGET, SCENARIO, target_name_of
 from cueline.support.errors import CuelineError
 from cueline.support.secrets import protect_environment, redact
 
@@ -102,9 +101,11 @@ class Scheduler:
         plans = {}
         for item in items:
             try:
-                planned = self.runner.plan(item.stash[SCENARIO], defaults, variant_of(item))
+                planned = self.runner.plan(
+                    item.stash[SCENARIO], defaults, variant_of(item), item.stash.get(MATRIX_TARGET, None)
+                )
             except CuelineError as error:
-                planned = _error(item.stash[SCENARIO], name_of(defaults.get("target")), error)
+                planned = _error(item.stash[SCENARIO], target_name_of(item, defaults.get("target")), error)
             if isinstance(planned, Plan):
                 plans[item] = planned
             else:

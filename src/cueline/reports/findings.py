@@ -1,11 +1,13 @@
 """What went wrong in a result, where in the file, and in how many of its runs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cueline.model.results import Repeats, RunResult, ScenarioResult
+from msgspec.structs import replace
+
+from cueline.model.results import Repeats, RunResult, ScenarioResult, title_of
 from cueline.model.verdict import Outcome
 from cueline.reports.text import defused, shown_path, visible
 from cueline.support.errors import Problem
@@ -21,6 +23,20 @@ class Finding(NamedTuple):
     file: str
     line: int
     message: str
+
+
+def with_several_targets(results: Sequence[ScenarioResult]) -> list[ScenarioResult]:
+    """The results of the scenarios that were played against more than one target."""
+    if len({result.target for result in results}) < 2:
+        return []
+    counts = Counter(id for id, _ in {(result.id, result.target) for result in results})
+    return [result for result in results if counts[result.id] > 1]
+
+
+def titled(results: Sequence[ScenarioResult], *, all_targets: bool = False) -> list[ScenarioResult]:
+    """The results for a reader: the target follows the name of a scenario that has several, or of every scenario."""
+    ids = {result.id for result in (results if all_targets else with_several_targets(results)) if result.target}
+    return [replace(each, name=title_of(each.name, each.target)) if each.id in ids else each for each in results]
 
 
 def went_wrong(result: ScenarioResult) -> bool:

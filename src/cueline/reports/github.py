@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cueline.model.results import Report, ScenarioResult
-from cueline.reports.findings import Finding, distinct_warnings, findings, went_wrong
+from cueline.reports.findings import Finding, distinct_warnings, findings, titled, went_wrong
 from cueline.reports.lines import Line, Span, line, plain_text
 from cueline.reports.terminal.failures import explain
 from cueline.reports.terminal.report import problem_lines
@@ -45,7 +45,7 @@ def annotations(report: Report, root: Path) -> Iterator[str]:
 
 
 def _problems(report: Report) -> list[ScenarioResult]:
-    problems = (result for result in report.scenarios if went_wrong(result) and not result.interrupted)
+    problems = (result for result in titled(report.scenarios) if went_wrong(result) and not result.interrupted)
     return sorted(problems, key=lambda result: result.outcome.rank)
 
 

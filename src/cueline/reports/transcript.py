@@ -7,7 +7,7 @@ from cueline.model.messages import Input, Message
 from cueline.model.narration import narrate
 from cueline.model.results import SIMULATION_ENDING, CheckResult, Report, RunResult, ScenarioResult, TurnResult
 from cueline.model.verdict import Outcome
-from cueline.reports.findings import rate_text
+from cueline.reports.findings import rate_text, titled
 from cueline.reports.terminal.summary import totals
 from cueline.reports.text import call_text, defused, input_text, one_line, reply_text, simulated_text, visible
 
@@ -87,7 +87,7 @@ def render(report: Report) -> str:
     # The first line tells a later search of the folder that this is no scenario, despite its [USER] headings.
     lines = ["<!-- cueline transcript -->", ""]
     transcript = Transcript(lines.append)
-    for result in report.scenarios:
+    for result in titled(report.scenarios):
         narrate(result, transcript)
     return "\n".join([*lines, "# SUMMARY", "", *(f"    {each}" for each in totals(report).split("\n")), ""])
 

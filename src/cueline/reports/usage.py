@@ -80,6 +80,13 @@ def cost_lines(report: Report) -> Iterator[Line]:
         yield line(Span(f"Cost: {total}" + (f" ({', '.join(parts)})" if parts else ""), "dim"))
 
 
+def cost_text(target: str, spent: Spent, prices: Mapping[str, Price]) -> str | None:
+    """What one target cost, if its price and any of its tokens are known."""
+    if (price := _price_of(target, prices)) is None or spent.unmeasured == spent.replies:
+        return None
+    return "at least " * bool(spent.unmeasured) + _money(price.of(spent.input_tokens, spent.output_tokens))
+
+
 def _price_of(target: str, prices: Mapping[str, Price]) -> Price | None:
     """Under pytest, the id of a fixture's parameter follows the target's name in brackets."""
     return prices.get(target) or prices.get(target.partition("[")[0])

@@ -16,6 +16,7 @@ import cueline
 from cueline.cli import main
 from cueline.model.results import Report
 from cueline.reports.files import report_files, write_reports
+from tests.support.pairwise.targets import TARGETS
 
 REPORTS = {"json": "report.json", "junit": "report.xml", "html": "report.html", "markdown": "report.txt"}
 
@@ -117,6 +118,29 @@ def shard(projects):
     _merge_shards(projects)
 
 
+def profile_and_matrix(projects):
+    """The profile adds a twin of the target. Each one's results must be what that target gives alone."""
+    target = projects[0].case["target"]
+    with Path("cueline.toml").open("a", encoding="utf-8") as config:
+        config.write(f'\n[profiles.both]\nlabel = "both"\n[profiles.both.targets.twin]\n{TARGETS[target]}')
+    output = _cueline("run", "--profile=both", f"--matrix={target}", "--matrix=twin", "--json=both.json")
+    assert output.startswith("Profile: both") and "within noise" in output
+    both = json.loads(Path("both.json").read_bytes())
+    assert both["label"] == "both"
+    for name in (target, "twin"):
+        own = [each for each in both["scenarios"] if each["target"] == name]
+        Path("own.json").write_text(json.dumps(both | {"scenarios": own}))
+        _assert_reports(projects, _cueline("report", "own.json", *_report_flags()))
+
+
+def last_failed(projects):
+    _cueline("run")
+    for project in projects:
+        kept = [pair for pair in zip(project.rows, project.expected, strict=True) if pair[1].outcome != "passed"]
+        project.rows, project.expected = zip(*kept, strict=True)
+    _run(projects, "--last-failed")
+
+
 def _plays(folder):
     if modules := list(folder.glob("*_test.py")):
         return runpy.run_path(str(modules[0]))["PLAYS"]
@@ -179,7 +203,7 @@ def xdist_and_pytest(projects):
         _under_pytest(projects, "--cueline-replay=recordings", replayed=True)
 
 
-COMMAND_OUTPUTS = (command, github, score, replay, record_missing, resume, shard)
+COMMAND_OUTPUTS = (command, github, score, replay, record_missing, resume, shard, profile_and_matrix, last_failed)
 PYTEST_OUTPUTS = (xdist_and_pytest,)
 """These start a process, so each gets all of its projects at once. The others get one."""
 OUTPUTS = {output.__name__: output for output in (*COMMAND_OUTPUTS, python, python_replay, *PYTEST_OUTPUTS)}

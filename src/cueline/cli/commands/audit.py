@@ -20,6 +20,8 @@ from cueline.support.errors import UsageError
 @setting_options(
     "judge",
     "jobs",
+    "context",
+    "options",
     target="Start from this agent's replies, not from the written ones.",
     around="A context manager to enter for each run. It may give the agent.",
     replay="Start from the replies recorded in this folder.",

@@ -14,7 +14,7 @@ import click
 
 from cueline.api.chatting import ChatSession, ChatTurn
 from cueline.api.loop import block_on
-from cueline.cli.options import config_option, open_project, setting_options
+from cueline.cli.options import config_option, given_settings, open_project, setting_options
 from cueline.cli.rerun import shell_word
 from cueline.formats.markdown.writer import WrittenCheck
 from cueline.model.conversation import Conversation
@@ -46,7 +46,9 @@ _CHECK = re.compile(r"((?:not +)*\S+?(?: +(?:ignorecase|(?-i:Literal)(?=\s))){0,
 
 
 @click.command("chat")
-@setting_options("target", "judge", "timeout", around="A context manager to enter for the conversation.")
+@setting_options(
+    "target", "judge", "timeout", "context", "options", around="A context manager to enter for the conversation."
+)
 @click.option("--save", metavar="FILE", type=click.Path(path_type=Path), help="Save the chat as a new scenario file.")
 @config_option
 def command(save: Path | None, config_file: Path | None, **flags: Any) -> None:
@@ -56,7 +58,7 @@ def command(save: Path | None, config_file: Path | None, **flags: Any) -> None:
     """
     project = open_project([save] if save else [], config_file)
     name = re.sub(r"[-_\s]+", " ", save.stem.removesuffix(".cue")).strip() if save else ""
-    session = ChatSession(name[:1].upper() + name[1:] or "Chat", project, project.valid_settings(flags))
+    session = ChatSession(name[:1].upper() + name[1:] or "Chat", project, given_settings(project, flags))
     if save:
         _require_new(save)
     # Now, since an agent may change the working folder.

@@ -84,7 +84,7 @@ def _title(screen: Screen, text: str) -> None:
 
 
 def _run(screen: Screen, paths: Sequence[Path], target: str, runs: int = 1) -> Report:
-    project = find_project(paths, _EXAMPLE / "cueline.toml")
+    project = find_project(paths, _EXAMPLE / "cueline.toml", profile="")
     entries = collect(paths, project).entries
     with Progress(screen, len(entries)) as progress:
         runner = Runner(project, project.valid_settings({"target": target, "runs": runs}))

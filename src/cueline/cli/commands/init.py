@@ -66,7 +66,7 @@ def command() -> None:
     They go into the working folder. No file is overwritten or changed.
     """
     screen = Screen(sys.stdout)
-    project = find_project()
+    project = find_project(profile="")
     # A cueline.toml here would hide the config that is in force, whether beside it or further up.
     configured = project.name != Project(project.root).name
     if configured:

@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from cueline.api.recording_keys import stale_recordings
-from cueline.cli.options import config_option
-from cueline.project.config import find_project
+from cueline.cli.options import config_option, open_project
 from cueline.reports.terminal.screen import Screen
 from cueline.reports.text import counted, one_line
 from cueline.support.errors import TargetError, UsageError
@@ -21,7 +20,7 @@ def command(folder: Path, prune: bool, config_file: Path | None) -> None:
     """List the recordings whose scenario is gone."""
     screen = Screen(sys.stdout)
     try:
-        stale = list(stale_recordings(folder, find_project([folder], config_file)))
+        stale = list(stale_recordings(folder, open_project([folder], config_file)))
         for path, id in stale:
             screen.say(f"{path}: {one_line(id)}")
             if prune:

@@ -35,9 +35,13 @@ class ScenarioRecording:
 
     `wanted` has no runs, and describes what is being played now. If it leaves out a key of the target or the judge,
     the user did not name that, and any recorded value will do.
+
+    With `by_name`, only a recording under the same target's name will do. The targets of a matrix may differ in
+    nothing that is recorded, such as a header, and one must not pass on the replies of another.
     """
 
-    def __init__(self, folder: Path, mode: Mode, wanted: Recording) -> None:
+    def __init__(self, folder: Path, mode: Mode, wanted: Recording, *, by_name: bool = False) -> None:
+        self._by_name = by_name
         self.mode = mode
         self.wanted = wanted
         self._latest = path_of(folder, wanted.id)
@@ -48,7 +52,8 @@ class ScenarioRecording:
         """The recorded run with this number. Raises `Miss`."""
         self._found = self._found or self._find()
         if self._found is None:
-            raise Miss(f"this scenario has no recording in {self._latest.parent}")
+            whose = f" of '{self.wanted.name}'" if self._by_name else ""
+            raise Miss(f"this scenario has no recording{whose} in {self._latest.parent}")
         if change := _change(self._found, self.wanted):
             raise Miss(change)
         if (run := next((run for run in self._found.runs if run.number == number), None)) is None:
@@ -112,6 +117,9 @@ class ScenarioRecording:
 
     def _find(self) -> Recording | None:
         latest, drafts = read_recording(self._latest), _drafts(self._latest)
+        if self._by_name:
+            drafts = [each for each in drafts if each.name == self.wanted.name]
+            latest = latest if latest and latest.name == self.wanted.name else None
         found = next(self._candidates(latest, drafts), latest)
         for draft in drafts:
             if found is None or _identity(draft) == _identity(found):
@@ -125,8 +133,10 @@ class ScenarioRecording:
         if own := read_recording(self._path_for(self.wanted)):
             yield own
         others = map(_read_or_none, _other_paths(self._latest)) if self.mode == "replay" else ()
-        for each in (latest, *others, *drafts):
-            if each and not _named_change("the target", each.target, self.wanted.target):
+        for each in sorted(filter(None, (latest, *others, *drafts)), key=lambda each: each.name != self.wanted.name):
+            if self._by_name and each.name != self.wanted.name:
+                return
+            if not _named_change("the target", each.target, self.wanted.target):
                 yield each
 
     def _path_for(self, recording: Recording) -> Path:
@@ -138,7 +148,7 @@ def _identity(recording: Recording) -> bytes:
     """What tells one target from another. A target whose options change is still the same one."""
     named = [recording.target.get(key) for key in ("spec", "model", "around")]
     # With `around`, the name depends on what that yields, which is not known before a run.
-    return msgspec.json.encode([*named, None if named[-1] else recording.name])
+    return msgspec.json.encode([*named, recording.target.get("name") if named[-1] else recording.name])
 
 
 def _merged(old: Recording | None, new: Recording, *, keeps_others: bool) -> tuple[Recording, list[int]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cueline.model.results import Report, ScenarioResult
 from cueline.model.verdict import Outcome
-from cueline.reports.findings import distinct_warnings, went_wrong
+from cueline.reports.findings import distinct_warnings, titled, went_wrong
 from cueline.reports.lines import BLANK, OUTCOME_STYLES, Line, Span, line
 from cueline.reports.terminal.failures import explanation, headline, repeat_lines
 from cueline.reports.terminal.summary import closing_lines
@@ -14,23 +14,28 @@ from cueline.support.errors import Problem
 
 
 def report_lines(
-    report: Report, root: Path | None = None, *, advice: Iterable[Line] = (), warned: Iterable[Problem] = ()
+    report: Report,
+    root: Path | None = None,
+    *,
+    advice: Iterable[Line] = (),
+    warned: Iterable[Problem] = (),
+    all_targets: bool = False,
 ) -> Iterator[Line]:
     """Pass rates, what was skipped, what went wrong, warnings, any `advice`, and then the counts.
 
-    `warned` are the warnings that were printed before the run.
+    `warned` are the warnings that were printed before the run. `all_targets` names the target of every result.
     """
-    shown = set(warned)
-    repeated = [result for result in report.scenarios if result.outcome is Outcome.PASSED and result.repeats]
+    shown, results = set(warned), titled(report.scenarios, all_targets=all_targets)
+    repeated = [result for result in results if result.outcome is Outcome.PASSED and result.repeats]
     for result in repeated:
         yield headline(result, root)
         yield from repeat_lines(result, root)
-    skipped = [result for result in report.scenarios if result.outcome is Outcome.SKIPPED]
+    skipped = [result for result in results if result.outcome is Outcome.SKIPPED]
     for result in skipped:
         yield line(*headline(result, root), f" ({result.reason})" if result.reason else "")
     if repeated or skipped:
         yield BLANK
-    for first, *others in _problems(report):
+    for first, *others in _problems(results):
         yield from explanation(first, root, shown)
         shown.update(first.warnings)
         if others:
@@ -46,12 +51,12 @@ def report_lines(
     yield from closing_lines(report)
 
 
-def _problems(report: Report) -> Iterable[list[ScenarioResult]]:
+def _problems(results: Iterable[ScenarioResult]) -> Iterable[list[ScenarioResult]]:
     """A bad key or a dead server is one problem, however many scenarios it stops."""
     groups: dict[object, list[ScenarioResult]] = {}
-    for result in report.scenarios:
+    for result in results:
         if went_wrong(result) and not result.interrupted:
-            groups.setdefault(_only_error(result) or id(result), []).append(result)
+            groups.setdefault((result.target, _only_error(result) or id(result)), []).append(result)
     return groups.values()
 
 
@@ -60,6 +65,8 @@ def _only_error(result: ScenarioResult) -> str | None:
     if result.outcome is not Outcome.ERROR or any(turn.reply is not None for turn in turns):
         return None
     errors = {error for error in (*(run.reason for run in result.runs), *(turn.error for turn in turns)) if error}
+    if not result.runs and not result.unreadable:
+        errors = {result.reason}
     return errors.pop() if len(errors) == 1 else None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cueline.model.results import Judging, Report, Simulating
 from cueline.model.verdict import Outcome
-from cueline.reports.findings import distinct_warnings
+from cueline.reports.findings import distinct_warnings, with_several_targets
 from cueline.reports.lines import OUTCOME_STYLES, Line, Span, line, plain_text
 from cueline.reports.pass_k import pass_k_lines
 from cueline.reports.terminal.check_counts import check_count_lines
@@ -89,11 +89,20 @@ def user_text(tallies: Sequence[Simulating]) -> str:
     return f"Simulated user: {calls}" + (f", {counted(tokens, 'token')}" if tokens else "")
 
 
+def target_lines(report: Report) -> Iterator[Line]:
+    """The table of targets, if any scenario has several."""
+    if results := with_several_targets(report.scenarios):
+        from cueline.reports.terminal.matrix import matrix_lines
+
+        yield from matrix_lines(results, report)
+
+
 def closing_lines(report: Report) -> Iterator[Line]:
     """The notices, the usage and the cost, and last the totals."""
     yield from check_count_lines(report)
     for part in (replay_lines, ending_lines, pass_k_lines, usage_lines, judge_lines, user_lines, cost_lines):
         yield from part(report)
+    yield from target_lines(report)
     yield totals_line(report)
 
 
