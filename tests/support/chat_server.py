@@ -42,6 +42,12 @@ class Stream:
     content_type: str = "text/event-stream"
 
 
+@dataclass
+class Socket:
+    talk: Any
+    """An async function that gets the server's side of a WebSocket."""
+
+
 def chunk(finish_reason=None, *, usage=None, **delta):
     body = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": []}
     if usage:
@@ -68,7 +74,8 @@ def tool_call(name, arguments, id="call_1"):
 class ChatServer:
     """Answers from `script` in order, then with `default`, or else with HTTP 400.
 
-    An entry is a reply's text, a `Response`, a `Stream`, or a function (sync or async) from a `Request` to one.
+    An entry is a reply's text, a `Response`, a `Stream`, a `Socket`, or a function (sync or async) from a `Request`
+    to one.
     """
 
     def __init__(self, *script, default=None, tls=None):
@@ -114,6 +121,10 @@ class ChatServer:
             entry = completion(entry)
         if isinstance(entry, Stream):
             return await _streamed(entry, incoming)
+        if isinstance(entry, Socket):
+            await (socket := web.WebSocketResponse()).prepare(incoming)
+            await entry.talk(socket)
+            return socket
         if entry.hang_up:
             incoming.transport.close()
         if isinstance(entry.body, str):

@@ -237,6 +237,8 @@ class Play:
             result.error, result.traceback = fault.message, fault.traceback
         else:
             result.reply, result.error = reply, _why_uncheckable(reply, script)
+            for warning in reply.warnings or ():
+                self._warnings[Problem(ask.location.file, ask.location.line, warning)] = None
         self.conversation.add_turn(ask.input, result.reply, ask.written)
         self._context = None
 

@@ -84,6 +84,8 @@ class Reply:
     """A leading `<think>` block, with its tags, that cueline took off the front of `text`."""
     calls_assumed: str | None = field(default=None, compare=False)
     """An HTTP target's `tool_calls` expression, if only its fallback says that there was no call."""
+    warnings: Sequence[str] | None = None
+    """What the target noticed that may make a pass on this reply misleading. They become the scenario's warnings."""
 
 
 class Image(Struct, frozen=True):

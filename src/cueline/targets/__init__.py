@@ -17,10 +17,17 @@ if TYPE_CHECKING:
     from cueline.targets.models.azure import AzureTarget
     from cueline.targets.models.openai import OpenAITarget
     from cueline.targets.models.tool_loop import ToolLoop
+    from cueline.targets.protocols.a2a import A2ATarget
+    from cueline.targets.protocols.agui import AgUiTarget
+    from cueline.targets.protocols.aisdk import AiSdkTarget
+    from cueline.targets.protocols.websocket import WebSocketTarget
     from cueline.targets.python.function import FunctionTarget
 
 __all__ = [
+    "A2ATarget",
     "ActivityTarget",
+    "AgUiTarget",
+    "AiSdkTarget",
     "AnthropicTarget",
     "App",
     "AzureTarget",
@@ -36,6 +43,7 @@ __all__ = [
     "TargetError",
     "ToolError",
     "ToolLoop",
+    "WebSocketTarget",
 ]
 
 _HOMES = {
@@ -52,6 +60,10 @@ _HOMES = {
     "targets.mcp.server": ("McpServer",),
     "targets.models.tool_loop": ("ToolLoop",),
     "targets.models.openai": ("OpenAITarget",),
+    "targets.protocols.a2a": ("A2ATarget",),
+    "targets.protocols.agui": ("AgUiTarget",),
+    "targets.protocols.aisdk": ("AiSdkTarget",),
+    "targets.protocols.websocket": ("WebSocketTarget",),
 }
 
 if not TYPE_CHECKING:  # Otherwise type checkers would accept any misspelt name.

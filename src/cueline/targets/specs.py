@@ -25,7 +25,13 @@ _PROVIDERS = {
     "mcp": "mcp.server.McpServer",
     "http": "http.target.HttpTarget",
     "https": "http.target.HttpTarget",
+    "ws": "protocols.websocket.WebSocketTarget",
+    "wss": "protocols.websocket.WebSocketTarget",
+    "a2a": "protocols.a2a.A2ATarget",
+    "agui": "protocols.agui.AgUiTarget",
+    "aisdk": "protocols.aisdk.AiSdkTarget",
 }
+_URL_SCHEMES = ("http", "https", "ws", "wss")
 _SHARED_KEYS = {
     "options": dict[str, Any],
     "stateful": bool,
@@ -48,16 +54,19 @@ def make_target(spec: str, table: Mapping[str, Any], root: Path) -> Target:
     if not colon and prefix != "mcp":
         raise UsageError(
             f"'{spec}' is not a spec. Write pkg.module:name, path/file.py:name, openai:MODEL, azure:DEPLOYMENT, "
-            "anthropic:MODEL, activity:URL or mcp:URL."
+            "anthropic:MODEL, a2a:URL, agui:URL, aisdk:URL, activity:URL or mcp:URL."
         )
     where = f"the target '{spec.partition('?')[0]}'"
     provider = _class(_PROVIDERS[prefix]) if prefix in _PROVIDERS else None
-    settings = _validated(where, table, (_keys_of(provider) if provider else {}) | _SHARED_KEYS, root)
-    shared = {key: settings.pop(key) for key in _SHARED_KEYS if key in settings}
+    own = _keys_of(provider) if provider else {}
+    # A provider that runs tools itself has its own limit on the steps.
+    shared_kinds = {key: kind for key, kind in _SHARED_KEYS.items() if key not in own.keys() & {"max_steps"}}
+    settings = _validated(where, table, own | shared_kinds, root)
+    shared = {key: settings.pop(key) for key in shared_kinds if key in settings}
     if provider is None:
         made = import_object(spec, root)
     else:
-        made = provider(spec if prefix.startswith("http") else rest, **settings)
+        made = provider(spec if prefix in _URL_SCHEMES else rest, **settings)
     target = as_target(_with_tools(made, shared, where, root), stateful=shared.get("stateful", False))
     if shared.get("options"):
         target = Configured(target, options=shared["options"])

@@ -1,13 +1,12 @@
 """Each kind of target as its table in the config, and the loopback servers behind them."""
 
 import json
-import socket
-import threading
 from contextlib import contextmanager
 
 import aiohttp
 
-from tests.support.chat_server import ChatServer, Response, Stream, chunk, completion, tool_call
+from tests.support.asgi import serving_asgi
+from tests.support.chat_server import ChatServer, Response, Socket, Stream, chunk, completion, tool_call
 from tests.support.pairwise.agents import answer
 
 _AGENTS = "tests.support.pairwise.agents"
@@ -27,6 +26,10 @@ TARGETS = {
     "http": 'url = "${SERVER}/chat"',
     "http_stream": 'url = "${SERVER}/events"\nstream = true',
     "http_lines": 'url = "${SERVER}/lines"',
+    "a2a": 'spec = "a2a:${SERVER}"',
+    "agui": 'spec = "agui:${SERVER}/agui"',
+    "aisdk": 'spec = "aisdk:${SERVER}/aisdk"',
+    "websocket": 'url = "${SOCKET_SERVER}/socket"\ndone = "text"',
     "activity": 'spec = "activity:${SERVER}/api/messages"\nanonymous = true',
 }
 
@@ -78,7 +81,33 @@ def _lines(body):
     return Stream([f"{json.dumps(line)}\n".encode() for line in lines], content_type="application/x-ndjson")
 
 
+def _a2a(body):
+    text = answer(body["params"]["message"]["parts"][0]["text"])
+    return Response(body={"result": {"message": {"role": "ROLE_AGENT", "parts": [{"text": text}]}}})
+
+
+def _agui(body):
+    text = answer(body["messages"][-1]["content"])
+    return Stream([{"type": "TEXT_MESSAGE_CHUNK", "messageId": "1", "delta": text}, {"type": "RUN_FINISHED"}])
+
+
+def _aisdk(body):
+    delta = {"type": "text-delta", "id": "1", "delta": answer(body["messages"][-1]["parts"][0]["text"])}
+    return Stream([{"type": "text-start", "id": "1"}, delta, {"type": "text-end", "id": "1"}, {"type": "finish"}])
+
+
+async def _socket(socket):
+    async for frame in socket:
+        await socket.send_json({"text": answer(frame.json()["message"])})
+
+
+_CARD = {"supportedInterfaces": [{"url": "/a2a", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}]}
 _ROUTES = {
+    "/.well-known/agent-card.json": lambda body: Response(body=_CARD),
+    "/a2a": _a2a,
+    "/agui": _agui,
+    "/aisdk": _aisdk,
+    "/socket": lambda body: Socket(_socket),
     "/v1/chat/completions": _model,
     "/v1/responses": _responses,
     "/chat": lambda body: Response(body={"text": answer(body["message"])}),
@@ -88,10 +117,12 @@ _ROUTES = {
 }
 
 
+def route(request):
+    return _ROUTES[request.path](request.json)
+
+
 @contextmanager
 def _mcp_server():
-    import uvicorn
-
     try:
         from mcp.server.mcpserver import MCPServer
     except ImportError:
@@ -103,20 +134,12 @@ def _mcp_server():
     def track(question: str) -> str:
         return answer(question)
 
-    server = uvicorn.Server(uvicorn.Config(shop.streamable_http_app(), log_config=None, timeout_graceful_shutdown=1))
-    # The socket listens already, so a client that comes before the server has started waits for it.
-    with socket.create_server(("127.0.0.1", 0)) as listening:
-        thread = threading.Thread(target=server.run, args=([listening],), daemon=True)
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listening.getsockname()[1]}/mcp"
-        finally:
-            server.should_exit = True
-            thread.join()
+    with serving_asgi(shop.streamable_http_app()) as url:
+        yield f"{url}/mcp"
 
 
 @contextmanager
 def serving():
     """Gives the environment variables that `TARGETS` use."""
-    with ChatServer(default=lambda request: _ROUTES[request.path](request.json)) as server, _mcp_server() as mcp_url:
-        yield {"SERVER": server.url, "MCP_SERVER": mcp_url}
+    with ChatServer(default=route) as server, _mcp_server() as mcp_url:
+        yield {"SERVER": server.url, "SOCKET_SERVER": server.url.replace("http", "ws", 1), "MCP_SERVER": mcp_url}

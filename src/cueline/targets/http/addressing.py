@@ -7,6 +7,8 @@ from urllib.parse import SplitResult, urlsplit
 
 from cueline.support.errors import UsageError
 
+WEB_SCHEMES = ("http", "https")
+
 
 def setting(given: str | None, *variables: str) -> str:
     """The given value, or else that of the first variable that is set, or else empty text."""
@@ -20,18 +22,18 @@ def require(target: str, settings: Mapping[str, str]) -> None:
         raise UsageError(f"the target '{target}' needs {'; '.join(missing)}.")
 
 
-def is_web_address(url: str) -> bool:
+def is_web_address(url: str, schemes: tuple[str, str] = WEB_SCHEMES) -> bool:
     try:
         parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
 
 
-def web_address(url: str, origin: str) -> SplitResult:
+def web_address(url: str, origin: str, schemes: tuple[str, str] = WEB_SCHEMES) -> SplitResult:
     """`url` in parts, without a closing slash. An error leaves the URL out, since it may be a misplaced key."""
-    if not is_web_address(url):
-        raise UsageError(f"{origin} must be a URL that starts with http:// or https://.")
+    if not is_web_address(url, schemes):
+        raise UsageError(f"{origin} must be a URL that starts with {schemes[0]}:// or {schemes[1]}://.")
     parts = urlsplit(url)
     if parts.username is not None:
         raise UsageError(f"{origin} holds a user name or password. Send those in 'headers' instead.")

@@ -3,7 +3,8 @@
 import asyncio
 import ssl
 from collections.abc import Awaitable, Callable, Hashable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -13,6 +14,7 @@ from cueline.support.calls import uncounted
 from cueline.support.errors import TargetError, UsageError
 from cueline.support.secrets import clipped, protect_headers, protect_url
 from cueline.targets.http.circuit_breaker import CircuitBreaker
+from cueline.targets.http.handshake import NoUpgrade, handshake
 from cueline.targets.http.network import proxy_for, trusted_authorities
 from cueline.targets.http.pacing import RateLimiter, jittered, retry_pause
 from cueline.targets.http.responses import ResponseReader, decoded, excerpt
@@ -29,6 +31,9 @@ from cueline.targets.http.statuses import (
 
 T = TypeVar("T")
 
+_Answer = tuple[aiohttp.ClientResponse | None, Any]
+"""A response with what was read from it, or with its body if the status is not 2xx. An open socket has no response."""
+
 _LONGEST_PAUSE = 120.0
 
 
@@ -44,6 +49,8 @@ class RunRequest(NamedTuple):
     client: aiohttp.ClientSession
     input: Hashable
     """Equal for the repeats of one turn, though their conversation ids differ."""
+    repeatable: bool = False
+    """It does no harm if it arrives twice, though the endpoint's other requests may."""
 
 
 class JsonEndpoint:
@@ -77,7 +84,7 @@ class JsonEndpoint:
         self._sign_in = sign_in
         self._limiter = RateLimiter(self.address, requests_per_minute)
         self._breaker = CircuitBreaker()
-        secure = any(urlsplit(each).scheme == "https" for each in (url, self._proxy or ""))
+        secure = any(urlsplit(each).scheme in ("https", "wss") for each in (url, self._proxy or ""))
         self._connector = aiohttp.TCPConnector(
             limit=0,  # The setting `jobs` is the only limit.
             ssl=tls or (trusted_authorities() if secure else True),
@@ -103,36 +110,62 @@ class JsonEndpoint:
     ) -> T:
         """Posts bytes as they are, or a value as JSON, with retries. Returns what `read` gives for the response."""
         data = payload if isinstance(payload, bytes) else msgspec.json.encode(payload)
-        return await self._breaker.call(lambda: self._retried(data, retries, read, own), own.input if own else data)
+        repeatable = self._repeatable or bool(own and own.repeatable)
+        send = partial(self._retried, partial(self._attempt, data, read, own), retries, repeatable)
+        return cast(T, await self._breaker.call(send, own.input if own else data))
 
-    async def _retried(
-        self, data: bytes, retries: int, read: Callable[[ResponseReader], Awaitable[T]], own: RunRequest | None
-    ) -> T:
+    async def get(self, retries: int, read: Callable[[ResponseReader], Awaitable[T]], own: RunRequest) -> T:
+        """Like `post`, for a GET request."""
+        send = partial(self._retried, partial(self._attempt, None, read, own), retries, repeatable=True)
+        return cast(T, await self._breaker.call(send, own.input))
+
+    async def open_socket(self, retries: int, own: RunRequest) -> aiohttp.ClientWebSocketResponse:
+        """Opens a WebSocket, with retries. The caller answers its pings, and closes it."""
+
+        async def send() -> _Answer:
+            headers = {name: value for name, value in (await self._headers_for(own)).items() if name != "content-type"}
+            try:
+                return None, await handshake(own.client, own.url, headers, self._proxy)
+            except NoUpgrade as refusal:
+                return refusal.response, refusal.body
+            except aiohttp.ClientError as error:
+                raise self._connection_error(error, answered=False) from None
+
+        socket = await self._breaker.call(partial(self._retried, send, retries, repeatable=True), own.input)
+        return cast(aiohttp.ClientWebSocketResponse, socket)
+
+    async def wait_for_rate_limit(self) -> None:
+        """For a message that goes over a WebSocket, and so is no request."""
+        await self._limiter.wait(self._breaker.check)
+
+    async def _retried(self, send: Callable[[], Awaitable[_Answer]], retries: int, repeatable: bool) -> Any:
         attempt = 0
         while True:
             attempt += 1
             await self._limiter.wait(self._breaker.check)
             try:
-                response, content = await self._attempt(data, read, own)
+                response, content = await send()
             except _ConnectionDropped:
-                if attempt > retries or not self._repeatable:
+                if attempt > retries or not repeatable:
                     raise
                 pause = retry_pause({}, attempt)
             else:
-                if 200 <= response.status < 300:
-                    return content  # type: ignore[no-any-return]
-                pause = self._pause_or_raise(response, content, attempt, retries)
+                if response is None or 200 <= response.status < 300:
+                    return content
+                pause = self._pause_or_raise(response, content, attempt, retries, repeatable)
             with uncounted():
                 await asyncio.sleep(jittered(pause))
 
-    def _pause_or_raise(self, response: aiohttp.ClientResponse, body: bytes, attempt: int, retries: int) -> float:
+    def _pause_or_raise(
+        self, response: aiohttp.ClientResponse, body: bytes, attempt: int, retries: int, repeatable: bool
+    ) -> float:
         status, error = response.status, error_in(decoded(body))
         if is_permanent(status, error):
             raise self._fatal(self._failure(response, body, ""))
         circumstance = f" after {attempt} attempts" if attempt > 1 else ""
         if not is_transient(status):
             raise self._failure(response, body, circumstance)
-        if status != 429 and not self._repeatable:
+        if status != 429 and not repeatable:
             advice = "The request was not sent again, since the agent may have acted on it."
             raise self._failure(response, body, circumstance, advice)
         pause = retry_pause(response.headers, attempt, retry_delay(error))
@@ -148,20 +181,23 @@ class JsonEndpoint:
     def _fatal(self, failure: HttpError) -> TargetError:
         return self._breaker.open(str(failure)) if self._one_account else failure
 
+    async def _headers_for(self, own: RunRequest | None) -> Mapping[str, str]:
+        if not (own or self._sign_in):
+            return self._headers
+        added = {**(own.headers if own else {}), **(await self._sign_in() if self._sign_in else {})}
+        _check_request(own.url if own else self._url, added)
+        return self._headers | {name.lower(): value for name, value in added.items()}
+
     async def _attempt(
-        self, data: bytes, read: Callable[[ResponseReader], Awaitable[Any]], own: RunRequest | None = None
+        self, data: bytes | None, read: Callable[[ResponseReader], Awaitable[Any]], own: RunRequest | None = None
     ) -> tuple[aiohttp.ClientResponse, Any]:
-        """Posts once. Returns the response with the result of `read`, or with its body if the status is not 2xx."""
-        url, added, client, _ = own or (self._url, {}, self._client, None)
-        headers = self._headers
-        if own or self._sign_in:
-            added = {**added, **(await self._sign_in() if self._sign_in else {})}
-            _check_request(url, added)
-            headers = headers | {name.lower(): value for name, value in added.items()}
+        """Posts `data` once, or makes a GET request if there is none."""
+        url, client = (own.url, own.client) if own else (self._url, self._client)
+        method, headers = "GET" if data is None else "POST", await self._headers_for(own)
         response = None
         try:
             # A redirect could carry the key and the conversation to a host that the user did not name.
-            request = client.post(url, data=data, headers=headers, proxy=self._proxy, allow_redirects=False)
+            request = client.request(method, url, data=data, headers=headers, proxy=self._proxy, allow_redirects=False)
             async with request as response:
                 reader = ResponseReader(response, self.address)
                 return response, await (read(reader) if 200 <= response.status < 300 else reader.read())

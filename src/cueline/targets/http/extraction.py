@@ -78,6 +78,15 @@ class Extractor:
         )
         return reply, found.hits.get("conversation_id", [known_id])[-1]
 
+    def find(self, key: str, event: Event) -> Any:
+        """What the expression for `key` finds in one event, or `None`."""
+        with suppress(ValueError, TypeError):
+            if key in self._expressions and not _is_nothing(
+                key, value := self._expressions[key].search(_document(event))
+            ):
+                return value
+        return None
+
     async def _whole_body(self, response: ResponseReader) -> Any:
         if response.media_type.endswith("json"):
             return await response.json()
@@ -198,7 +207,7 @@ def _is_nothing(key: str, value: Any) -> bool:
     if value is None or value is False:
         return True
     return (key not in ("tool_calls", "tool_results") and value == []) or (
-        key in ("done", "conversation_id") and value in ("", {})
+        key in ("done", "greeting", "conversation_id") and value in ("", {})
     )
 
 

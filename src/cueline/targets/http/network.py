@@ -20,7 +20,8 @@ _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 def proxy_for(url: str) -> str | None:
     """Returns the proxy that the environment sets for `url`, or `None`."""
     parts, proxies = urlsplit(url), getproxies()
-    kind = parts.scheme if parts.scheme in proxies else "all"
+    scheme = {"ws": "http", "wss": "https"}.get(parts.scheme, parts.scheme)
+    kind = scheme if scheme in proxies else "all"
     if not (proxy := proxies.get(kind)) or proxy_bypass(parts.netloc) or proxy_bypass(parts.hostname or ""):
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"

@@ -92,7 +92,7 @@ class ResponseReader:
             yield self._checked(last)
 
     def _checked(self, event: Event) -> Event:
-        if _reports_error(event):
+        if reports_error(event):
             raise TargetError(f"{self._address} sent an error in its stream: {clipped(event.data, 400)}")
         if self.is_json_lines and event.data != DONE and decoded(event.data) is None:
             raise TargetError(f"a line is not valid JSON, so the reply may lack a part: {clipped(event.data)}")
@@ -107,11 +107,14 @@ class ResponseReader:
         raise too_long(f"the reply from {self._address}")
 
 
-def _reports_error(event: Event) -> bool:
+def reports_error(event: Event) -> bool:
+    """Whether an event says that the reply has failed. `RUN_ERROR` is how AG-UI says it."""
     if event.name == "error":
         return True
-    data = decoded(event.data) if '"error"' in event.data else None
-    return isinstance(data, dict) and (bool(data.get("error")) or "error" in (data.get("type"), data.get("event")))
+    data = decoded(event.data) if '"error"' in event.data or '"RUN_ERROR"' in event.data else None
+    if not isinstance(data, dict):
+        return False
+    return bool(data.get("error")) or data.get("type") in ("error", "RUN_ERROR") or data.get("event") == "error"
 
 
 def decoded(body: bytes | str) -> Any:

@@ -4,18 +4,17 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
 from cueline.model.messages import Input, Message, Reply, as_message
 from cueline.model.target import Run, Session
 from cueline.support.errors import TargetError, UsageError
 from cueline.support.plain import plain
 from cueline.targets.history import History
-from cueline.targets.http.addressing import web_address
+from cueline.targets.http.addressing import WEB_SCHEMES
 from cueline.targets.http.extraction import Extractor
 from cueline.targets.http.responses import media_type
 from cueline.targets.http.service import ServiceTarget
-from cueline.targets.http.templates import FORM, MULTIPART, filled, filled_form, filled_text, names_in
+from cueline.targets.http.templates import FORM, MULTIPART, AddressTemplate, filled, filled_form, names_in
 from cueline.targets.lifetime import Connected
 from cueline.targets.models.openai_messages import to_dicts
 
@@ -41,16 +40,15 @@ class HttpTarget(Connected["JsonEndpoint"], ServiceTarget):
     stream: bool = False
     done: str | bool = True
 
+    _schemes = WEB_SCHEMES
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._headers = dict(self.headers or {})
+        self._address = AddressTemplate(self.url, self.headers or {}, self._schemes)
         self._body = _BODY if self.body is None else self.body
         self._media_type = media_type(self._header("content-type") or "")
         self._issues_id = self.conversation_id is not None or self.conversation_id_header is not None
-        if names_in(web_address(self.url, "'url'").netloc, "'url'"):
-            raise UsageError("the host in 'url' cannot hold a placeholder, since a scenario could then choose it.")
-        self._names = names_in(self.url, "'url'") | names_in(self._headers, "'headers'")
-        self._names |= names_in(self._body, "'body'")
+        self._names = self._address.names | names_in(self._body, "'body'")
         if not self._names & {"message", "messages"}:
             raise UsageError('\'body\' never sends the input. Put "{{message}}" or "{{messages}}" in it.')
         if self._issues_id and "conversation_id" not in self._names:
@@ -66,11 +64,10 @@ class HttpTarget(Connected["JsonEndpoint"], ServiceTarget):
         self._extractor = Extractor({key: getattr(self, key) for key in keys}, self.done, self.conversation_id_header)
 
     async def _connect(self, stack: AsyncExitStack) -> "JsonEndpoint":
-        fixed = {name: value for name, value in self._headers.items() if not names_in(value, "'headers'")}
         return self._open_endpoint(
             stack,
             self.url,
-            {"accept": "text/event-stream" if self.stream else "application/json, */*", **fixed},
+            {"accept": "text/event-stream" if self.stream else "application/json, */*", **self._address.fixed_headers},
             # An endpoint that is told which conversation this is may keep state even though it gets the history.
             repeatable=not self.stateful and "conversation_id" not in self._names,
             one_account="context" not in self._names,
@@ -80,10 +77,12 @@ class HttpTarget(Connected["JsonEndpoint"], ServiceTarget):
     async def session(self, run: Run) -> AsyncIterator[Session]:
         """Starts a conversation with its own cookies. The target must be open."""
         async with self._connection().client_with_cookies() as client:
-            yield _HttpSession(self, client, run)
+            yield HttpSession(self, client, run)
 
 
-class _HttpSession:
+class HttpSession:
+    """One run's conversation."""
+
     def __init__(self, target: HttpTarget, client: "ClientSession", run: Run) -> None:
         self._target, self._client, self._run = target, client, run
         self._history = History()
@@ -95,10 +94,7 @@ class _HttpSession:
 
         target = self._target
         values = self._values(message := as_message(input), history)
-        headers = {name: text for name, value in target._headers.items() if (text := filled_text(value, values))}
-        url = filled_text(target.url, values, lambda text: quote(text, safe=""))
-        if {".", ".."} & set(url.partition("?")[0].split("/")):
-            raise TargetError("'url' has '.' or '..' as a part of its path, which would lead to another endpoint.")
+        url, headers = target._address.filled(values)
         if target._media_type in (FORM, MULTIPART) and not isinstance(target._body, list):
             headers = {name.lower(): value for name, value in headers.items()}
             payload, headers["content-type"] = filled_form(target._body, values, target._media_type)

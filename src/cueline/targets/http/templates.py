@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from secrets import token_hex
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from cueline.support.errors import TargetError, UsageError, suggestion
 from cueline.support.plain import plain
+from cueline.targets.http.addressing import WEB_SCHEMES, web_address
 from cueline.targets.models.openai_messages import as_text
 
 FORM = "application/x-www-form-urlencoded"
@@ -15,6 +16,25 @@ MULTIPART = "multipart/form-data"
 _PLACEHOLDER = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
 _MAPPINGS = ("context", "options")
 _NAMES = ("message", "messages", "history", "conversation_id", *_MAPPINGS)
+
+
+class AddressTemplate:
+    """A target's `url` and `headers`, which may hold placeholders."""
+
+    def __init__(self, url: str, headers: Mapping[str, str], schemes: tuple[str, str] = WEB_SCHEMES) -> None:
+        if names_in(web_address(url, "'url'", schemes).netloc, "'url'"):
+            raise UsageError("the host in 'url' cannot hold a placeholder, since a scenario could then choose it.")
+        self._url, self._headers = url, dict(headers)
+        self.names = names_in(url, "'url'") | names_in(self._headers, "'headers'")
+        self.fixed_headers = {name: value for name, value in headers.items() if not names_in(value, "'headers'")}
+
+    def filled(self, values: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
+        """The URL and the headers of one request. A header that comes out empty is left out."""
+        headers = {name: text for name, value in self._headers.items() if (text := filled_text(value, values))}
+        url = filled_text(self._url, values, lambda text: quote(text, safe=""))
+        if {".", ".."} & set(url.partition("?")[0].split("/")):
+            raise TargetError("'url' has '.' or '..' as a part of its path, which would lead to another endpoint.")
+        return url, headers
 
 
 def names_in(template: Any, where: str) -> set[str]:
