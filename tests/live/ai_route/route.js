@@ -26,9 +26,10 @@ const server = createServer(async (request, response) => {
       maxRetries: 0,
       onError: () => {},
     });
-    result.pipeUIMessageStreamToResponse(response, { sendFinish });
+    await result.pipeUIMessageStreamToResponse(response, { sendFinish });
   } catch (error) {
-    response.writeHead(400).end(String(error));
+    if (response.headersSent) response.destroy();
+    else response.writeHead(400).end(String(error));
   }
 });
 server.listen(0, "127.0.0.1", () => console.log(server.address().port));

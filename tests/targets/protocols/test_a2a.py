@@ -67,6 +67,14 @@ async def test_what_earlier_turns_left_in_a_task_is_not_counted(loopback):
     assert texts(await play(target(f"a2a:{loopback.url}"), "1", "2", "3")) == ["Old\nWhich?", "New", "Third"]
 
 
+@pytest.mark.parametrize(
+    ("id", "message", "expected"), [("t", None, None), ("t", "New", "New"), ("u", "New", "New"), ("u", None, "Done")]
+)
+async def test_the_same_artifact_counts_again_only_as_all_that_a_new_task_says(loopback, id, message, expected):
+    loopback.script = [card(), DONE, answer(task=task("COMPLETED", id=id, message=message, a=["Done"]))]
+    assert texts(await play(target(f"a2a:{loopback.url}"), "1", "2")) == ["Done", expected]
+
+
 async def test_a_card_of_version_0_3_is_read_once(loopback):
     interfaces = [{"url": f"{loopback.url}/rpc", "transport": "JSONRPC"}]
     old = {

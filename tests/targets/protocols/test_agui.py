@@ -112,6 +112,12 @@ async def test_a_snapshot_counts_each_new_message_once(agent, loopback, prefix):
     assert sent == ["1", "Earlier", "2", None, "ok", "Streamed", "Only here", "3"]
 
 
+async def test_a_snapshot_from_before_the_input_is_not_the_reply(agent):
+    stored = [{"id": "x", "role": "user", "content": "1"}, {"id": "y", "role": "assistant", "content": "Earlier"}]
+    second = [event("MESSAGES_SNAPSHOT", messages=stored), *text("Now", "n"), END]
+    assert texts(await play(agent([*text("Earlier"), END], second), "1", "2")) == ["Earlier", "Now"]
+
+
 async def test_a_snapshot_cannot_hide_a_call(agent):
     run = [*call("refund"), result("ok"), *text("Done"), event("MESSAGES_SNAPSHOT", messages=[]), END]
     assert [each.name for each in replies(await play(agent(run)))[0].tool_calls] == ["refund"]

@@ -1,5 +1,6 @@
 """Every protocol has the HTTP target's headers, tokens, TLS, retries and masking, and costs nothing unless used."""
 
+import socket
 import ssl
 import subprocess
 import sys
@@ -15,6 +16,21 @@ from tests.support.protocols import error_of, play, target, texts
 
 SPECS = {"a2a": "a2a:http{}", "agui": "agui:http{}/agui", "aisdk": "aisdk:http{}/aisdk", "ws": "ws{}/socket"}
 SHIPPED = ["A-42 has shipped, José"]
+AGENT = """
+import http.server, sys
+
+class Agent(http.server.BaseHTTPRequestHandler):
+    def do_GET(self, body=b'{"url": "/"}'):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET(b'{"result": {"kind": "message", "parts": [{"kind": "text", "text": "Hello"}]}}')
+
+http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Agent).serve_forever()
+"""
 
 
 @pytest.fixture(params=SPECS)
@@ -70,6 +86,16 @@ async def test_a_redirect_is_not_followed(make, loopback):
 def test_bad_keys_are_refused(spec, table, error, tmp_path):
     with pytest.raises(UsageError, match=error):
         make_target(spec, table, tmp_path)
+
+
+@pytest.mark.slow
+async def test_an_app_is_started_before_its_card_is_read(tmp_path):
+    (tmp_path / "agent.py").write_text(AGENT)
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        port = str(listening.getsockname()[1])
+    url = f"http://127.0.0.1:{port}"
+    app = {"command": [sys.executable, "agent.py", port], "ready_url": url}
+    assert texts(await play(make_target(f"a2a:{url}", {"app": app}, tmp_path))) == ["Hello"]
 
 
 def test_an_unused_protocol_is_not_imported(tmp_path):

@@ -37,7 +37,7 @@ class Task:
             self._earlier = before._earlier | before._artifacts
             if before.state == "input-required":
                 self.id, self._earlier_status, self._artifacts = before.id, before._status, dict(before._artifacts)
-        self._is_continued = bool(self.id)
+        self._earlier_id: str = before.id if before else ""
         self._streamed: set[str] = set()
         """The artifacts that were sent anew in this turn."""
 
@@ -100,9 +100,9 @@ class Task:
         groups = self._new_artifacts()
         message = optional(self._status, "message", dict)
         if _from_agent(message) and not self._is_earlier_message(message):
-            groups.append(objects(message, "parts"))
-            return _text(groups, last_is_message=True)
-        return _text(groups)
+            return _text([*groups, objects(message, "parts")], last_is_message=True)
+        # A new task that has nothing else may give the same answer under the same id.
+        return _text(groups if groups or self.id == self._earlier_id else list(self._artifacts.values()))
 
     def _is_earlier_message(self, message: Json) -> bool:
         """A task that moves on may keep the question of the previous turn in its status."""
@@ -110,15 +110,13 @@ class Task:
         return message == earlier.get("message") and self.state != "input-required"
 
     def _new_artifacts(self) -> list[list[Json]]:
-        new, repeated = [], []
+        new = []
         for id, parts in self._artifacts.items():
             old = [] if id in self._streamed else self._earlier.get(id, [])
-            if parts == old:
-                repeated.append(parts)
-            else:
-                new.append(parts[len(old) :] if self._is_continued and parts[: len(old)] == old else parts)
-        # Another task may give the same answer under the same id.
-        return new or ([] if self._is_continued else repeated)
+            if parts != old:
+                is_extended = self.id == self._earlier_id and parts[: len(old)] == old
+                new.append(parts[len(old) :] if is_extended else parts)
+        return new
 
 
 def _from_agent(message: Json) -> bool:

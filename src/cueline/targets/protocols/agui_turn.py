@@ -21,7 +21,8 @@ class Turn:
         self.thread = thread
         self.calls: list[Call] = []
         self._earlier = {message["id"] for message in thread.messages}
-        self._input_id = thread.messages[-1]["id"]
+        self._input = thread.messages[-1]
+        self._inputs = sum(message["role"] == "user" for message in thread.messages)
         self._messages: dict[str, Json] = {}
         """The new messages by id."""
         self._open: dict[tuple[str, str], None] = {}
@@ -158,12 +159,11 @@ class Turn:
     def _add_snapshot(self, event: Json) -> None:
         messages = objects(event, "messages")
         ids = [required(message, "id", str) for message in messages]
-        inputs = [at for at, message in enumerate(messages) if required(message, "role", str) == "user"]
         for call in (call for message in messages for call in objects(message, "toolCalls")):
             required(call, "id", str)
-        # A server may give the messages ids of its own, so their place counts too.
-        start = ids.index(self._input_id) if self._input_id in ids else max(inputs, default=-1)
-        new = [message for message in messages[start + 1 :] if message["id"] not in self._earlier]
+        if (start := self._start_in(messages)) is None:
+            return
+        new = [message for message in messages[start:] if message["id"] not in self._earlier]
         renamed = {_said(message): id for id, message in self._messages.items() if id not in ids and _said(message)}
         requests: Counter[str] = Counter()
         for message in new:
@@ -177,6 +177,17 @@ class Turn:
             self._messages[message["id"]] = message
             self._add_calls_in(message, requests)
         self.thread.messages = messages
+
+    def _start_in(self, messages: list[Json]) -> int | None:
+        """Where this turn's messages start in a snapshot, or `None` if the snapshot is older than the input."""
+        inputs = [at for at, message in enumerate(messages) if required(message, "role", str) == "user"]
+        if not inputs:
+            return 0
+        if own := [at for at in inputs if messages[at]["id"] == self._input["id"]]:
+            return own[0] + 1
+        # A server may give the messages ids of its own, and may shorten the history or rewrite the input.
+        has_input = len(inputs) >= self._inputs or messages[inputs[-1]].get("content") == self._input["content"]
+        return inputs[-1] + 1 if has_input else None
 
     def _add_calls_in(self, message: Json, requests: Counter[str]) -> None:
         """`requests` counts the calls with each id that the snapshot has had so far."""
