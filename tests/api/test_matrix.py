@@ -105,6 +105,10 @@ def test_the_table_tells_a_difference_from_noise(folder):
     ]
 
 
+def test_the_only_target_that_replied_is_named(folder):
+    assert "Latency of good:" in run("run --matrix dead --matrix good", 3)
+
+
 def test_a_matrix_ranks_as_a_target_does(folder):
     write_files(Path(), 'matrix = ["good", "bad"]')
     Path("c.cue.md").write_text("---\ntarget: mixed\n---\n" + FILES["c.cue.md"])

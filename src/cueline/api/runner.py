@@ -14,6 +14,7 @@ from cueline.api.pool import Pool, PooledJudge
 from cueline.api.recording_keys import recording_file_for
 from cueline.checks.meaning import needs_judge
 from cueline.engine.assumed_calls import warn_of_assumed_calls
+from cueline.engine.dead_targets import without_dead_targets
 from cueline.engine.named_target import NamedTarget, OnConflict
 from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
@@ -42,7 +43,7 @@ from cueline.project.specs import (
 from cueline.project.suite import Entry, unconfigured_names
 from cueline.support.disk import require_writable_folder
 from cueline.support.errors import ScenarioError, UsageError
-from cueline.support.secrets import protect_environment, redact
+from cueline.support.secrets import protect_environment
 from cueline.users.simulated import UserModel, Utterance
 
 OnResult = Callable[[ScenarioResult], None]
@@ -251,7 +252,7 @@ class Runner:
                 on_result(result)
 
         try:
-            planned = await self._without_dead_targets(planned)
+            planned = await without_dead_targets(planned)
             await self.open([each for each in planned if isinstance(each, Plan)])
             places = {
                 await self._resumable(each): place for place, each in enumerate(planned) if isinstance(each, Plan)
@@ -273,24 +274,6 @@ class Runner:
         if isinstance(entry, Pairing):
             return self.plan(entry.scenario, target=entry.target)
         return self.plan(entry) if isinstance(entry, Scenario) else entry
-
-    async def _without_dead_targets(self, planned: list[Plan | ScenarioResult]) -> list[Plan | ScenarioResult]:
-        """A target of a matrix that cannot be opened gets error results, so that the others are still played."""
-        problems: dict[str, str | None] = {}
-
-        async def if_alive(plan: Plan) -> Plan | ScenarioResult:
-            if not plan.settings.matrix or (plan.recording and plan.recording.mode != "record"):
-                return plan
-            if plan.target_name not in problems:
-                try:
-                    await plan.connect()
-                    problems[plan.target_name] = None
-                except UsageError as error:
-                    problems[plan.target_name] = redact(str(error))
-            problem = problems[plan.target_name]
-            return plan if problem is None else result_of(plan.scenario, plan.target_name, Outcome.ERROR, problem)
-
-        return [await if_alive(each) if isinstance(each, Plan) else each for each in planned]
 
     async def _resumable(self, plan: Plan) -> Plan:
         return await with_page(plan, self.journal, self.project) if self.journal else plan

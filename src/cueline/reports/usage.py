@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from math import ceil
 
 from cueline.model.results import Price, Report
+from cueline.reports.findings import with_several_targets
 from cueline.reports.lines import Line, Span, line
 
 
@@ -40,8 +41,10 @@ def spent_by_target(report: Report) -> dict[str, Spent]:
 def usage_lines(report: Report) -> Iterator[Line]:
     """The latency and the tokens of each target."""
     targets = spent_by_target(report)
+    # Also if only one of them replied.
+    several = len(targets) > 1 or with_several_targets(report.scenarios)
     for name, spent in targets.items():
-        of = f" of {name}" if len(targets) > 1 else ""
+        of = f" of {name}" if several else ""
         if times := sorted(spent.latencies):
             percents = (50, 95, 99) if len(times) >= 100 else (50, 95)  # With fewer, p99 is the maximum.
             figures = [f"p{percent} {seconds(percentile(times, percent))}" for percent in percents]
