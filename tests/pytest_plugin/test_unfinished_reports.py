@@ -95,3 +95,18 @@ def test_ascii_as_the_systems_encoding(project, monkeypatch):
     done = project.runpytest_subprocess(*FLAGS, "--cueline-shard=1/1", "--cueline-record=录", "--cueline-html=果")
     done.assert_outcomes(passed=1)
     assert json.loads((project.path / "r.json").read_bytes())["scenarios"][0]["name"] == "谢"
+
+
+@pytest.mark.parametrize("flags", [[], XDIST], ids=["alone", "xdist"])
+def test_a_broken_config_leaves_an_error_in_the_reports(project, flags):
+    write(project, "files", "hi")
+    project.makefile(".toml", cueline='target = "open')
+    project.runpytest_subprocess(*FLAGS, *flags)
+    assert outcomes(project) == ["error"]
+
+
+def test_a_module_that_cannot_be_collected_leaves_an_error_in_the_reports(project):
+    write(project, "python", "hi")
+    project.makepyfile(test_broken="import missing_module")
+    project.runpytest_subprocess(*FLAGS, "--continue-on-collection-errors")
+    assert outcomes(project) == ["passed", "error"]

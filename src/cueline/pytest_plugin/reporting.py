@@ -39,6 +39,7 @@ class ReportWriter:
         self._config = config
         self._paths: dict[str, Path] = {}
         self._interrupted = False
+        self._collection_failed = False
         self._reports: list[pytest.TestReport | pytest.CollectReport] = []
         self._sent_items: bytes | None = None
         self._started = perf_counter()
@@ -58,7 +59,9 @@ class ReportWriter:
         if hasattr(report, "cueline_results") or report.when == _CRASH:
             self._reports.append(report)
 
-    pytest_collectreport = pytest_runtest_logreport
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._collection_failed |= report.failed
+        self.pytest_runtest_logreport(report)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -77,12 +80,14 @@ class ReportWriter:
 
         from cueline.pytest_plugin.expected_items import ExpectedItems
         from cueline.reports.files import on_github, write_reports
+        from cueline.reports.findings import went_wrong
 
         expected = decode(self._sent_items, type=ExpectedItems) if self._sent_items else ExpectedItems.of(session)
         project = self._project()
         if self._paths:
             report = self._report(project, expected)
-            if report.passed and self._stopped_early(session):
+            # A CI server takes a report with no test, or with only skipped ones, for a pass too.
+            if self._stopped_early(session) and not any(map(went_wrong, report.scenarios)):
                 report = _with_unfinished_entry(report)
             for problem in write_reports(report, self._paths, flag(self._config, "junit_style")):
                 print(f"\ncueline: {problem}", file=sys.stderr)
@@ -99,6 +104,7 @@ class ReportWriter:
     def _stopped_early(self, session: pytest.Session) -> bool:
         """If so, Python tests may be missing from the report, since their scenarios are known only once they run."""
         broke = session.exitstatus in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
+        broke |= self._collection_failed
         crashed = any(each.when == _CRASH for each in self._reports)
         return self._interrupted or broke or crashed or bool(session.shouldfail or session.shouldstop)
 
@@ -167,7 +173,9 @@ def _with_unfinished_entry(report: "Report") -> "Report":
 
     from cueline.reports.unfinished import unfinished_report
 
-    entry = replace(unfinished_report().scenarios[0], reason="unfinished: pytest stopped before all tests had run")
+    entry = replace(
+        unfinished_report().scenarios[0], reason="unfinished: pytest did not run all tests. See its output."
+    )
     results = [*report.scenarios, entry]
     return replace(report, scenarios=results, summary=report.of(results).summary)
 
