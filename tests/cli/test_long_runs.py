@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from cueline.targets import FunctionTarget
+from tests.support.chat_server import ChatServer, Response
 from tests.support.checking import played, turn
 
 AGENT = """
@@ -79,6 +80,28 @@ def test_an_error_is_played_again_and_a_failure_is_not(project, monkeypatch):
         outage.setenv("DOWN", "a")
         stop_at_c(monkeypatch, signal.SIGKILL)
     assert calls_of(project, *RESUME) == "acd"
+
+
+@pytest.mark.parametrize(("status", "calls"), [(402, 2), (503, 2), (500, 4)])
+def test_an_outage_keeps_the_journal_and_another_error_does_not(project, status, calls):
+    ok = Response(body={"text": "ok"})
+    with ChatServer(ok, ok, default=Response(status)) as server:
+        flags = [*RESUME, "--target", server.url, "--retries", "0"]
+        calls_of(project, *flags)
+        server.default, before = ok, len(server.requests)
+        calls_of(project, *flags)
+    assert len(server.requests) - before == calls
+    assert not list((project / "journal").iterdir())
+
+
+def test_resuming_while_the_server_is_still_down_loses_nothing(project):
+    with ChatServer(Response(body={"text": "ok"}), default=Response(503)) as server:
+        flags = [*RESUME, "--target", server.url, "--retries", "0"]
+        calls_of(project, *flags)
+    for _ in range(2):
+        calls_of(project, *flags)
+        outcomes = [each["outcome"] for each in json.loads((project / "out.json").read_text())["scenarios"]]
+        assert outcomes == ["passed", "error", "error", "error"]
 
 
 def test_a_selection_removes_only_its_own_runs_from_the_journal(project, monkeypatch):

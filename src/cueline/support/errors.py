@@ -48,9 +48,14 @@ class ScenarioError(CuelineError):
 class TargetError(CuelineError):
     """A target gave no usable reply. The message says it all, so no traceback is shown."""
 
+    is_outage = False
+    """Whether the whole service was out of use, whatever it was asked."""
+
 
 class TargetUnusable(TargetError):
     """Every further call would end the same way, as with a bad key or an exhausted quota."""
+
+    is_outage = True
 
 
 class _CarriesReport(Exception):

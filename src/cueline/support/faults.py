@@ -18,6 +18,7 @@ class Fault:
 
     message: str
     traceback: str | None = None
+    is_outage: bool = False
 
 
 def as_fault(error: BaseException) -> Fault:
@@ -28,7 +29,7 @@ def as_fault(error: BaseException) -> Fault:
     while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         error = error.exceptions[0]
     if isinstance(error, TargetError | UsageError):
-        return Fault(clean_text(str(error)))
+        return Fault(clean_text(str(error)), is_outage=isinstance(error, TargetError) and error.is_outage)
     summary = traceback.TracebackException.from_exception(error)
     theirs = [frame for frame in summary.stack if not frame.filename.startswith(_OWN_FOLDERS)]
     summary.stack = traceback.StackSummary.from_list(theirs or summary.stack)

@@ -100,7 +100,7 @@ def command(shard: str | None, resume: Path | None, last_failed: bool, verbose: 
 
 
 def _close(journal: Journal, report: Report, screen: Screen, *, reported: bool) -> None:
-    unfinished = not reported or any(result.interrupted for result in report.scenarios)
+    unfinished = not reported or journal.met_outage or any(result.interrupted for result in report.scenarios)
     journal.close(complete=not unfinished)
     if journal.resumed:
         screen.say(f"Took {counted(journal.resumed, 'finished run')} from the journal.")

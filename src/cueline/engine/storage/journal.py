@@ -33,6 +33,8 @@ class Journal:
         self._asked: set[str | tuple[str, str]] = set()
         """The digests, and the scenarios with their targets, that this suite has."""
         self.resumed = 0
+        self.met_outage = False
+        """Whether a run ended because its target was out of use. If so, the suite is not complete."""
         self.problem: str | None = None
         """Why runs could not be kept. The suite goes on, since its results are still good."""
         try:

@@ -15,7 +15,6 @@ T = TypeVar("T")
 _FAILURES_IN_AN_OUTAGE = 30
 # One input may crash a healthy agent each time that it is repeated.
 _FAILURES_PER_INPUT = 10
-_WHOLE_SERVICE_STATUSES = (429, 503)
 _PROBE_PAUSES = (1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 30.0, 30.0)
 
 
@@ -101,7 +100,7 @@ class CircuitBreaker:
         self._outage_ended.set()
 
     def _note_failure(self, error: TargetError, input: int, *, is_probe: bool) -> None:
-        if not (isinstance(error, HttpError) and error.status in _WHOLE_SERVICE_STATUSES):
+        if not (isinstance(error, HttpError) and error.is_outage):
             self._failures_by_input[input] += 1
         self._failures += self._failures_by_input[input] <= _FAILURES_PER_INPUT
         if is_probe:

@@ -40,6 +40,8 @@ _LONGEST_PAUSE = 120.0
 class _ConnectionDropped(NoConnection):
     """The connection closed before any answer, as an idle one does when it is reused just too late."""
 
+    is_outage = False  # One input may crash its request each time.
+
 
 class RunRequest(NamedTuple):
     """The parts of a request that belong to one run."""

@@ -26,10 +26,13 @@ class HttpError(TargetError):
         super().__init__(message)
         self.status = status
         self.body = body
+        self.is_outage = status in (429, 503)
 
 
 class NoConnection(TargetError):
     """The server could not be reached, or closed the connection before any answer."""
+
+    is_outage = True
 
 
 def is_transient(status: int) -> bool:
