@@ -18,6 +18,7 @@ import msgspec
 from cueline.analysis.audit.results import Audit
 from cueline.analysis.calibrate.calibration import Calibration
 from cueline.analysis.compare.comparison import Comparison
+from cueline.analysis.trend.values import Trend
 from cueline.checks.registry import built_in_checks, find_check
 from cueline.cli import main
 from cueline.model.results import ScenarioResult
@@ -204,7 +205,7 @@ def _package():
 
 def _outputs():
     """cueline never reads these files again, so no sample could pin them. Users' scripts read their fields."""
-    for command, kind in {"audit": Audit, "calibrate": Calibration, "compare": Comparison}.items():
+    for command, kind in {"audit": Audit, "calibrate": Calibration, "compare": Comparison, "trend": Trend}.items():
         yield f"cueline {command} --json fields", sorted(_field_paths(msgspec.inspect.type_info(kind), "$"))
 
 

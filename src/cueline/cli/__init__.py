@@ -21,6 +21,7 @@ _COMMANDS = (
     "audit",
     "report",
     "compare",
+    "trend",
     "recordings",
     "calibrate",
     "review",

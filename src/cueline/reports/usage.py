@@ -55,10 +55,8 @@ def usage_lines(report: Report) -> Iterator[Line]:
             yield line(Span(f"Tokens{of}: {spent.input_tokens:,} in, {spent.output_tokens:,} out{gap}", "dim"))
 
 
-def cost_lines(report: Report) -> Iterator[Line]:
-    """The cost, if any price is set. It names what could not be priced."""
-    if not report.prices:
-        return
+def costs_of(report: Report) -> tuple[list[tuple[str, float]], list[str]]:
+    """The cost of each target, the judge and the simulated user, and in words what could not be priced."""
     costs: list[tuple[str, float]] = []
     gaps: list[str] = []
     for name, spent in spent_by_target(report).items():
@@ -77,9 +75,17 @@ def cost_lines(report: Report) -> Iterator[Line]:
             costs.append((name, report.prices[name].of(*tokens)))
         elif any(tokens):
             gaps.append(f"no price for the {name}")
+    return costs, gaps
+
+
+def cost_lines(report: Report) -> Iterator[Line]:
+    """The cost, if any price is set. It names what could not be priced."""
+    if not report.prices:
+        return
+    costs, gaps = costs_of(report)
     if costs or gaps:
-        total = ("at least " if gaps else "") + _money(sum(cost for _, cost in costs)) if costs else "unknown"
-        parts = [f"{name} {_money(cost)}" for name, cost in costs] * (len(costs) > 1) + gaps
+        total = ("at least " if gaps else "") + money(sum(cost for _, cost in costs)) if costs else "unknown"
+        parts = [f"{name} {money(cost)}" for name, cost in costs] * (len(costs) > 1) + gaps
         yield line(Span(f"Cost: {total}" + (f" ({', '.join(parts)})" if parts else ""), "dim"))
 
 
@@ -87,7 +93,7 @@ def cost_text(target: str, spent: Spent, prices: Mapping[str, Price]) -> str | N
     """What one target cost, if its price and any of its tokens are known."""
     if (price := _price_of(target, prices)) is None or spent.unmeasured == spent.replies:
         return None
-    return "at least " * bool(spent.unmeasured) + _money(price.of(spent.input_tokens, spent.output_tokens))
+    return "at least " * bool(spent.unmeasured) + money(price.of(spent.input_tokens, spent.output_tokens))
 
 
 def _price_of(target: str, prices: Mapping[str, Price]) -> Price | None:
@@ -95,7 +101,8 @@ def _price_of(target: str, prices: Mapping[str, Price]) -> Price | None:
     return prices.get(target) or prices.get(target.partition("[")[0])
 
 
-def _money(amount: float) -> str:
+def money(amount: float) -> str:
+    """Without a currency, since prices have none."""
     if 0 < amount < 0.0001:
         return "under 0.0001"
     return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"

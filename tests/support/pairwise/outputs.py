@@ -110,6 +110,10 @@ def resume(projects):
 
 def _merge_shards(projects):
     _assert_reports(projects, _cueline("report", "1.json", "2.json", *_report_flags()))
+    _cueline("trend", "2.json", "1.json", "--json=trend.json", "--html=trend.html", exit_codes=(0, 3))
+    trend = json.loads(Path("trend.json").read_bytes())
+    assert len(trend["reports"]) == 1
+    assert len(trend["scenarios"]) == sum(len(project.expected) for project in projects)
 
 
 def shard(projects):

@@ -170,7 +170,7 @@ def _sample(report: Report) -> str:
 
 
 def _pair(old: ScenarioResult | None, new: ScenarioResult | None) -> Pair:
-    before, after = _side(old) if old else None, _side(new) if new else None
+    before, after = side_of(old) if old else None, side_of(new) if new else None
     edited = edits(old, new) if old and new else ()
     status: Status
     # The scenarios of an unreadable file would otherwise pass for added or removed ones.
@@ -187,7 +187,8 @@ def _pair(old: ScenarioResult | None, new: ScenarioResult | None) -> Pair:
     return Pair(id=next(each.id for each in (new, old) if each), status=status, edits=edited, old=before, new=after)
 
 
-def _side(result: ScenarioResult) -> Side:
+def side_of(result: ScenarioResult) -> Side:
+    """Counts the runs of a result."""
     counts = Counter(run.outcome for run in result.runs)
     replies = [turn.reply for run in result.runs for turn in run.turns if turn.reply]
     latencies = [reply.latency for reply in replies if reply.latency is not None]

@@ -1,0 +1,1 @@
+"""Follows pass rates through many reports."""
