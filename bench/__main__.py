@@ -6,7 +6,7 @@ import platform
 from functools import partial
 from importlib.metadata import version
 
-from bench import growth, workload
+from bench import growth, report_page, workload
 from bench.harness import Cost, Harness, medians, open_harness
 from bench.suites import Suite
 
@@ -137,6 +137,16 @@ def simulated(harness: Harness, rounds: int) -> None:
     _row(f"{scripted:.0f} µs", f"{by_rules:.0f} µs", f"{ratio:.2f}", _target(ratio, 1.5, ".1f"))
 
 
+def opening_a_page(harness: Harness, rounds: int) -> None:
+    pages = report_page.write_pages(harness)
+    with report_page.page_timer() as opening:
+        release, today = medians(rounds * 3, *(partial(opening, page) for page in pages))
+    ratio = today.seconds / release.seconds
+    _head("Scenarios × turns", "The first release's page", "Today's", "Ratio", "Target")
+    shown = (f"{cost.seconds:.2f} s, {cost.megabytes:.1f} MB" for cost in (release, today))
+    _row(Suite(report_page.SCENARIOS, turns=report_page.TURNS), *shown, f"{ratio:.2f}", _target(ratio, 1, ".2f"))
+
+
 def _shown(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s ({cost.cpu_seconds:.2f} CPU), {cost.megabytes:.0f} MB"
 
@@ -164,6 +174,7 @@ _PARTS = {
     "logs": large_logs,
     "scale": at_scale,
     "simulation": simulated,
+    "page": opening_a_page,
     "growth": with_size,
 }
 

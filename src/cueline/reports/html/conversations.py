@@ -1,59 +1,41 @@
 """A scenario's result as the data from which the page's script draws it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
-from cueline.model.messages import Activity, Arguments, Input, Reply, ToolCall
-from cueline.model.results import CheckResult, RunResult, ScenarioResult, TurnResult
+from cueline.model.messages import Activity, Arguments, Image, Input, Reply, ToolCall
+from cueline.model.results import CheckResult, RunResult, ScenarioResult, TurnResult, part_key
 from cueline.model.verdict import Outcome
-from cueline.reports.findings import first_problem, full_reason, problem_counts, rate_text
+from cueline.reports.findings import problem_counts
 from cueline.reports.html.activities import extras, reply_extras
-from cueline.reports.html.blocks import Block, data, folded, image, note, pretty, text
+from cueline.reports.html.blocks import Block, data, folded, image, note, pretty, readable, text
 from cueline.reports.lines import Span
 from cueline.reports.terminal.diff import diff_lines
 from cueline.reports.terminal.summary import judge_text, user_text
-from cueline.reports.text import counted, simulated_text
+from cueline.reports.text import simulated_text
 from cueline.reports.usage import seconds
 
 View = dict[str, Any]
 
 _SPEAKERS = {"user": "User", "assistant": "Agent, scripted", "system": "System", "tool": "Tool"}
 _ENDINGS = {"refused": "Refused", "filtered": "Filtered", "cut_off": "Cut off at the token limit"}
-_LONGEST_SUMMARY = 240
 
 
-def scenario_view(result: ScenarioResult) -> View:
-    """The data for one row of the list, and for the conversations that it opens."""
-    deciding = next((at for at, run in enumerate(result.runs) if run.outcome is result.outcome), 0)
-    summary = full_reason(result)
-    if not summary and result.runs and result.outcome is not Outcome.PASSED:
-        summary = first_problem(result.runs[deciding], result)
-    flags = {"replayed": result.replayed, "interrupted": result.interrupted, "unreadable": result.unreadable}
-    flags[counted(len(result.warnings), "warning")] = bool(result.warnings)
-    repeats = result.repeats
+def conversation_view(result: ScenarioResult, first_shown: Outcome) -> View:
+    """What an open row shows of one result. It opens on a run with the outcome `first_shown`."""
     return {
-        "id": result.id,
-        "name": result.name,
-        "place": f"{result.file}:{result.line}",
-        "target": result.target,
-        "outcome": result.outcome.value,
-        "tags": result.tags,
-        "flags": [flag for flag, holds in flags.items() if holds],
-        "gist": summary[:_LONGEST_SUMMARY],
         "reason": result.reason,
-        "warnings": [str(warning) for warning in result.warnings],
-        "duration": seconds(result.duration) if result.runs else "",
-        "repeats": repeats
-        and {
-            "passed": repeats.passed,
-            "played": repeats.played,
-            "interval": repeats.interval,
-            "text": rate_text(repeats) + (", stopping once decided" if repeats.stop_early else ""),
-            "troubles": list(problem_counts(result)),
-        },
-        "telling": deciding,
+        "warnings": [{"place": f"{each.file}:{each.line}", "text": each.message} for each in result.warnings],
+        "troubles": result.repeats and list(problem_counts(result)),
+        "telling": run_with(result, first_shown),
         "runs": [_run(run, result.file) for run in result.runs],
     }
+
+
+def run_with(result: ScenarioResult, outcome: Outcome) -> int:
+    """The position of the first run with this outcome, or else 0."""
+    return next((at for at, run in enumerate(result.runs) if run.outcome is outcome), 0)
 
 
 def _run(run: RunResult, file: str) -> View:
@@ -62,25 +44,30 @@ def _run(run: RunResult, file: str) -> View:
         facts.append(judge_text([run.judging]))
     if run.simulating:
         facts.append(user_text([run.simulating]))
+    parts = groupby(enumerate(run.turns, 1), lambda numbered: part_key(numbered[1]))
     return {
         "number": run.number,
         "outcome": run.outcome.value,
         "reason": run.reason,
         "traceback": run.traceback,
         "facts": facts,
-        "turns": [_turn(turn, file) for turn in run.turns],
+        "checks": [_check(check, file) for check in run.checks],
+        # A part is one scripted turn, or all the turns of one simulation.
+        "parts": [[_turn(turn, number, file) for number, turn in part] for _, part in parts],
     }
 
 
-def _turn(turn: TurnResult, file: str) -> View:
+def _turn(turn: TurnResult, number: int, file: str) -> View:
     inputs = [_input(each) for each in (*turn.before, turn.input)]
     if turn.simulated:
         inputs[-1]["speaker"] = f"User, {simulated_text(turn)}"
     return {
+        "number": number,
         "inputs": inputs,
         "written": turn.written,
         "reply": None if turn.reply is None else _reply(turn.reply),
-        "error": None if turn.error is None else f"{file}:{turn.line}: {turn.error}",
+        "place": None if turn.error is None else f"{file}:{turn.line}",
+        "error": None if turn.error is None else turn.error or "no message",
         "traceback": turn.traceback,
         "checks": [_check(check, file) for check in turn.checks],
     }
@@ -94,7 +81,9 @@ def _input(sent: Input) -> View:
         if set(sent.fields) - {"type", "text"}:
             blocks.append(data("Activity", dict(sent.fields)))
         return {"role": "user", "speaker": "User", "blocks": blocks}
-    parts = [sent.content] if isinstance(sent.content, str) else sent.content
+    parts: Sequence[str | Image] = [sent.content] if isinstance(sent.content, str) else sent.content
+    if sent.role == "tool":
+        parts = [readable(part) if isinstance(part, str) else part for part in parts]
     blocks = [text(part) if isinstance(part, str) else image(part.url, part.alt) for part in parts]
     return {"role": sent.role, "speaker": _SPEAKERS[sent.role], "blocks": [*map(_call, sent.tool_calls), *blocks]}
 
@@ -131,8 +120,14 @@ def _reply_blocks(reply: Reply) -> Iterator[Block]:
 
 
 def _call(call: ToolCall) -> Block:
-    result = pretty(call.result) if call.has_result else None
+    result = _result(call.result) if call.has_result else None
     return {"kind": "call", "name": call.name, "arguments": pretty(call.arguments), "result": result}
+
+
+def _result(value: Any) -> View:
+    if isinstance(value, str) and value.strip():
+        return {"style": "returned", "text": readable(value)}
+    return {"style": "json", "text": pretty(value)}
 
 
 def _check(check: CheckResult, file: str) -> View:
@@ -148,5 +143,6 @@ def _check(check: CheckResult, file: str) -> View:
         "diff": [list(map(Span._asdict, each)) for each in diff_lines(check.differences)]
         if check.differences
         else None,
-        "facts": [*facts, f"{check.file or file}:{check.line}"],
+        "facts": facts,
+        "place": f"{check.file or file}:{check.line}",
     }

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from cueline.model.results import Report, ScenarioResult
 from cueline.model.verdict import Outcome
@@ -15,6 +16,7 @@ from cueline.reports.usage import cost_lines, seconds
 from cueline.support.intervals import wilson
 
 _MOST_RATES = 4
+_SHORT_COMMIT = 12
 
 
 @dataclass(frozen=True)
@@ -45,30 +47,30 @@ class Overview:
 
     outcome: str
     headline: str
+    origin: list[str]
     facts: list[str]
     notices: list[str]
     warnings: list[str]
-    counts: dict[str, int]
     rate: Rate | None
     rates: list[Rate]
     latency: Histogram | None
     tokens: Histogram | None
 
 
-def overview(report: Report) -> Overview:
-    """Computes the top of the page."""
+def overview(report: Report, noun: str = "scenario") -> Overview:
+    """Computes the top of the page. `noun` is what the headline calls one result."""
     counts = Counter(result.outcome for result in report.scenarios)
     tested = [result for result in report.scenarios if result.outcome is not Outcome.SKIPPED]
     live = (run for result in report.scenarios for run in result.runs if not run.replayed)
     replies = [turn.reply for run in live for turn in run.turns if turn.reply]
-    outcome, headline = _verdict(report, counts)
+    outcome, headline = _verdict(counts, noun)
     return Overview(
         outcome=outcome.value,
         headline=headline,
+        origin=origin_facts(report),
         facts=_facts(report),
         notices=_notices(report),
         warnings=[visible(str(warning)) for warning in distinct_warnings(report.scenarios)],
-        counts={each.value: counts[each] for each in Outcome},
         rate=_rate("All", tested) if tested else None,
         rates=_lowest_rates(tested),
         latency=histogram([reply.latency for reply in replies if reply.latency is not None], seconds),
@@ -76,8 +78,26 @@ def overview(report: Report) -> Overview:
     )
 
 
-def _verdict(report: Report, counts: Counter[Outcome]) -> tuple[Outcome, str]:
-    whole = counted(len(report.scenarios), "scenario")
+def origin_facts(report: Report) -> list[str]:
+    """The report's label, start and commit, as far as it has them."""
+    facts = {
+        "Label": report.label,
+        "Started": report.started and _time_text(report.started),
+        "Commit": report.commit and report.commit[:_SHORT_COMMIT],
+    }
+    return [f"{name}: {visible(value)}" for name, value in facts.items() if value]
+
+
+def _time_text(started: str) -> str:
+    try:
+        time = datetime.fromisoformat(started)
+        return f"{time.astimezone(UTC) if time.tzinfo else time:%Y-%m-%d %H:%M:%S} UTC"
+    except (ValueError, OverflowError):
+        return started
+
+
+def _verdict(counts: Counter[Outcome], noun: str) -> tuple[Outcome, str]:
+    whole = counted(counts.total(), noun)
     words = {Outcome.ERROR: "could not be tested", Outcome.UNSURE: "left the judge unsure"}
     for outcome in (Outcome.FAILED, Outcome.ERROR, Outcome.UNSURE, Outcome.PASSED):
         if counts[outcome]:

@@ -1,101 +1,87 @@
-// Draws one scenario's conversation. Strings only ever become text nodes, so nothing an agent says is markup.
+// Draws what an open row shows: for each column, what went wrong and the choice of runs, and then the turns.
 
-const embedded = (id) => JSON.parse(document.getElementById(id).textContent);
-const { scenarios, images } = embedded("data");
-const runsOf = (scenario) => embedded(`runs-${scenario.position}`);
-scenarios.forEach((scenario, position) => Object.assign(scenario, { position }));
+const turnsOf = (run) => run?.parts?.flat() ?? [];
+const isProblem = (check) => !["passed", "skipped"].includes(check.outcome);
 
-function el(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  for (const child of children.flat()) if (child) node.append(child);
-  return node;
+// The reader's choice, or else a run in which the search has a hit, or else the run that explains the outcome.
+function chosenRun(row, { column, runs = [], telling }, phrase) {
+  const chosen = runs.find((run) => run.number === view.runs.get(runKey(row, column)));
+  const withHit = phrase && [runs[telling], ...runs].find((run) => run && holds(textsOf(run), phrase));
+  return chosen || withHit || runs[telling];
 }
 
-function labelled(node, label) {
-  node.setAttribute("role", "img");
-  node.setAttribute("aria-label", label);
-  node.title = label;
-  return node;
+function drawFinding(turn, outcome, name, reason, selector) {
+  const jump = () => {
+    const target = Object.assign(selector(turn.element), { tabIndex: -1 });
+    target.scrollIntoView({ block: "center" });
+    target.focus({ preventScroll: true });
+  };
+  return el("li", `finding ${outcome}`, button("", jump, sign(outcome), `Turn ${turn.number}`),
+    el("p", "", el("b", "", name), " ", searched("span", "", reason)));
 }
 
-const mark = (outcome) => labelled(el("span", "mark"), outcome);
-const folded = (label, text) => el("details", "data", el("summary", "", label), el("pre", "", text));
-const dotted = (facts) => el("span", "subtle", facts.join(" · "));
-
-const BLOCKS = {
-  text: (block) => Object.assign(el("p", block.style, block.text), { dir: "auto" }),
-  group: (block) => el("div", block.style, block.blocks.map(drawBlock)),
-  data: (block) => folded(block.label, block.text),
-  image: (block) => Object.assign(el("img"), { src: images[block.source], alt: block.alt }),
-  call: (block) =>
-    el("div", "call",
-      el("span", "subtle", "Tool"), el("b", "", block.name),
-      el("span", "subtle", "Arguments"), el("pre", "", block.arguments),
-      block.result && [el("span", "subtle", "Result"), el("pre", "", block.result)]),
-};
-
-function drawBlock(block) {
-  return BLOCKS[block.kind](block);
+// What went wrong in a run, since in a long conversation it may be screens away.
+function drawFindings(run) {
+  const found = turnsOf(run).flatMap((turn) => [
+    turn.error && drawFinding(turn, "error", "Error", turn.error, (element) => element.querySelector(".problem")),
+    ...(turn.checks ?? []).map((check, at) => isProblem(check) &&
+      drawFinding(turn, check.outcome, check.name, check.reason, (element) => element.querySelectorAll(".check")[at])),
+  ]).filter(Boolean);
+  return found.length > 0 && el("ul", "findings", found);
 }
 
-function message(role, speaker, blocks, facts = []) {
-  return el("div", `message ${role}`,
-    el("div", "speaker", el("b", "", speaker), facts.length > 0 && dotted(facts)),
-    el("div", "bubble", blocks.map(drawBlock)));
+function drawRunButtons(side, choose) {
+  return el("div", "runs", side.runs.map((run) => {
+    const words = side.name ? `${run.number}` : `Run ${run.number}`;
+    const choice = button(run.outcome, () => choose(side.column, run), sign(run.outcome), words);
+    choice.title = `Run ${run.number}`;
+    choice.setAttribute("aria-pressed", run === side.run);
+    choice.dataset.column = side.column;
+    return choice;
+  }));
 }
 
-function problem(outcome, text, traceback) {
-  return el("div", `problem ${outcome}`, el("p", "", text), traceback && folded("Traceback", traceback));
+function drawSideHead(side, choose) {
+  const { cell, run } = side;
+  return el("div", "side",
+    side.name && el("div", `side-name ${cell.outcome}`, sign(cell.outcome), el("b", "", side.name), dotted([cell.outcome])),
+    side.reason && problem(cell.outcome, searched("span", "", side.reason)),
+    run?.reason && problem(run.outcome, searched("span", "", run.reason), run.traceback),
+    drawFindings(run),
+    side.warnings?.map(({ place: where, text }) =>
+      problem("warning", ["Warning: ", place(where), ": ", searched("span", "", text)])),
+    cell.repeats && el("div", "repeats", el("b", "", cell.repeats.text), side.troubles?.map((each) => el("p", "subtle", each))),
+    side.runs?.length > 1 && drawRunButtons(side, choose));
 }
 
-function drawCheck(check) {
-  return el("li", `check ${check.outcome}`, mark(check.outcome),
-    el("div", "",
-      el("div", "check-head", el("b", "", check.name), check.detail && el("code", "", check.detail), dotted(check.facts)),
-      check.reason && el("p", "reason", check.reason),
-      check.diff && el("pre", "diff",
-        check.diff.map((spans) => el("div", "", spans.map((span) => el("span", span.style, span.text)))))));
+function drawSideEnd({ name, run }) {
+  const facts = run?.facts && el("p", "", dotted([name, ...run.facts].filter(Boolean)));
+  return el("div", "side", drawChecks(run?.checks), facts);
 }
 
-function drawTurn(turn) {
-  const notRun = !turn.reply && !turn.error;
-  return el("section", notRun ? "turn not-run" : "turn",
-    turn.inputs.map((input) => message(input.role, input.speaker, input.blocks, notRun ? ["not run"] : [])),
-    el("div", "replies",
-      turn.reply && message("agent", "Agent", turn.reply.blocks, turn.reply.facts),
-      turn.error && problem("error", turn.error, turn.traceback),
-      turn.written && message("written", "Written reply", [{ kind: "text", style: "text", text: turn.written }])),
-    turn.checks.length > 0 && el("ul", "checks", turn.checks.map(drawCheck)));
-}
-
-function drawRun(run) {
-  return el("div", "run", run.turns.map(drawTurn),
-    run.reason && problem(run.outcome, run.reason, run.traceback),
-    run.facts.length > 0 && el("p", "", dotted(run.facts)));
-}
-
-function drawRuns(runs, telling) {
-  const stage = el("div");
-  const buttons = runs.map((run, position) => {
-    const button = el("button", run.outcome, mark(run.outcome), `Run ${run.number}`);
-    button.addEventListener("click", () => choose(position));
-    return button;
+function drawConversation(row, phrase) {
+  const content = contentOf(row);
+  const sides = content.columns.flatMap((side, column) => {
+    if (!side) return [];
+    Object.assign(side, { column, cell: row.cells[column], name: row.cells.length > 1 && columns[column] });
+    return { ...side, run: chosenRun(row, side, phrase) };
   });
-  function choose(chosen) {
-    buttons.forEach((button, position) => button.setAttribute("aria-pressed", position === chosen));
-    stage.replaceChildren(drawRun(runs[chosen]));
+  function choose(column, run) {
+    view.runs.set(runKey(row, column), run.number);
+    writeAddress();
+    const redrawn = drawConversation(row, phrase);
+    conversation.replaceWith(redrawn);
+    redrawn.querySelector(`[data-column="${column}"][aria-pressed="true"]`).focus();
   }
-  choose(telling);
-  return [buttons.length > 1 && el("div", "runs", buttons), stage];
-}
-
-function drawConversation(scenario) {
-  const { repeats } = scenario;
-  const runs = runsOf(scenario);
-  return el("div", "conversation",
-    scenario.reason && problem(scenario.outcome, scenario.reason),
-    scenario.warnings.map((each) => problem("warning", `Warning: ${each}`)),
-    repeats && el("div", "repeats", el("b", "", repeats.text), repeats.troubles.map((each) => el("p", "subtle", each))),
-    runs.length > 0 && drawRuns(runs, scenario.telling));
+  const runs = sides.map((side) => side.run);
+  const turns = sides.length === 1
+    ? turnsOf(runs[0]).map(drawTurn)
+    : alignedTurns(runs).map((each) => drawTurnsSideBySide(each, sides.map((side) => side.name)));
+  const conversation = el("div", "conversation",
+    content.description && paragraphs("description", content.description),
+    el("div", "sides", sides.map((side) => drawSideHead(side, choose))),
+    el("div", "run", turns, el("div", "sides", sides.map(drawSideEnd))));
+  conversation.style.setProperty("--sides", sides.length);
+  markHits(conversation, phrase);
+  return conversation;
 }

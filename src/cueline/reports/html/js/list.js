@@ -1,33 +1,13 @@
 // The list of scenarios and its filters. Rows are made a page at a time, and a conversation when its row opens.
 
-const PAGE = 100;
-const OPEN_AT_FIRST = 3;
-// These fields steer the drawing. Searching them would find "text" or "call" in every scenario.
-const UNSEARCHED = new Set(["kind", "style", "role", "speaker", "outcome", "label"]);
-
-const [list, search, tag, more, clear, count] = ["scenarios", "search", "tag", "more", "clear", "count"]
-  .map((id) => document.getElementById(id));
-const outcomeButtons = [...document.querySelectorAll("#outcomes button")];
-const severalTargets = new Set(scenarios.map((each) => each.target).filter(Boolean)).size > 1;
-const rows = new Map();
-const searchTexts = new Map();
+const [list, search, tag, more, clear, count, missing] =
+  ["scenarios", "search", "tag", "more", "clear", "count", "missing"].map(byId);
+const groupButtons = [...byId("outcomes").children];
+const traitButtons = [...byId("traits").children];
 let matching = [];
+let phrase = null;
 
-const pressed = (button) => button.getAttribute("aria-pressed") === "true";
-const comparable = (text) => text.normalize("NFC").toLowerCase();
-
-function strings(value, found) {
-  if (typeof value === "string") found.push(value);
-  else if (typeof value === "object") for (const key in value) if (!UNSEARCHED.has(key)) strings(value[key], found);
-  return found;
-}
-
-function searchText(scenario) {
-  if (!searchTexts.has(scenario)) {
-    searchTexts.set(scenario, comparable(strings([scenario, runsOf(scenario)], []).join("\n")));
-  }
-  return searchTexts.get(scenario);
-}
+const figure = (number) => number.toLocaleString("en");
 
 function drawRate({ passed, played, interval: [low, high], text }) {
   const range = el("span", "range");
@@ -37,64 +17,135 @@ function drawRate({ passed, played, interval: [low, high], text }) {
   return labelled(el("span", "rate", el("span", "track", range, point), el("span", "share", `${passed}/${played}`)), text);
 }
 
-function drawRow(scenario) {
-  const row = el("details", `scenario ${scenario.outcome}`,
-    el("summary", "", mark(scenario.outcome),
-      el("span", "about",
-        el("span", "heading", el("b", "name", scenario.name),
-          severalTargets && scenario.target && el("span", "tag target", scenario.target),
-          scenario.tags.map((each) => el("span", "tag", each)),
-          scenario.flags.map((each) => el("span", "tag flag", each)),
-          el("span", "subtle", scenario.place)),
-        scenario.gist && el("span", "gist", scenario.gist)),
-      scenario.repeats && drawRate(scenario.repeats),
-      el("span", "subtle duration", scenario.duration)));
-  row.addEventListener("toggle", () => row.append(drawConversation(scenario)), { once: true });
-  return row;
+function drawCell(cell, column) {
+  if (!cell) return labelled(el("span", "cell subtle", "none"), `${columns[column]}: no result`);
+  const { outcome, repeats, flaky } = cell;
+  const node = el("span", `cell ${outcome}${flaky ? " flaky" : ""}`, el("span", "mark"),
+    repeats ? `${repeats.passed}/${repeats.played}` : outcome);
+  return labelled(node, [`${columns[column]}: ${outcome}`, flaky && "flaky", repeats?.text, cell.duration].filter(Boolean).join(", "));
 }
 
-function rowOf(scenario) {
-  if (!rows.has(scenario)) rows.set(scenario, drawRow(scenario));
-  return rows.get(scenario);
+function drawFigures({ cells }) {
+  if (cells.length > 1) return el("span", "cells", cells.map(drawCell));
+  return [cells[0].repeats && drawRate(cells[0].repeats), el("span", "subtle duration", cells[0].duration)];
 }
 
-function showPage() {
-  const page = matching.slice(list.children.length, list.children.length + PAGE).map(rowOf);
-  list.append(...page);
-  const [shown, found] = [list.children.length, matching.length].map((each) => each.toLocaleString("en"));
-  count.textContent = matching.length ? `Showing ${shown} of ${found}` : "No scenario matches.";
-  more.hidden = list.children.length === matching.length;
-  return page;
+function drawSummary(row) {
+  const link = Object.assign(el("a", "link", "#"), { href: linkTo(row), title: "Link to this scenario" });
+  link.setAttribute("aria-label", link.title);
+  const about = el("span", "about",
+    el("span", "heading", searched("b", "name", row.name),
+      row.labels?.map((each) => searched("span", "tag target", each)),
+      row.tags?.map((each) => searched("span", "tag", each)),
+      row.flags?.map((each) => searched("span", "tag flag", each)),
+      place(row.place), link),
+    row.gist && el("span", "gist", row.gist));
+  markHits(about, phrase);
+  if (phrase && !about.querySelector("mark")) {
+    const found = el("span", "excerpt", searched("span", "", excerpt(row, phrase)));
+    markHits(found, phrase);
+    about.append(found);
+  }
+  return el("summary", "", sign(row.outcome), about, drawFigures(row));
+}
+
+function drawRow(row) {
+  const node = el("details", `scenario ${row.outcome}`, drawSummary(row));
+  function setOpen(open) {
+    if (open && node.children.length === 1) node.append(drawConversation(row, phrase));
+    node.open = open;
+  }
+  // The "toggle" event comes late, and also for rows that the page itself opens.
+  node.firstChild.addEventListener("click", (event) => {
+    if (event.target.closest("a")) return;
+    event.preventDefault();
+    setOpen(!node.open);
+    view.open[node.open ? "add" : "delete"](row.key);
+    if (node.open || view.scenario === row.key) view.scenario = node.open ? row.key : null;
+    writeAddress();
+  });
+  setOpen(view.open.has(row.key));
+  return node;
+}
+
+function showRows() {
+  const added = matching.slice(list.children.length, view.shown).map(drawRow);
+  list.append(...added);
+  const shown = list.children.length;
+  count.textContent = shown ? `Showing ${figure(shown)} of ${figure(matching.length)}` : "No scenario matches.";
+  more.hidden = shown === matching.length;
+  byId("list").hidden = !shown;
+  return added;
+}
+
+// Each button counts what the other filters leave.
+function showCounts(buttons, chosen, names) {
+  for (const each of buttons) {
+    each.setAttribute("aria-pressed", chosen.has(each.value));
+    each.querySelector("b").textContent = figure(names.filter((name) => name === each.value).length);
+  }
 }
 
 function filter() {
-  const outcomes = outcomeButtons.filter(pressed).map((button) => button.value);
-  const words = comparable(search.value).split(/\s+/).filter(Boolean);
-  matching = scenarios.filter((scenario) =>
-    (!outcomes.length || outcomes.includes(scenario.outcome)) &&
-    (!tag.value || scenario.tags.includes(tag.value)) &&
-    words.every((word) => searchText(scenario).includes(word)));
-  clear.hidden = !(outcomes.length || tag.value || words.length);
+  phrase = phraseOf(view.query);
+  const found = rows.filter((row) =>
+    (!view.tag || row.tags?.includes(view.tag)) &&
+    [...view.traits].every((trait) => row.traits?.includes(trait)) &&
+    (!phrase || holds(rowTexts(row), phrase)));
+  matching = found.filter((row) => !view.groups.size || row.groups.some((group) => view.groups.has(group)));
+  showCounts(groupButtons, view.groups, found.flatMap((row) => row.groups));
+  showCounts(traitButtons, view.traits, matching.flatMap((row) => row.traits ?? []));
+  clear.hidden = !(view.groups.size || view.traits.size || view.tag || phrase);
   list.replaceChildren();
-  showPage();
 }
 
-for (const name of [...new Set(scenarios.flatMap((each) => each.tags))].sort()) tag.add(new Option(name, name));
-tag.hidden = tag.length === 1;
-
-for (const button of outcomeButtons) {
-  button.addEventListener("click", () => {
-    button.setAttribute("aria-pressed", !pressed(button));
-    filter();
-  });
-}
-tag.addEventListener("change", filter);
-search.addEventListener("input", filter);
-more.addEventListener("click", () => showPage()[0].firstChild.focus());
-clear.addEventListener("click", () => {
-  for (const button of outcomeButtons) button.setAttribute("aria-pressed", false);
-  tag.value = search.value = "";
+function changeFilters(changes) {
+  Object.assign(view, { scenario: null, shown: PAGE }, changes);
+  missing.hidden = true;
   filter();
+  showRows();
+  writeAddress();
+}
+
+// The address may come from another report, so a filter that this page has no control for is dropped.
+function showAddress() {
+  readAddress();
+  const offered = (chosen, buttons) => new Set(buttons.map((each) => each.value).filter((value) => chosen.has(value)));
+  [search.value, tag.value] = [view.query, view.tag];
+  if (tag.selectedIndex < 0) tag.value = view.tag = "";
+  Object.assign(view, { groups: offered(view.groups, groupButtons), traits: offered(view.traits, traitButtons) });
+  filter();
+  const at = matching.findIndex((row) => row.key === view.scenario);
+  view.shown = Math.max(view.shown, Math.ceil((at + 1) / PAGE) * PAGE);
+  showRows();
+  missing.hidden = !view.scenario || rows.some((row) => row.key === view.scenario);
+  missing.textContent = missing.hidden ? "" : `This page has no scenario "${view.scenario}".`;
+  list.children[at]?.scrollIntoView();
+}
+
+for (const name of [...new Set(rows.flatMap((row) => row.tags ?? []))].sort()) tag.add(new Option(name, name));
+tag.hidden = tag.length === 1;
+byId("list").style.setProperty("--columns", columns.length);
+
+for (const [buttons, field] of [[groupButtons, "groups"], [traitButtons, "traits"]]) {
+  for (const each of buttons) {
+    each.addEventListener("click", () => {
+      if (!view[field].delete(each.value)) view[field].add(each.value);
+      changeFilters({});
+    });
+  }
+}
+tag.addEventListener("change", () => changeFilters({ tag: tag.value }));
+// A run that was chosen earlier might hide the hit.
+search.addEventListener("input", () => changeFilters({ query: search.value, runs: new Map() }));
+more.addEventListener("click", () => {
+  view.shown += PAGE;
+  showRows()[0].firstChild.focus();
+  writeAddress();
+});
+clear.addEventListener("click", () => {
+  tag.value = search.value = "";
+  changeFilters({ query: "", tag: "", groups: new Set(), traits: new Set() });
   search.focus();
 });
 document.addEventListener("keydown", (event) => {
@@ -102,8 +153,5 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   search.focus();
 });
-
-filter();
-for (const scenario of scenarios.slice(0, OPEN_AT_FIRST)) {
-  rowOf(scenario).open = scenarios.length === 1 || !["passed", "skipped"].includes(scenario.outcome);
-}
+window.addEventListener("hashchange", showAddress);
+showAddress();

@@ -1,11 +1,10 @@
 """The HTML report, opened from disk in real Chromium."""
 
-import shutil
 import subprocess
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from cueline.model.messages import Activity, Image, Message, Reply, ToolCall, Usage
 from cueline.model.results import Judging, Price, Repeats, Report, Shard
@@ -14,66 +13,9 @@ from cueline.reports.files import write_reports
 from cueline.support.errors import Problem
 from cueline.support.intervals import wilson
 from tests.reports.samples import check, result, run, turn
+from tests.support.pages import MARKUP, box, mixed, names, simple
 
-pytestmark = pytest.mark.extras
-
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 PIXEL = "data:image/gif;base64,R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
-MARKUP = '</script><!--<script><b class="said">{{ 7*7 }}</b><img src="x.png">&amp;'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    assert path, "These tests need Chromium on PATH."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a report. Any request or console message during the test fails it."""
-    page, file, noise = browser.new_page(), tmp_path / "report.html", []
-    page.on("request", lambda request: request.url == file.as_uri() or noise.append(request.url))
-    page.on("console", lambda message: noise.append(message.text))
-    page.on("pageerror", lambda error: noise.append(str(error)))
-
-    def show(*results, shard=None, prices=None):
-        report = Report.of(results, prices=prices)
-        report.shard = shard
-        write_reports(report, {"html": file})
-        page.goto(file.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert noise == []
-
-
-def simple(name, outcome, reply="Hello", **more):
-    return result(run(turn(reply, check(outcome))), name=name, **more)
-
-
-def mixed():
-    return [
-        simple("Greets", "passed", tags=("chat",)),
-        result(name="Later", outcome="skipped", reason="not built yet"),
-        simple("Polite", "unsure", tags=("chat",)),
-        simple("Price", "passed", Reply("Un CAFÉ", tool_calls=[ToolCall("find", {"sku": "M-9"})]), tags=("shop",)),
-        result(run(turn(None, error="KeyError: 'id'", traceback="in agent")), name="Crash"),
-        simple("Refund", "failed", tags=("shop",)),
-    ]
-
-
-def names(page):
-    return page.locator(".name").all_inner_texts()
 
 
 def test_failures_come_first_and_are_open(show):
@@ -95,6 +37,50 @@ def test_warnings_are_listed_once_and_shown_as_text_in_their_scenarios(show):
     expect(page.locator(".scenario.error .problem.warning")).to_have_text(f"Warning: a/b.cue.md:9: {MARKUP}")
     page.fill("#search", "warning")
     assert names(page) == ["Strict", "Doubtful"]
+
+
+def test_the_label_start_and_commit_are_shown(show):
+    page = show(*mixed(), label="nightly", started="2026-03-01T02:30:00.125Z", commit="0123456789abcdef" * 2)
+    assert page.inner_text("#origin") == "Label: nightly · Started: 2026-03-01 02:30:00 UTC · Commit: 0123456789ab"
+
+
+def test_a_long_failure_opens_on_its_check_reason_and_turn(show):
+    fine = [turn("Fine.\n" * 9, check("passed"))] * 11
+    page = show(result(run(*fine, turn("No.", check("passed"), check()), turn(None, error="Lost"))))
+    findings = page.locator(".finding")
+    expect(findings).to_have_text(["Turn 12ContainsAll 'price' is missing", "Turn 13Error Lost"])
+    expect(findings.first).to_be_in_viewport()
+    assert page.locator(".turn-number").all_inner_texts() == [f"Turn {number}" for number in range(1, 14)]
+    expect(page.locator(".check.failed")).not_to_be_in_viewport()
+    findings.first.get_by_role("button").click()
+    expect(page.locator(".check.failed")).to_be_in_viewport()
+
+
+def test_each_paragraph_has_its_own_direction(show):
+    page = show(simple("Mixed", "passed", "First مرحبا last\nطلبك Order جاهز\nשלום Lamp בדרך\nThen שוב again"))
+    for left_to_right in ("First مرحبا last", "جاهز Order طلبك", "בדרך Lamp שלום", "Then שוב again"):
+        first, second, third = (box(page, word)["x"] for word in left_to_right.split())
+        assert first < second < third, left_to_right
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "| Item | ONE |\n|---|---|\n| 急須 and a long name | TWO |",
+        "Item | ONE\n--- | ---\na \\| b and more | TWO",
+        "```python\niiii = ONE\n\nWWWW = TWO\n```",
+        "    iiii = ONE\n    WWWW = TWO",
+        "iiii  ONE\nWWWWW x\nWW    TWO",
+        "+------+-----+\n| iiii | ONE |\n| WWWW | TWO |",
+    ],
+    ids=["table", "table without borders", "fenced", "indented", "spaces", "drawn"],
+)
+def test_columns_line_up_and_the_text_stays_whole(show, block):
+    reply = f"iiiii said.  So  it is.\n\n{block}\n\nMMMMM"
+    page = show(simple("Table", "passed", reply))
+    assert box(page, "ONE")["x"] == pytest.approx(box(page, "TWO")["x"], abs=0.5)
+    assert box(page, "iiiii")["width"] < box(page, "MMMMM")["width"] / 2
+    assert page.text_content(".agent .text") == reply
 
 
 def test_thinking_is_folded(show):
@@ -121,7 +107,13 @@ def test_filters_combine_and_clear(show):
 
 def test_search_reaches_into_closed_conversations(show):
     page = show(*mixed())
-    for query, found in {"m-9 cafe\u0301": ["Price"], "keyerror": ["Crash"], ".*": [], "text": []}.items():
+    for query, found in {
+        "m-9": ["Price"],
+        "un cafe\u0301": ["Price"],
+        "keyerror": ["Crash"],
+        ".*": [],
+        "text": [],
+    }.items():
         page.fill("#search", query)
         assert names(page) == found
 
@@ -132,7 +124,7 @@ def test_markup_and_control_characters_are_text_everywhere(show):
     reply = Reply(said, tool_calls=[ToolCall(said, {said: 1})], state=said, activities=[{"attachments": [card]}])
     failing = result(run(turn(reply, check(name=said, reason=said), said=said, written=said)), name=said, tags=(said,))
     failing.target = said
-    page = show(failing)
+    page = show(failing, label=said, commit=said, started=said)
     for place in (".name", ".user .text", ".agent .text", ".written .text", ".call b", ".title", ".reason", ".tag"):
         expect(page.locator(place)).to_have_text(MARKUP + r"\x00\x1b\u202e\ud800")
     expect(page.locator("header")).to_contain_text(MARKUP)
