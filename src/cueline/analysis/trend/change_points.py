@@ -58,9 +58,9 @@ def course(group: Sequence[Series], level: float) -> Course:
             past.append(history.drop(start, at, level))
             start, fell = at, None
     now = history.drop(start, len(history.reports), level)
-    if now and (at := history.passing_again(now)) is not None:
-        past.append(history.drop(start, at, level))
-        start, now = at, None
+    if now and (again := history.passing_again(now)) is not None:
+        past.append(history.drop(start, again, level))
+        start, now = again, None
     return Course(history.reports[start], [each for each in past if each], now)
 
 
