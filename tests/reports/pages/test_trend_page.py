@@ -7,14 +7,14 @@ from cueline.model.messages import Reply, Usage
 from cueline.model.results import Price
 from cueline.reports.trend.history import read_trend
 from cueline.reports.trend.page import render
-from tests.reports.test_html import MARKUP, browser  # noqa: F401
 from tests.support.compared import result
+from tests.support.pages import MARKUP
 from tests.support.trends import written
 
 pytestmark = pytest.mark.extras
 
 
-def test_the_page_plots_the_history_keeps_text_as_text_and_makes_no_request(browser, tmp_path):  # noqa: F811
+def test_the_page_plots_the_history_keeps_text_as_text_and_makes_no_request(page, tmp_path):
     reply = Reply("ten", usage=Usage(100, 10), latency=0.5)
     paths = [
         written(
@@ -30,10 +30,7 @@ def test_the_page_plots_the_history_keeps_text_as_text_and_makes_no_request(brow
         for day, runs in enumerate("ppff", 1)
     ]
     (file := tmp_path / "trend.html").write_text(render(read_trend(paths)), encoding="utf-8")
-    page, noise = browser.new_page(viewport={"width": 375, "height": 800}), []
-    page.on("request", lambda request: request.url == file.as_uri() or noise.append(request.url))
-    page.on("console", lambda message: noise.append(message.text))
-    page.on("pageerror", lambda error: noise.append(str(error)))
+    page.set_viewport_size({"width": 375, "height": 800})
     page.goto(file.as_uri())
 
     expect(page.locator("h1")).to_have_text("Worse: 1 scenario")
@@ -51,5 +48,3 @@ def test_the_page_plots_the_history_keeps_text_as_text_and_makes_no_request(brow
     page.click("#passing summary")
     expect(page.locator("#passing .name")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") == 375
-    page.close()
-    assert noise == []
