@@ -3,6 +3,7 @@ PYTHON_313 ?= python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 KERNEL_VENV ?= $(VENV)-kernel
+ADK_VENV ?= $(VENV)-adk
 REFERENCE_VENV ?= $(VENV)-reference
 # uv builds the large test environments many times faster than pip does.
 UV := $(VENV)-uv/bin/uv
@@ -27,9 +28,10 @@ demo: $(VENV)/.local
 check: lint $(VENV)-lowest/.installed $(JUNIT_SCHEMA)
 	$(VENV)-lowest/bin/python $(PYTEST) tests --without-extras -m "not slow" --quiet
 
-test: $(VENV)/.dev $(KERNEL_VENV)/.installed $(JUNIT_SCHEMA) $(OLD_PYTEST)
+test: $(VENV)/.dev $(KERNEL_VENV)/.installed $(ADK_VENV)/.installed $(JUNIT_SCHEMA) $(OLD_PYTEST)
 	CUELINE_OLD_PYTEST=$(CURDIR)/.cache/old-pytest $(BIN)/python $(PYTEST)
 	$(KERNEL_VENV)/bin/python -m pytest tests/kernel
+	$(ADK_VENV)/bin/python -m pytest tests/adk
 
 test-3.13: $(VENV)-3.13/.installed $(JUNIT_SCHEMA)
 	$(VENV)-3.13/bin/python $(PYTEST) tests --without-extras
@@ -89,6 +91,12 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python $(UV)
 $(KERNEL_VENV)/.installed: pyproject.toml | $(UV)
 	$(PYTHON) -m venv --clear --without-pip $(@D)
 	$(UV) pip install --quiet --python $(@D) --editable ".[kernel]"
+	touch $@
+
+# Google ADK needs older versions of OpenTelemetry and websockets.
+$(ADK_VENV)/.installed: pyproject.toml | $(UV)
+	$(PYTHON) -m venv --clear --without-pip $(@D)
+	$(UV) pip install --quiet --python $(@D) --editable ".[adk]"
 	touch $@
 
 $(VENV)-3.13/.installed: pyproject.toml | $(UV)

@@ -34,6 +34,7 @@ SCENARIO = "## [USER]\nHello!\n## [AGENT]\n### CHECK Contains\nshop\n"
 NEEDS_EXTRA = {
     "anthropic": 'spec = "anthropic:model"\nbase_url = "http://127.0.0.1:9"\napi_key = "unused"',
     "mcp": 'spec = "mcp"\ncommand = ["python", "server.py"]',
+    "traces": 'url = "http://127.0.0.1:9/chat"\ntraces = {}',
     "m365": 'spec = "activity:http://127.0.0.1:9/api/messages"\nenv_file = ".env"',
 }
 

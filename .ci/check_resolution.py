@@ -16,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 NEIGHBOURS = ("transformers", "litellm", "langchain", "crewai", "google-adk")
 # Every other extra is for users, so a new one is checked without being named here.
-DEVELOPMENT_EXTRAS = {"bench", "dev", "kernel", "live", "reference", "test"}
+DEVELOPMENT_EXTRAS = {"adk", "bench", "dev", "kernel", "live", "reference", "test"}
 UV = shutil.which("uv", path=sysconfig.get_path("scripts")) or "uv"
 
 

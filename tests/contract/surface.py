@@ -151,7 +151,7 @@ def _settings():
 
 def _targets():
     yield "config of any target", sorted(specs._SHARED_KEYS)
-    for prefix, path in (specs._PROVIDERS | {"app": "app.launcher.App"}).items():
+    for prefix, path in (specs._PROVIDERS | {"app": "app.launcher.App", "traces": "traces.target.Traced"}).items():
         yield f"config of {prefix}", sorted(specs._keys_of(specs._class(path)))
 
 

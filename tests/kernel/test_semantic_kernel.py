@@ -194,6 +194,6 @@ def test_a_prompt_function_needs_its_kernel():
         ).assert_all()
 
 
-@pytest.mark.parametrize("code", examples(kernel=True))
+@pytest.mark.parametrize("code", examples("semantic_kernel"))
 def test_the_examples_in_the_docs(code, monkeypatch):
     run_example(code, monkeypatch)

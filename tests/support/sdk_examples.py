@@ -10,11 +10,19 @@ from tests.targets.frameworks.sdk_rigs import AnthropicWire, ResponsesWire
 PAGE = Path(__file__).parents[2] / "docs" / "frameworks.md"
 
 
-def examples(*, kernel):
+OWN_ENVIRONMENT = ("semantic_kernel", "google.adk")
+
+
+def examples(package=None):
+    """Those for a package that has an environment of its own, or else all the others."""
     blocks = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.S)
-    found = [code for code in blocks if "import cueline" in code and ("semantic_kernel" in code) == kernel]
+    found = [code for code in blocks if "import cueline" in code and _package_in(code) == package]
     assert found
     return found
+
+
+def _package_in(code):
+    return next((each for each in OWN_ENVIRONMENT if each in code), None)
 
 
 def run_example(code, monkeypatch):

@@ -1,6 +1,7 @@
 """One scenario file passes unchanged against each target that can reveal calls, and fails against a faulty agent.
 
 To add a kind of target, add a function to `TARGETS`. It gets a `Shop`, and returns the target.
+Google ADK has its own environment, so tests/adk calls this test with its function.
 """
 
 from contextlib import ExitStack
@@ -13,6 +14,7 @@ from tests.support import shop as agent
 from tests.support.asgi import serving_asgi
 from tests.support.chat_server import ChatServer, Response, Socket
 from tests.support.protocols import target
+from tests.support.traced import free_port, provider_for, server_span
 
 pytestmark = pytest.mark.extras
 
@@ -96,6 +98,23 @@ def aisdk(shop):
     return f"aisdk:{_behind(VercelAIAdapter, shop)}"
 
 
+def traces(shop):
+    from pydantic_ai import InstrumentationSettings
+
+    provider = shop.stack.enter_context(provider_for(port := free_port()))
+    served, histories = pydantic_ai(shop), {}
+    served.instrument = InstrumentationSettings(tracer_provider=provider)
+
+    async def chat(request):
+        id = request.json["conversation_id"]
+        with server_span(provider, request.headers):
+            result = await served.run(request.json["message"], message_history=histories.get(id))
+        histories[id] = result.all_messages()
+        return Response(body={"text": result.output})
+
+    return target(shop.serve(chat), traces={"port": port})
+
+
 def langgraph(shop):
     from langchain.agents import create_agent
     from langchain_openai import ChatOpenAI
@@ -131,6 +150,7 @@ TARGETS = [
     websocket,
     agui,
     aisdk,
+    traces,
     pydantic_ai,
     langgraph,
     openai_agents,

@@ -74,7 +74,7 @@ class ChatSession:
 
     async def talk(self, user: User) -> None:
         """Connects to the agent, and sends it what `user` says until the user stops."""
-        settings, connection = self._plan.settings, LiveConnection(self._plan, 1)
+        settings, connection = self._plan.settings, LiveConnection(self._plan, 1, traces_every_turn=True)
         steps = script_of(self._plan.scenario, settings)[0].steps
         call_limits.set(CallLimits(None, settings.timeout, settings.retries))
         self._play = Play(self._plan, connection, self._plan.judge)

@@ -76,6 +76,8 @@ def _without_transport(value: Any) -> Any:
         return list(map(_without_transport, value))
     if not isinstance(value, dict):
         return value
+    if "traces" in value:
+        value = value | {"traces": True}  # Where they are received changes no reply.
     kept = (key for key in value if key not in (*_TRANSPORT, *_TLS_FILES) and not is_secret_name(key))
     return {key: _without_transport(value[key]) for key in kept}
 

@@ -19,6 +19,7 @@ from cueline.engine.named_target import NamedTarget, OnConflict
 from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
 from cueline.engine.storage.journal import Journal
+from cueline.engine.traces import warn_of_late_spans
 from cueline.model.conversation import Conversation
 from cueline.model.labels import NO_LABELS, Labels
 from cueline.model.narration import Narrator, narrate
@@ -268,6 +269,10 @@ class Runner:
             warn_of_assumed_calls([(plan, ended) for plan, at in places.items() if (ended := self._results[at])])
         finally:
             await self.close()
+        # Only now, since an app exports its last spans as it stops.
+        for plan, at in places.items():
+            if ended := self._results[at]:
+                warn_of_late_spans(plan, ended)
         return self._report(entries, started)
 
     def _planned(self, entry: Entry | Pairing) -> Plan | ScenarioResult:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
-from cueline.checks.values import no_text, searched_text
+from cueline.checks.values import incomplete_trace, no_text, searched_text
 from cueline.model.check import Check, Context
+from cueline.model.messages import Reply
 from cueline.model.verdict import Outcome, Verdict, holds
 from cueline.support.calls import timed
 from cueline.support.faults import as_fault
@@ -49,6 +50,8 @@ class BaseCheck(ABC):
     made_from: "tuple[CheckType, Sequence[Any]] | None" = None
     """Its type and operands, if it was made by name, so that it can be written to a file again."""
     is_about_calls: ClassVar[bool] = False
+    trace_scope: str | None = None
+    """`turn` or `conversation` if it reads tool calls or tokens, which are then waited for if they come in a trace."""
     needs_first_state: ClassVar[bool] = False
     """Whether it compares with `Context.first_state`, which is observed only on demand."""
 
@@ -118,6 +121,8 @@ class UserCheck(BaseCheck):
                 f"{self._name}{signature} cannot take the value and {len(operands)} operand(s): {error}."
             ) from None
         self._wants_text = parameters[0].name == "text" or parameters[0].annotation in (str, "str")
+        if self._context_name or not self._wants_text:
+            self.trace_scope = "conversation" if self._context_name else "turn"
 
     @property
     def name(self) -> str:
@@ -129,6 +134,9 @@ class UserCheck(BaseCheck):
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if self._wants_text and (value := searched_text(value, context)) is None:
             return no_text(context)
+        # Nothing says what a user's check makes of a call that is missing.
+        if (self._context_name or isinstance(value, Reply)) and (gap := incomplete_trace(self.trace_scope, context)):
+            return Verdict(Outcome.ERROR, gap)
         try:
             async with timed("the check"):
                 answer = await call(self._function, value, *self._operands, **self._with_context(context))

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.json.numbers import read_count, read_number
-from cueline.checks.values import is_number
+from cueline.checks.values import incomplete_trace, is_number
 from cueline.model.check import Context
 from cueline.model.messages import Reply
 from cueline.model.verdict import Outcome, Verdict, holds
@@ -28,7 +28,7 @@ class _Budget(BaseCheck):
 
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (amount := self._measure(context.reply)) is None:
-            return Verdict(Outcome.ERROR, self.unmeasured)
+            return Verdict(Outcome.ERROR, incomplete_trace(self.trace_scope, context) or self.unmeasured)
         if not (is_number(amount) and amount >= 0):
             return Verdict(Outcome.ERROR, f"the target reported {amount!r} {self.unit}, which is not a measurement.")
         # Rounding must not make an overrun look like the limit.
@@ -52,6 +52,7 @@ class _TimeBudget(_Budget):
 
 
 class _TokenBudget(_Budget):
+    trace_scope = "turn"
     unmeasured = (
         "the target reported no token usage. Return cueline.Reply(text, usage=cueline.Usage(input_tokens, "
         "output_tokens)), or use a target that reports it."

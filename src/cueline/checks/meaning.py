@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 from cueline.checks.base import BaseCheck, uses_judge
 from cueline.checks.placeholders import Filled
 from cueline.checks.tools.calls import HIDDEN_CALLS
-from cueline.checks.values import described, no_text, searched_text, subject
+from cueline.checks.values import described, incomplete_trace, no_text, searched_text, subject
 from cueline.model.check import Check, Context
 from cueline.model.judge import Question
 from cueline.model.labels import Labels
@@ -116,6 +116,7 @@ class Grounded(_Judged):
     body = "none"
     kind = "grounded"
     example = ""
+    trace_scope = "conversation"
 
     def __init__(self) -> None:
         super().__init__("The reply claims nothing that the tool results do not support.")
@@ -127,6 +128,8 @@ class Grounded(_Judged):
     async def __call__(self, value: Any, context: Context) -> Verdict:
         if (calls := context.reply.tool_calls) is None:
             return HIDDEN_CALLS
+        if gap := incomplete_trace("conversation", context):
+            return Verdict(Outcome.ERROR, gap)
         if missing := [call.name for call in calls if not call.has_result]:
             return Verdict(Outcome.ERROR, f"the target does not reveal the result of {missing[0]}.")
         return await super().__call__(value, context)

@@ -121,6 +121,17 @@ def equality(equal: bool, value: Any, expected: Any, context: Context) -> Verdic
     return Verdict(Outcome.FAILED, reason, differences=(difference,))
 
 
+def incomplete_trace(scope: str | None, context: Context) -> str | None:
+    """Why a turn in `scope` may have made more calls than it shows."""
+    turns = {"turn": context.turns[-1:], "conversation": context.turns}[scope] if scope else ()
+    return next((turn.reply.incomplete_trace for turn in turns if turn.reply.incomplete_trace), None)
+
+
+def if_all_seen(verdict: Verdict, scope: str | None, context: Context) -> Verdict:
+    """For a verdict that one more call could change. With an incomplete trace, it is an error."""
+    return Verdict(Outcome.ERROR, gap) if (gap := incomplete_trace(scope, context)) else verdict
+
+
 def cannot_tell(reason: str, context: Context) -> Verdict:
     """For a comparison that cannot be made. It fails a plain check. Under a negation, nothing is known."""
     if context.negations:

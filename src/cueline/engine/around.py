@@ -132,7 +132,9 @@ class Observers:
             self._seen = list(plain_reply(Reply(None, tool_calls=list(calls)), None).tool_calls or ())
             if _requests(self._seen[: len(self._earlier)]) != _requests(self._earlier):
                 raise TargetError("the observer dropped earlier tool calls. Return every call of the run so far.")
-            reply = replace(reply, tool_calls=self._seen[len(self._earlier) :], calls_assumed=None)
+            reply = replace(
+                reply, tool_calls=self._seen[len(self._earlier) :], calls_assumed=None, incomplete_trace=None
+            )
         return reply
 
 

@@ -1,4 +1,4 @@
-"""Warns where an HTTP target's `tool_calls` expression never found its key, so that no prohibited call could show."""
+"""Warns where no prohibited call could show: `tool_calls` never found its key, or no trace had an agent's span."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +7,7 @@ from cueline.engine.plan import Plan
 from cueline.engine.warnings import add_warnings, results_of
 from cueline.model.messages import Reply
 from cueline.model.results import ScenarioResult
+from cueline.model.tracing import NO_AGENT_SPANS
 from cueline.model.verdict import Outcome
 from cueline.support.errors import Problem
 from cueline.support.secrets import redact
@@ -35,6 +36,11 @@ def _warnings(plan: Plan, result: ScenarioResult, expression: str) -> Iterator[P
         f"no response in this whole run had what 'tool_calls' ({expression}) looks for, so this check could not "
         "have seen a call. Check the key's spelling, or add a scenario in which the agent calls a tool."
     )
+    if expression == NO_AGENT_SPANS:
+        message = (
+            "no trace in this whole run had a span of an agent, a model or a tool, so this check could not have seen "
+            "a call. Instrument the agent's framework, or add a scenario in which the agent calls a tool."
+        )
     expects = (*plan.scenario.expects(), *plan.settings.shared_checks)
     forbidding = [each for each in expects if isinstance(each.check, BaseCheck) and each.check.forbids_calls]
     for expect, checked in results_of(forbidding, result.runs):

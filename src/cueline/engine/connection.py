@@ -9,12 +9,16 @@ from typing import Any, Protocol, cast
 
 from cueline.engine.around import Observers, enter_around, open_target, require_tools_taken
 from cueline.engine.plan import Plan
+from cueline.engine.traces import late_span_handlers
 from cueline.model.messages import Input, Message, Reply
 from cueline.model.plain_reply import plain_reply
 from cueline.model.target import Capabilities, Hooks, Listener, Run, Session, capabilities_of, with_session
 from cueline.model.tools import CannedFunctions
+from cueline.model.tracing import TurnTrace
 from cueline.support.calls import abandonable, metered, timed
 from cueline.support.errors import TargetError
+
+_NO_TRACE = nullcontext()
 
 
 class Connection(Protocol):
@@ -48,7 +52,7 @@ class LiveConnection:
     capabilities = Capabilities()
     _session: Session
 
-    def __init__(self, plan: Plan, number: int) -> None:
+    def __init__(self, plan: Plan, number: int, *, traces_every_turn: bool = False) -> None:
         self._plan = plan
         self._hooks = Hooks(CannedFunctions(plan.scenario.tools))
         self._run = Run(
@@ -62,6 +66,9 @@ class LiveConnection:
         self._observers = Observers(self._hooks)
         self._latency: float | None = None
         self._last_look = 0.0
+        self._traces_every_turn = traces_every_turn
+        self._trace: TurnTrace | None = None
+        """That of the latest turn, if it was waited for."""
         self.replaced_target = False
         """Whether `around` yielded another target than the one that was named."""
         self.waited = 0.0
@@ -90,19 +97,27 @@ class LiveConnection:
                 self._session = await abandonable(stack.enter_async_context(manager))
         self.capabilities = with_session(capabilities, self._session)
         require_tools_taken(self._hooks)
+        if self._hooks.tracer:
+            self._on_late_span = late_span_handlers(self._plan, every_turn=self._traces_every_turn)
 
     async def first_state(self) -> Any:
         return await self._observers.state()
 
     async def ask(self, input: Input, history: Sequence[Message]) -> Reply:
-        async with metered("the target") as stopwatch:
-            reply = await stopwatch.watch(self._session.send(input, history))
-            self._latency = stopwatch.elapsed
+        tracer = self._hooks.tracer
+        on_late_span = next(self._on_late_span) if tracer else None
+        with tracer.turn(on_late_span) if tracer else _NO_TRACE as trace:
+            async with metered("the target") as stopwatch:
+                reply = await stopwatch.watch(self._session.send(input, history))
+                latency = stopwatch.elapsed
+        if trace and on_late_span:
+            await trace.wait()  # Outside the call, so it takes no slot and is no part of the latency.
+        self._trace, self._latency = trace if on_late_span else None, latency
         self.waited, self._last_look = 0.0, perf_counter()
         if not isinstance(reply, Reply):
             raise TargetError(f"the target's session returned {type(reply).__name__}. Return a cueline.Reply.")
         self._observers.start_turn()
-        return await self._observers.completed(plain_reply(reply, self._latency))
+        return await self._completed(reply)
 
     async def listen(self, seconds: float, *, until_more: bool) -> Reply | None:
         reply = None
@@ -115,4 +130,10 @@ class LiveConnection:
         if reply is not None and until_more:
             seconds = min(seconds, perf_counter() - self._last_look)
         self.waited, self._last_look = round(self.waited + seconds, 6), perf_counter()
-        return None if reply is None else await self._observers.completed(plain_reply(reply, self._latency))
+        return None if reply is None else await self._completed(reply)
+
+    async def _completed(self, reply: Reply) -> Reply:
+        reply = plain_reply(reply, self._latency)
+        if self._trace:
+            reply = plain_reply(self._trace.added_to(reply), self._latency)
+        return await self._observers.completed(reply)

@@ -1,7 +1,7 @@
 """A scenario with everything that it needs to be played."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from cueline.engine.named_target import NamedTarget
@@ -14,6 +14,7 @@ from cueline.model.scenario import Scenario
 from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.model.verdict import Outcome
+from cueline.support.errors import Problem
 
 if TYPE_CHECKING:
     from cueline.model.results import Simulating
@@ -39,6 +40,8 @@ class Plan:
     user: "Callable[[Simulating], UserModel] | None" = None
     """Gives the simulated user's model for one run, which counts its calls there. `None` if no model is set."""
     labels: Labels = NO_LABELS
+    late_spans: list[Problem] = field(default_factory=list)
+    """The warnings of spans that came after their turn was checked. More may come when the runs are over."""
 
     def key(self, number: int | None = None) -> RunKey:
         """Names one of its runs, or all of them."""

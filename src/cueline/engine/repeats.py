@@ -56,7 +56,9 @@ def conclude(plan: Plan, runs: Sequence[RunResult]) -> ScenarioResult:
             outcome, reason = Outcome.SKIPPED, f"known failure: {xfail}"
     result = result_of(plan.scenario, plan.target_name, outcome, reason, ordered)
     warnings = [warning for run in ordered for warning in run.warnings]
-    add_warnings(result, [*warnings, *excused_shared_checks(result, settings)], strict=settings.strict)
+    add_warnings(
+        result, [*warnings, *plan.late_spans, *excused_shared_checks(result, settings)], strict=settings.strict
+    )
     if settings.runs > 1:
         passed = sum(run.outcome is Outcome.PASSED for run in runs)
         interval = wilson(passed, len(runs))

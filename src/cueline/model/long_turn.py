@@ -38,5 +38,6 @@ def long_turn(turns: Sequence[Turn]) -> Turn:
         carried=replies[0].carried,
         response=replies[-1].response,
         thinking="".join(reply.thinking or "" for reply in replies) or None,
+        incomplete_trace=next((reply.incomplete_trace for reply in replies if reply.incomplete_trace), None),
     )
     return Turn(turns[0].input, whole)

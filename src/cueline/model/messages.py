@@ -14,6 +14,10 @@ Role = Literal["system", "user", "assistant", "tool"]
 
 NESTED = "nested:"
 """Starts the id of a sub-agent's call, which the outer model never saw and so must not find in its history."""
+TRACED = "traced:"
+"""Starts the id of a call that only a trace showed. The agent did not send it, so it does not get it back."""
+UNKNOWN_ARGUMENTS = "(not recorded)"
+"""The arguments of a call whose span does not have them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +90,8 @@ class Reply:
     """An HTTP target's `tool_calls` expression, if only its fallback says that there was no call."""
     warnings: Sequence[str] | None = None
     """What the target noticed that may make a pass on this reply misleading. They become the scenario's warnings."""
+    incomplete_trace: str | None = None
+    """Why the turn's trace may lack spans. The calls in `tool_calls` were made, but there may have been others."""
 
 
 class Image(Struct, frozen=True):
@@ -159,7 +165,7 @@ def as_history(reply: Reply | None) -> tuple[Message, ...]:
     """A reply as later turns see it: one message, or none if the agent said and did nothing."""
     if reply is None:
         return ()
-    calls = tuple(call for call in reply.tool_calls or () if not str(call.id).startswith(NESTED))
+    calls = tuple(call for call in reply.tool_calls or () if not str(call.id).startswith((NESTED, TRACED)))
     if reply.text is None and reply.thinking is None and not calls:
         return ()
     # The agent gets back what it sent, and a recording is matched by that.

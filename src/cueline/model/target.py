@@ -3,13 +3,16 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from uuid import uuid4
 
 from msgspec import Struct, structs
 
 from cueline.model.messages import Input, Message, Reply
 from cueline.model.tools import CannedFunctions
+
+if TYPE_CHECKING:
+    from cueline.model.tracing import Tracer
 
 
 @dataclass(slots=True)
@@ -21,6 +24,7 @@ class Hooks:
     observe_state: Callable[[], Any] | None = None
     observe_calls: Callable[[], Any] | None = None
     conversation_id: Any = None
+    tracer: "Tracer | None" = None
 
 
 @dataclass(slots=True, kw_only=True)

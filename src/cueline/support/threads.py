@@ -22,20 +22,41 @@ T = TypeVar("T")
 _Job = tuple[Callable[[], Any], "asyncio.Future[tuple[Any, BaseException | None]]"]
 
 
+class _CallersVariables:
+    """Keeps a thread's context variables in step with its caller's, such as the trace of the current turn.
+
+    Only the caller's changes are taken over, so a variable that one job has set is still there for the next.
+    """
+
+    def __init__(self) -> None:
+        self._last = contextvars.Context()
+        self._unset: dict[contextvars.ContextVar[Any], contextvars.Token[Any]] = {}
+
+    def run(self, callers: contextvars.Context, job: Callable[[], T]) -> T:
+        for variable, value in callers.items():
+            if variable not in self._last or self._last[variable] is not value:
+                self._unset.setdefault(variable, variable.set(value))
+        for variable in [each for each in self._unset if each not in callers]:
+            variable.reset(self._unset.pop(variable))
+        self._last = callers
+        return job()
+
+
 class _Worker:
     """One thread, started on first use, that runs jobs in order."""
 
     def __init__(self) -> None:
         self._jobs: SimpleQueue[_Job | None] | None = None
+        self._variables = _CallersVariables()
         self.busy = False
 
     async def run(self, job: Callable[[], T]) -> T:
         if self._jobs is None:
             self._jobs = SimpleQueue()
-            context = contextvars.copy_context()
+            context = contextvars.Context()
             threading.Thread(target=context.run, args=(_serve, self._jobs), name="cueline", daemon=True).start()
         done = asyncio.get_running_loop().create_future()
-        self._jobs.put((job, done))
+        self._jobs.put((partial(self._variables.run, contextvars.copy_context(), job), done))
         self.busy = True
         value, error = await done
         # Left set if the wait was cancelled: the thread may be stuck in that job for good.

@@ -39,6 +39,7 @@ _SHARED_KEYS = {
     "mcp": list[dict[str, Any]],
     "max_steps": int,
     "app": dict[str, Any],
+    "traces": dict[str, Any],
 }
 _PATH_KEYS = ("env_file", "cwd", "ca_file", "client_cert", "client_key")
 
@@ -76,7 +77,17 @@ def make_target(spec: str, table: Mapping[str, Any], root: Path) -> Target:
         if missing := [f"'{key}'" for key in ("command", "ready_url") if key not in keys]:
             raise UsageError(f"'app' of {where} needs {' and '.join(missing)}.")
         target = app(target, **keys)
+    if "traces" in shared:
+        traced = _class("traces.target.Traced")
+        keys = _validated(f"'traces' of {where}", shared["traces"], _keys_of(traced), root)
+        target = traced(target, not _sends_traceparent(made), **keys)
     return target
+
+
+def _sends_traceparent(made: object) -> bool:
+    """A function passes it on if it has such a parameter."""
+    is_function = inspect.isroutine(made) and "traceparent" in inspect.signature(made).parameters
+    return is_function or getattr(made, "_sends_traceparent", False) is True
 
 
 def _with_tools(model: Any, shared: Mapping[str, Any], where: str, root: Path) -> Any:

@@ -15,7 +15,7 @@ _HOSTING_OPTIONS = ("mcp_servers", "web_search_options", "prompt", "container", 
 _RUNNING_METHODS = frozenset(
     {"run", "arun", "run_sync", "run_stream", "run_stream_sync", "run_stream_events", "run_streamed", "iter"}
     | {"invoke", "ainvoke", "invoke_stream", "stream", "astream", "astream_events", "batch", "abatch"}
-    | {"get_response", "add_tools", "add_tool", "add_function", "add_plugin"}
+    | {"get_response", "run_async", "add_tools", "add_tool", "add_function", "add_plugin"}
 )
 _MOST_FUNCTIONS = 100
 

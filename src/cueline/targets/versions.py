@@ -12,6 +12,7 @@ LOWEST = {
     "agents": {"openai-agents": "0.15"},
     "agent_framework": {"agent-framework-core": "1.1"},
     "semantic_kernel": {"semantic-kernel": "1.36"},
+    "google.adk": {"google-adk": "2.17"},
     "openai": {"openai": "1.66.2"},
     "anthropic": {"anthropic": "0.49"},
 }

@@ -8,6 +8,7 @@ import aiohttp
 from tests.support.asgi import serving_asgi
 from tests.support.chat_server import ChatServer, Response, Socket, Stream, chunk, completion, tool_call
 from tests.support.pairwise.agents import answer
+from tests.support.traced import export, free_port, span
 
 _AGENTS = "tests.support.pairwise.agents"
 _MODEL = 'spec = "openai:scripted"\nbase_url = "${SERVER}/v1"\napi_key = "not-a-real-key"'
@@ -30,6 +31,7 @@ TARGETS = {
     "agui": 'spec = "agui:${SERVER}/agui"',
     "aisdk": 'spec = "aisdk:${SERVER}/aisdk"',
     "websocket": 'url = "${SOCKET_SERVER}/socket"\ndone = "text"',
+    "traces": 'url = "${SERVER}/traced"\ntraces = { port = "${TRACES_PORT}" }',
     "activity": 'spec = "activity:${SERVER}/api/messages"\nanonymous = true',
 }
 
@@ -74,6 +76,13 @@ async def _activity(body):
     async with aiohttp.ClientSession(raise_for_status=True) as session:
         await session.post(url, json={"type": "message", "text": answer(body["text"])})
     return Response(202)
+
+
+async def _traced(request, port):
+    spans = export([span(1, 0, {"gen_ai.operation.name": "invoke_agent"})], request.headers["traceparent"])
+    async with aiohttp.ClientSession(raise_for_status=True) as session:
+        await session.post(f"http://127.0.0.1:{port}/v1/traces", json=spans)
+    return _ROUTES["/chat"](request.json)
 
 
 def _lines(body):
@@ -141,5 +150,15 @@ def _mcp_server():
 @contextmanager
 def serving():
     """Gives the environment variables that `TARGETS` use."""
-    with ChatServer(default=route) as server, _mcp_server() as mcp_url:
-        yield {"SERVER": server.url, "SOCKET_SERVER": server.url.replace("http", "ws", 1), "MCP_SERVER": mcp_url}
+    traces_port = free_port()
+
+    def respond(request):
+        return _traced(request, traces_port) if request.path == "/traced" else route(request)
+
+    with ChatServer(default=respond) as server, _mcp_server() as mcp_url:
+        yield {
+            "SERVER": server.url,
+            "SOCKET_SERVER": server.url.replace("http", "ws", 1),
+            "MCP_SERVER": mcp_url,
+            "TRACES_PORT": str(traces_port),
+        }

@@ -5,6 +5,6 @@ from tests.support.sdk_examples import examples, run_example
 pytestmark = pytest.mark.extras
 
 
-@pytest.mark.parametrize("code", examples(kernel=False), ids=lambda code: code.split("\n")[1])
+@pytest.mark.parametrize("code", examples(), ids=lambda code: code.split("\n")[1])
 def test_the_examples_in_the_docs(code, monkeypatch):
     run_example(code, monkeypatch)

@@ -12,9 +12,9 @@ from cueline.checks.json.patterns import Fields, match, pattern
 from cueline.checks.tools.names import ToolName
 from cueline.checks.tools.pairing import Pairs, Table, one_to_one, pair_up
 from cueline.checks.tools.results import ResultPattern
-from cueline.checks.values import cannot_tell, listed, shown
+from cueline.checks.values import cannot_tell, if_all_seen, listed, shown
 from cueline.model.check import Context
-from cueline.model.messages import ToolCall
+from cueline.model.messages import UNKNOWN_ARGUMENTS, ToolCall
 from cueline.model.verdict import Outcome, Verdict, all_of, any_of, warnings_of
 from cueline.support.errors import suggestion
 from cueline.support.plain import json_text
@@ -27,8 +27,10 @@ _BARE_NAME = re.compile(r"[\w./:@-]+")
 HIDDEN_CALLS = Verdict(
     Outcome.ERROR,
     "the target does not reveal its tool calls. Return cueline.Reply(text, tool_calls=[cueline.ToolCall(name, "
-    "arguments)]), with an empty list if it called none, or return the list of new messages.",
+    "arguments)]), with an empty list if it called none, or return the list of new messages. "
+    "For a deployed agent, set 'traces'.",
 )
+_NO_ARGUMENTS = "its span does not have the arguments. Have the agent's instrumentation record the content of calls."
 
 
 def calls_in(scope: str, context: Context) -> list[ToolCall] | None:
@@ -76,6 +78,8 @@ class ExpectedCall:
     async def fits(self, call: ToolCall, context: Context) -> Verdict:
         """Everything but the name."""
         verdicts = [Verdict(Outcome.PASSED)]
+        if (self.rules or self._exact) and call.arguments == UNKNOWN_ARGUMENTS:
+            return Verdict(Outcome.ERROR, f"{call.name} was called, but {_NO_ARGUMENTS}")
         if self.rules and isinstance(call.arguments, str) and context.negations:
             verdicts.append(cannot_tell("its arguments are not a JSON object", context))
         elif self.rules:
@@ -149,7 +153,7 @@ class FunctionCall(BaseCheck):
             match_strategy, scope = fields.get("match_strategy", match_strategy), fields.get("scope", scope)
         self.expected = ExpectedCall(name, arguments, exact=exact, result=result)
         self._strategy = read_choice("match_strategy", match_strategy, STRATEGIES)
-        self._scope = read_choice("scope", scope, SCOPES)
+        self._scope = self.trace_scope = read_choice("scope", scope, SCOPES)
         self.literal = literal
         self.parts = self.expected.parts
         self.detail = with_scope(self.expected.detail, self._scope)
@@ -173,16 +177,21 @@ class FunctionCall(BaseCheck):
             else:
                 others.append(verdict)
         if not named:
-            return Verdict(Outcome.FAILED, f"{label} was not called: {summary_of(calls)}", warnings=warnings_of(others))
+            reason = f"{label} was not called: {summary_of(calls)}"
+            return if_all_seen(Verdict(Outcome.FAILED, reason, warnings=warnings_of(others)), self._scope, context)
         if self._strategy == "ExactSingleCall" and len(named) > 1:
             return Verdict(Outcome.FAILED, f"{label} was called {len(named)} times, not once")
         candidates = named if self._strategy == "AnyCall" else named[-1:]
         slips = [Verdict(Outcome.FAILED, warnings=each.warnings) for each in others if each.warnings]
-        return any_of([*[await self.expected.fits(call, context) for call in candidates], *slips])
+        verdict = any_of([*[await self.expected.fits(call, context) for call in candidates], *slips])
+        is_settled = verdict.passed and self._strategy != "ExactSingleCall"
+        return verdict if is_settled else if_all_seen(verdict, self._scope, context)
 
 
 class FunctionCalls(BaseCheck):
     """Each expectation has a call of its own in this turn, in any order. Under `Not`, none has a call."""
+
+    trace_scope = "turn"
 
     def __init__(self, expected: Sequence[ExpectedCall]) -> None:
         if not expected:
@@ -205,8 +214,6 @@ class FunctionCalls(BaseCheck):
         if (calls := calls_in("turn", context)) is None:
             return HIDDEN_CALLS
         table = await compare(self.expected, calls, context)
-        if self._one_is_enough:
-            return any_of([Verdict(Outcome.FAILED, summary_of(calls)), *(each for row in table for each in row)])
 
         def failure(pairs: Pairs) -> str:
             left = [row for row in range(len(table)) if row not in pairs]
@@ -215,7 +222,11 @@ class FunctionCalls(BaseCheck):
             misses = near_misses([each for row in left for each in table[row]])
             return f"no call {'is left for' if taken else 'matches'} {wanted}: {summary_of(calls)}{misses}"
 
-        return pair_up(table, one_to_one, failure)
+        if self._one_is_enough:
+            verdict = any_of([Verdict(Outcome.FAILED, summary_of(calls)), *(each for row in table for each in row)])
+        else:
+            verdict = pair_up(table, one_to_one, failure)
+        return verdict if verdict.passed else if_all_seen(verdict, "turn", context)
 
 
 def with_scope(detail: str, scope: str) -> str:

@@ -21,6 +21,7 @@ from cueline.checks.tools.calls import (
     with_scope,
 )
 from cueline.checks.tools.pairing import Pairs, in_order, pair_up
+from cueline.checks.values import if_all_seen
 from cueline.model.check import Context, Turn
 from cueline.model.verdict import Outcome, Verdict, any_of, opposite, warnings_of
 from cueline.support.plain import json_text
@@ -55,7 +56,7 @@ class FunctionOrder(BaseCheck):
         self.steps = [read_step(self.name, step) for step in steps]
         self.literal = literal
         self._exact = read_exact(exact)
-        self._scope = read_choice("scope", scope, SCOPES)
+        self._scope = self.trace_scope = read_choice("scope", scope, SCOPES)
         self.parts = [part for step in self.steps for part in step.parts]
         self.detail = with_scope("exactly " * exact + ", ".join(step.detail for step in self.steps), self._scope)
 
@@ -63,7 +64,8 @@ class FunctionOrder(BaseCheck):
         if (calls := calls_in(self._scope, context)) is None:
             return HIDDEN_CALLS
         if self._exact and len(calls) != len(self.steps):
-            return Verdict(Outcome.FAILED, f"expected {self.detail}, but {summary_of(calls)}")
+            verdict = Verdict(Outcome.FAILED, f"expected {self.detail}, but {summary_of(calls)}")
+            return verdict if len(calls) > len(self.steps) else if_all_seen(verdict, self._scope, context)
         # With as many calls as steps, the only pairing in order is step by step, which is what `exact` asks.
         table = await compare(self.steps, calls, context.with_literal(self.literal))
 
@@ -73,7 +75,8 @@ class FunctionOrder(BaseCheck):
             misses = near_misses(table[stuck][pairs.get(stuck - 1, -1) + 1 :])
             return f"{self.steps[stuck].detail} was not called{after}: {summary_of(calls)}{misses}"
 
-        return pair_up(table, in_order, failure)
+        verdict = pair_up(table, in_order, failure)
+        return verdict if verdict.passed and not self._exact else if_all_seen(verdict, self._scope, context)
 
 
 class FunctionBefore(BaseCheck):
@@ -89,6 +92,7 @@ class FunctionBefore(BaseCheck):
     names = ("FunctionBefore",)
     body = "tools"
     example: ClassVar[str] = "verify_identity, refund"
+    trace_scope = "conversation"
 
     def __init__(self, first: Any, later: Any = UNSET, *surplus: Any, literal: bool = False) -> None:
         steps: Sequence[Any] = [first] if later is UNSET else [first, later, *surplus]
@@ -119,6 +123,8 @@ class FunctionBefore(BaseCheck):
         state = await self._after(latest, state, context)
         if state.hidden:
             return HIDDEN_CALLS
+        if state.gap:
+            return Verdict(Outcome.ERROR, state.gap)
         if state.verdict is not None and state.verdict.outcome is Outcome.FAILED:
             calls = summary_of(calls_in("conversation", context) or ())
             reason = f"{self.later.detail} was called with no {self.first.detail} before it: {calls}"
@@ -130,7 +136,10 @@ class FunctionBefore(BaseCheck):
     async def _after(self, turn: Turn, state: "_SoFar", context: Context) -> "_SoFar":
         if state.hidden or turn.reply.tool_calls is None:
             return _SoFar(hidden=True)
-        verdict, firsts, respelt, _ = state
+        if state.gap or turn.reply.incomplete_trace:
+            # A call that was not seen may be of either tool.
+            return _SoFar(gap=state.gap or turn.reply.incomplete_trace)
+        verdict, firsts, respelt, *_ = state
         for call in turn.reply.tool_calls:
             if verdict is not None and verdict.outcome is Outcome.FAILED:
                 break
@@ -171,6 +180,8 @@ class _SoFar(NamedTuple):
     respelt: tuple[Verdict, ...] = ()
     """On a call of the first tool under another spelling."""
     hidden: bool = False
+    gap: str | None = None
+    """Why the trace of a turn is incomplete."""
 
 
 def _with(firsts: tuple[Verdict, ...], new: Verdict) -> tuple[Verdict, ...]:

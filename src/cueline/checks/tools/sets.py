@@ -21,7 +21,7 @@ from cueline.checks.tools.calls import (
 )
 from cueline.checks.tools.names import ANY_TOOL, ToolName
 from cueline.checks.tools.pairing import Table, one_to_one, pair_up
-from cueline.checks.values import shown
+from cueline.checks.values import incomplete_trace, shown
 from cueline.model.check import Context
 from cueline.model.messages import ToolCall
 from cueline.model.verdict import Difference, Outcome, Verdict, all_of, any_of, opposite, warnings_of, worst
@@ -65,7 +65,7 @@ class FunctionSet(BaseCheck):
         self.steps = [read_step(self.name, step) for step in steps]
         self.among = _read_among(among, self.steps)
         self._ignore = _read_ignore(ignore)
-        self._scope = read_choice("scope", scope, SCOPES)
+        self._scope = self.trace_scope = read_choice("scope", scope, SCOPES)
         self.literal = literal
         self.parts = [*self.among, *(part for step in (*self.steps, *self._ignore) for part in step.parts)]
         self.negated_parts = self.among
@@ -82,6 +82,8 @@ class FunctionSet(BaseCheck):
         counting = [counts for _, counts in every if counts.outcome is not Outcome.FAILED]
         table = await compare(self.steps, calls, context)
         missing, extra = _left_over(table, counting)
+        if not extra and (gap := incomplete_trace(self._scope, context)):
+            return Verdict(Outcome.ERROR, gap)
         if missing or extra:
             return await self._failure(missing, [calls[at] for at in extra], made, context)
         if undecided := [each for each in counting if not each.passed]:

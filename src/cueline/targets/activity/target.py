@@ -47,6 +47,7 @@ class ActivityTarget(Connected[tuple["AgentEndpoint", "CallbackServer", "TurnEnd
 
     stateful = True
     _replies_late = True
+    _sends_traceparent = True
 
     async def _connect(self, stack: AsyncExitStack) -> tuple["AgentEndpoint", "CallbackServer", "TurnEnd"]:
         from cueline.targets.activity.callbacks import CallbackServer

@@ -51,6 +51,8 @@ class App(BuiltInTarget):
         self.stateful = is_stateful(self._target)
         self.takes_messages = takes_messages(self._target)
         self._command, self._timeout, self._env, self._cwd = command, timeout, env or {}, cwd
+        self._default_env: dict[str, str] = {}
+        """What `traces` sets. It beats the variables of this process, but not `env`."""
         self._url = URL(ready_url)
         self._shown_url = self._url.with_user(None).with_query(None)
         self._calls: set[asyncio.Timeout] = set()
@@ -99,7 +101,7 @@ class App(BuiltInTarget):
 
     def _start(self) -> subprocess.Popen[bytes]:
         # Python holds back what it prints to a file, and a crash would lose it.
-        env = {"PYTHONUNBUFFERED": "1", **os.environ, **self._env}
+        env = {"PYTHONUNBUFFERED": "1", **os.environ, **self._default_env, **self._env}
         program, *arguments = self._command
         if sys.platform == "win32":
             # Windows neither finds npm.cmd by its bare name nor looks in the child's folder.

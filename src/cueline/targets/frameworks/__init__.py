@@ -15,6 +15,7 @@ _ADAPTERS = {
     "agents": "frameworks.openai_agents",
     "agent_framework": "frameworks.agent_framework",
     "semantic_kernel": "frameworks.semantic_kernel.adapter",
+    "google.adk": "frameworks.adk.adapter",
     "openai": "models.openai_client",
     "anthropic": "models.anthropic_client",
 }
@@ -23,10 +24,15 @@ _ADAPTERS = {
 
 def adapted(obj: object) -> Target | None:
     """Returns a target for an object of a known framework, or `None` for any other object."""
-    for package in dict.fromkeys(kind.__module__.partition(".")[0] for kind in type(obj).__mro__):
+    for package in dict.fromkeys(_package_of(kind) for kind in type(obj).__mro__):
         if (adapt := _adapter(package)) and (target := adapt(obj)) is not None:
             return target
     return None
+
+
+def _package_of(kind: type) -> str:
+    """Many unrelated packages share the namespace `google`."""
+    return "google.adk" if kind.__module__.startswith("google.adk.") else kind.__module__.partition(".")[0]
 
 
 @cache

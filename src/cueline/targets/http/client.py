@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import aiohttp
 import msgspec
 
+from cueline.model.tracing import current_trace
 from cueline.support.calls import uncounted
 from cueline.support.errors import TargetError, UsageError
 from cueline.support.secrets import clipped, protect_headers, protect_url
@@ -196,11 +197,15 @@ class JsonEndpoint:
         """Posts `data` once, or makes a GET request if there is none."""
         url, client = (own.url, own.client) if own else (self._url, self._client)
         method, headers = "GET" if data is None else "POST", await self._headers_for(own)
+        if trace := current_trace.get():
+            headers = {**headers, "traceparent": trace.for_request()}
         response = None
         try:
             # A redirect could carry the key and the conversation to a host that the user did not name.
             request = client.request(method, url, data=data, headers=headers, proxy=self._proxy, allow_redirects=False)
             async with request as response:
+                if trace and data is not None and 200 <= response.status < 300:
+                    trace.accepted(headers["traceparent"])
                 reader = ResponseReader(response, self.address)
                 return response, await (read(reader) if 200 <= response.status < 300 else reader.read())
         except aiohttp.ClientError as error:

@@ -35,6 +35,8 @@ class ServiceTarget(BuiltInTarget):
     client_key_password: str | None = None
     cwd: Path | None = None
 
+    _sends_traceparent = True
+
     def __post_init__(self) -> None:
         protect(self.client_key_password)
         if isinstance(self.token_provider, str):

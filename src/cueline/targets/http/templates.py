@@ -6,6 +6,7 @@ from secrets import token_hex
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from cueline.model.tracing import current_trace
 from cueline.support.errors import TargetError, UsageError, suggestion
 from cueline.support.plain import plain
 from cueline.targets.http.addressing import WEB_SCHEMES, web_address
@@ -15,7 +16,7 @@ FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
 _PLACEHOLDER = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
 _MAPPINGS = ("context", "options")
-_NAMES = ("message", "messages", "history", "conversation_id", *_MAPPINGS)
+_NAMES = ("message", "messages", "history", "conversation_id", "traceparent", *_MAPPINGS)
 
 
 class AddressTemplate:
@@ -78,6 +79,8 @@ def filled_text(template: str, values: Mapping[str, Any], escape: Callable[[str]
 
 
 def _value(path: str, values: Mapping[str, Any]) -> Any:
+    if path == "traceparent":
+        return trace.for_message() if (trace := current_trace.get()) else None
     value: Any = values
     for key in path.split("."):
         if not isinstance(value, Mapping) or key not in value:

@@ -42,6 +42,8 @@ def urls_under(base: SplitResult) -> dict[Api, str]:
 class OpenAICompatibleTarget(Connected[dict[Api, "JsonEndpoint"]], ModelTarget):
     """With no `api`, it speaks Chat Completions until the server says that the model needs the Responses API."""
 
+    _sends_traceparent = True
+
     def __init__(
         self,
         api: Api | None,

@@ -13,6 +13,7 @@ from typing import Any
 from cueline.model.messages import Arguments, Input, Message, Reply, as_message
 from cueline.model.target import BuiltInTarget, Run, Session
 from cueline.model.thinking import FirstTokenTimer
+from cueline.model.tracing import current_trace
 from cueline.support.errors import TargetError
 from cueline.support.limits import limits, too_long
 from cueline.support.plain import plain_part
@@ -96,6 +97,8 @@ class _FunctionSession:
     async def _call(self, positional: list[Any], named: dict[str, Any]) -> Any:
         run = self.run
         offered = {"conversation_id": run.id, "context": run.context, "options": run.options, **self.tools}
+        if self._takes_keyword("traceparent") and (trace := current_trace.get()):
+            offered["traceparent"] = trace.for_message()
         filled = list(self.signature.parameters)[: len(positional)]
         extras = {name: value for name, value in offered.items() if self._takes_keyword(name) and name not in filled}
         keywords = extras | named
