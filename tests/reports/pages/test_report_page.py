@@ -47,7 +47,7 @@ def test_the_label_start_and_commit_are_shown(show):
 def test_a_long_failure_opens_on_its_check_reason_and_turn(show):
     fine = [turn("Fine.\n" * 9, check("passed"))] * 11
     page = show(result(run(*fine, turn("No.", check("passed"), check()), turn(None, error="Lost"))))
-    findings = page.locator(".finding")
+    findings = page.locator(".findings li")
     expect(findings).to_have_text(["Turn 12ContainsAll 'price' is missing", "Turn 13Error Lost"])
     expect(findings.first).to_be_in_viewport()
     assert page.locator(".turn-number").all_inner_texts() == [f"Turn {number}" for number in range(1, 14)]

@@ -16,7 +16,7 @@ function drawFinding(turn, outcome, name, reason, selector) {
     target.scrollIntoView({ block: "center" });
     target.focus({ preventScroll: true });
   };
-  return el("li", `finding ${outcome}`, button("", jump, sign(outcome), `Turn ${turn.number}`),
+  return el("li", outcome, button("", jump, sign(outcome), `Turn ${turn.number}`),
     el("p", "", el("b", "", name), " ", searched("span", "", reason)));
 }
 
