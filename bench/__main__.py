@@ -93,8 +93,9 @@ def scoring(harness: Harness, rounds: int) -> None:
         lambda: harness.play(lambda suite: cueline(suite, "--replay", folder), suite, live=False),
         lambda: harness.score(log, suite.scenarios),
     )
-    share = scored.seconds / replayed.seconds
-    _head("Conversations × turns", "Replay", "Score", "Share of replay", "Target")
+    # Neither waits for anything, so CPU time is the steadier measure.
+    share = scored.cpu_seconds / replayed.cpu_seconds
+    _head("Conversations × turns", "Replay", "Score", "Share of replay's CPU", "Target")
     _row(suite, _shown(replayed), _shown(scored), f"{share:.2f}", _target(share, 0.5, ".2f"))
 
 

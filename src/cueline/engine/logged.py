@@ -10,7 +10,7 @@ from cueline.engine.play import Play
 from cueline.formats.logs.rows import Row
 from cueline.model.messages import Input, Message, Reply
 from cueline.model.results import RunResult
-from cueline.model.scenario import Ask, Say, Step
+from cueline.model.scenario import Ask, Say, Scenario, Step
 from cueline.model.target import Capabilities
 from cueline.model.verdict import Outcome
 from cueline.support.secrets import redact
@@ -47,10 +47,11 @@ async def play_row(row: Row, plan: Plan, number: int) -> RunResult:
         return RunResult(number=number, outcome=Outcome.ERROR, reason=reason, logged=True, turns=[])
     steps: list[Step] = []
     for turn in row.turns:
-        steps += [Say(message, row.location) for message in turn.before]
+        if turn.before:
+            steps += [Say(message, row.location) for message in turn.before]
         steps.append(Ask(turn.input, row.location))
     settings = replace(plan.settings, at_end=(*plan.settings.at_end, *row.checks)) if row.checks else plan.settings
-    plan = replace(plan, scenario=replace(plan.scenario, steps=tuple(steps)), settings=settings)
+    plan = replace(plan, scenario=Scenario(row.name, row.name, tuple(steps), row.location), settings=settings)
     run = await Play(plan, LoggedConnection(turn.reply for turn in row.turns), plan.judge).run(number)
     run.logged = True
     return run

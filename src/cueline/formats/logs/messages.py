@@ -22,7 +22,6 @@ _ATTACHMENTS = ("image", "image_url", "input_image", "file", "input_file", "docu
 _CALL_PARTS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "invalid_tool_call", "function_call")
 _CALL_KEYS = ("tool_calls", "invalid_tool_calls", "function_call")
 _ITEMS_WITHOUT_ACTION = ("mcp_list_tools", "mcp_approval_request", "mcp_approval_response", "compaction")
-_PLAIN_KEYS = {"role", "content"}
 _LIKE_CALLS = re.compile(r"(?:tool|function)_?(?:call|use|invocation)s?$", re.I)
 _ENDINGS = {"length": "cut_off", "max_tokens": "cut_off", "refusal": "refused", "content_filter": "filtered"}
 
@@ -38,6 +37,14 @@ def is_message(value: Any) -> bool:
 
 def read_message(message: Any, turns: TurnBuilder) -> None:
     """Tells `turns` what the message says and does. Raises `BadRow`."""
+    # Most messages have just these two keys, and patterns are several times slower than this.
+    if type(message) is dict and len(message) == 2 and type(text := message.get("content")) is str:
+        if (role := message.get("role")) == "assistant":
+            turns.add_answer(text)
+            return
+        if role == "user":
+            turns.add_message(Message("user", clean_text(text)))
+            return
     match message:
         case {"role": str(role)}:
             _read_as(role, message, turns)
@@ -97,9 +104,6 @@ def _read_said(role: Any, content: Any, turns: TurnBuilder) -> None:
 
 def _read_answer(message: dict[str, Any], turns: TurnBuilder) -> None:
     content = message.get("content")
-    if isinstance(content, str) and message.keys() == _PLAIN_KEYS:
-        turns.add_answer(content)
-        return
     extras, metadata = (_mapping(message.get(key)) for key in ("additional_kwargs", "response_metadata"))
     _refuse_hidden_answer(message)
     calls = _listed_calls(message) or _listed_calls(extras)

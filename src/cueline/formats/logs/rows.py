@@ -17,7 +17,7 @@ from cueline.support.limits import OverLimit, too_deep
 from cueline.support.plain import clean_text, plain_part
 from cueline.support.secrets import clipped
 
-_HOMES = ("messages", "conversations", "conversation", "items")
+_HOMES = ("conversations", "conversation", "items")
 _ADK = "one of Google ADK's eval cases, which says what should happen. Use 'cueline import'"
 _OTHER_SHAPES = {
     **dict.fromkeys(("eval_cases", "evalCases", "eval_id", "evalId", "expected_tool_use"), _ADK),
@@ -100,6 +100,8 @@ def name_of(value: Value) -> str:
 
 
 def _messages_in(row: dict[str, Any]) -> list[Any]:
+    if isinstance(messages := row.get("messages"), list):
+        return messages
     other = next((_OTHER_SHAPES[key] for key in row if key in _OTHER_SHAPES), None)
     home = next((key for key in _HOMES if isinstance(row.get(key), list)), None)
     if home and not (other is _ADK and home == "conversation"):

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from cueline.model.messages import Message, Reply, ToolCall, Usage
 from cueline.support.plain import clean_text, json_text, plain_part
 from cueline.support.secrets import clipped
-from cueline.targets.reply_parts import joined, total_usage
+from cueline.targets.reply_parts import total_usage
 
 NO_INPUT = Message("user", "")
 """The input of a turn in which the agent spoke first."""
@@ -91,8 +91,10 @@ class TurnBuilder:
     def _current(self) -> _OpenTurn:
         if self._is_users_turn:
             said, self._unanswered, self._is_users_turn = self._unanswered, [], False
-            inputs = [at for at, message in enumerate(said) if message.role == "user"]
-            sent = said.pop(inputs[-1]) if inputs else NO_INPUT
+            at = len(said) - 1
+            while at >= 0 and said[at].role != "user":
+                at -= 1
+            sent = said.pop(at) if at >= 0 else NO_INPUT
             self._turns.append(_OpenTurn(tuple(said), sent))
         return self._turns[-1]
 
@@ -107,7 +109,8 @@ class TurnBuilder:
 
 def _reply(turn: _OpenTurn) -> Reply:
     # A log shows all that was said, so a turn with calls alone has an empty text and not an unknown one.
-    return Reply(joined(turn.texts) or "", tool_calls=turn.calls, usage=total_usage(turn.usages), ending=turn.ending)
+    text = "\n".join(filter(None, turn.texts))
+    return Reply(text, tool_calls=turn.calls, usage=total_usage(turn.usages), ending=turn.ending)
 
 
 def _id(written: Any) -> str | None:
