@@ -11,6 +11,7 @@ from cueline.formats.logs import values
 from cueline.formats.logs.rows import Log
 from cueline.formats.logs.values import Value
 from cueline.model.messages import Image
+from cueline.project.config import find_project
 from cueline.support.errors import ScenarioError
 from tests.support.logged import agent, chat, refund, result, user
 
@@ -212,7 +213,8 @@ def test_files_give_their_rows_and_the_lines_of_bad_ones(content, expected, chun
 
 def test_a_row_over_the_limit_is_one_error():
     Path("cueline.toml").write_text("[limits]\nfile_bytes = 500")
-    large, small = rows_in(f"{json.dumps(chat('x' * 200_000))}\n{A}")
+    with find_project().active():
+        large, small = rows_in(f"{json.dumps(chat('x' * 200_000))}\n{A}")
     assert "file_bytes" in large.problem
     assert (small.name, small.location.line) == ("a", 2)
 

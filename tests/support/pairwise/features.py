@@ -24,7 +24,7 @@ FEATURES = {
     "always": {
         "no_always": Feature(),
         "always": Feature({"always": [["Not Contains", "secret"]]}, order="C-3", outcome="failed"),
-        # The check is in the config of every case, since a scenario file cannot set it.
+        # The check is in the config of every case.
         "at_end": Feature(order="G-8", outcome="failed"),
     },
     "judged": {
