@@ -112,7 +112,15 @@ def passes_it_on(messages, traceparent):
         return in_process(messages)
 
 
-@pytest.mark.parametrize(("function", "delay"), [("in_process", 3_600_000), ("passes_it_on", 20)])
+async def exports_on_the_loop(messages):
+    text = in_process(messages)
+    assert trace.get_tracer_provider().force_flush()
+    return text
+
+
+@pytest.mark.parametrize(
+    ("function", "delay"), [("in_process", 3_600_000), ("passes_it_on", 20), ("exports_on_the_loop", 20)]
+)
 async def test_a_function_gets_the_trace_as_its_current_span_or_as_a_parameter(function, delay, monkeypatch):
     port = free_port()
     with provider_for(port, delay=delay) as provider:
@@ -163,6 +171,10 @@ async def test_targets_share_a_port_and_a_taken_one_is_a_clear_error(monkeypatch
     one, other = (traced(f"{__name__}:in_process", port) for _ in range(2))
     async with one, other:
         assert one._connection() is other._connection()
+        # Under pytest, an async test has another event loop than the scenario files.
+        with provider_for(port) as provider:
+            monkeypatch.setattr(trace, "_TRACER_PROVIDER", provider)
+            await asyncio.to_thread(cueline.assert_passes, ONLY_REFUND, traced(f"{__name__}:in_process", port))
     with socket.create_server(("127.0.0.1", port)), pytest.raises(UsageError, match=f"port {port}.*without -n"):
         await one.__aenter__()
 

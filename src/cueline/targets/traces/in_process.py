@@ -20,7 +20,7 @@ def as_current_span(trace: Trace) -> Iterator[None]:
 
     context = TraceContextTextMapPropagator().extract({"traceparent": trace.for_request()})
     if flush := getattr(get_tracer_provider(), "force_flush", None):
-        # It blocks until the receiver, on this very event loop, has answered.
+        # It blocks, for a long time if the exporter has to retry.
         trace.flush = threading.Thread(target=flush, name="cueline-flush", daemon=True).start
     with get_tracer("cueline").start_as_current_span("cueline turn", context):
         yield

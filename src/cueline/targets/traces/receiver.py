@@ -1,23 +1,24 @@
-"""The OTLP/HTTP server. It hands each span to the turn whose trace it belongs to, and drops all others."""
+"""The OTLP/HTTP server. It hands each span to the turn whose trace it belongs to, and drops all others.
+
+It has a thread of its own. So it serves the event loops of several tests at once, decoding adds to no run's latency,
+and an agent in this process can export while it blocks its loop.
+"""
 
 import asyncio
 import os
 import socket
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from operator import methodcaller
 from typing import Protocol
-from weakref import WeakKeyDictionary
 
 from aiohttp import web
 
 from cueline.support.errors import UsageError
 from cueline.support.secrets import clipped
-from cueline.targets.lifetime import Connected
 from cueline.targets.traces import otlp
 from cueline.targets.traces.spans import Span
-
-_BYTES_ON_THE_LOOP = 2**16
-"""Anything that may be larger is decoded in a thread, since it would add to the latency of other runs."""
 
 
 class Subscriber(Protocol):
@@ -29,52 +30,61 @@ class Subscriber(Protocol):
         """Says that an export was refused, which may have held some of its spans."""
 
 
-class Receiver(Connected[None]):
-    """Listens while it is open. Port 0 takes a free one."""
+class Receiver:
+    """Listens until it is closed. Port 0 takes a free one."""
 
     def __init__(self, host: str, port: int) -> None:
-        self._host, self._port = host, port
-        self.url = ""
-        self.subscribers: dict[str, Subscriber] = {}
-        """By trace id."""
-        self.dropped = 0
-        """How many spans belonged to no subscriber."""
-
-    async def _connect(self, stack: AsyncExitStack) -> None:
-        ipv6 = ":" in self._host
+        ipv6 = ":" in host
         try:
-            listener = socket.create_server(
-                (self._host, self._port), family=socket.AF_INET6 if ipv6 else socket.AF_INET
-            )
+            listener = socket.create_server((host, port), family=socket.AF_INET6 if ipv6 else socket.AF_INET)
         except OSError as error:
             advice = "Stop what listens there, such as a collector, or give 'traces' another 'port' or 'host'."
             if "PYTEST_XDIST_WORKER" in os.environ:
                 advice = "pytest-xdist's workers cannot share a port. Run these scenarios without -n, and raise 'jobs'."
-            raise UsageError(
-                f"cannot listen for traces on {self._host}, port {self._port}: {error}. {advice}"
-            ) from None
-        stack.enter_context(listener)
+            raise UsageError(f"cannot listen for traces on {host}, port {port}: {error}. {advice}") from None
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.url = f"http://{f'[{host}]' if ipv6 else host}:{listener.getsockname()[1]}"
+        self.dropped = 0
+        """How many spans belonged to no subscriber."""
+        self._subscribers: dict[str, tuple[asyncio.AbstractEventLoop, Subscriber]] = {}
+        self._loop, self._closing = asyncio.new_event_loop(), asyncio.Event()
+        # The socket listens already, so an export that comes before the thread has started waits for it.
+        self._thread = threading.Thread(target=self._run, args=(listener,), name="cueline-traces", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Returns once the port is free."""
+        self._loop.call_soon_threadsafe(self._closing.set)
+        self._thread.join()
+
+    def subscribe(self, trace_id: str, subscriber: Subscriber) -> None:
+        """From now on, `subscriber` gets the spans of that trace, on the caller's event loop."""
+        self._subscribers[trace_id] = asyncio.get_running_loop(), subscriber
+
+    def unsubscribe(self, trace_id: str) -> None:
+        self._subscribers.pop(trace_id, None)
+
+    def _run(self, listener: socket.socket) -> None:
+        with listener, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._serve(listener))
+
+    async def _serve(self, listener: socket.socket) -> None:
         application = web.Application()
         application.router.add_post("/v1/traces", self._export)
         # An agent with one endpoint for all signals would log an error for each of these.
         application.router.add_post("/v1/{signal:metrics|logs}", _discard)
         runner = web.AppRunner(application, access_log=None, shutdown_timeout=1, auto_decompress=False)
         await runner.setup()
-        stack.push_async_callback(runner.cleanup)
         await web.SockSite(runner, listener, backlog=1024).start()
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._host, self._host)
-        self.url = f"http://{f'[{host}]' if ipv6 else host}:{listener.getsockname()[1]}"
+        await self._closing.wait()
+        await runner.cleanup()
 
     async def _export(self, request: web.Request) -> web.Response:
         media_type, encoding = request.content_type, request.headers.get("Content-Encoding", "identity").lower()
         if media_type not in (otlp.PROTOBUF, otlp.JSON) or encoding not in otlp.ENCODINGS:
             return self._refuse(415, f"it was {clipped(f'{media_type} ({encoding})')}. Send protobuf or JSON, or gzip")
         try:
-            body = await _body(request)
-            if encoding == "identity" and len(body) <= _BYTES_ON_THE_LOOP:
-                spans = otlp.spans_in(body, media_type, encoding)
-            else:
-                spans = await asyncio.to_thread(otlp.spans_in, body, media_type, encoding)
+            spans = otlp.spans_in(await _body(request), media_type, encoding)
         except otlp.TooLarge:
             return self._refuse(413, f"it was over {otlp.MOST_BYTES >> 20} MiB. Lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE")
         except ValueError as error:
@@ -87,14 +97,23 @@ class Receiver(Connected[None]):
         for span in spans:
             by_trace.setdefault(span.trace, []).append(span)
         for id, batch in by_trace.items():
-            if subscriber := self.subscribers.get(id):
-                subscriber.add(batch)
-            else:
+            if not self._notify(id, methodcaller("add", batch)):
                 self.dropped += len(batch)
 
+    def _notify(self, trace_id: str, tell: Callable[[Subscriber], None]) -> bool:
+        def tell_current() -> None:
+            # The subscriber may have been replaced while this call waited for its loop.
+            if current := self._subscribers.get(trace_id):
+                tell(current[1])
+
+        if entry := self._subscribers.get(trace_id):
+            with suppress(RuntimeError):  # Its loop has closed.
+                entry[0].call_soon_threadsafe(tell_current)
+        return entry is not None
+
     def _refuse(self, status: int, reason: str) -> web.Response:
-        for subscriber in self.subscribers.values():
-            subscriber.note_loss(f"an export was refused, since {reason}.")
+        for id in self._subscribers.copy():
+            self._notify(id, methodcaller("note_loss", f"an export was refused, since {reason}."))
         return web.json_response({"message": f"cueline refused this export, since {reason}."}, status=status)
 
 
@@ -120,19 +139,22 @@ def _success(request: web.Request) -> web.Response:
 
 
 # A port belongs to the process and not to a project. Traces cannot mix, since their ids are random.
-_by_address: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[str, int], tuple[Receiver, asyncio.Lock]]]
-_by_address = WeakKeyDictionary()
+_by_address: dict[tuple[str, int], tuple[Receiver, int]] = {}
+"""Each open receiver, with the number of targets that use it."""
+_lock = threading.Lock()
 
 
-@asynccontextmanager
-async def shared_receiver(host: str, port: int) -> AsyncIterator[Receiver]:
+@contextmanager
+def shared_receiver(host: str, port: int) -> Iterator[Receiver]:
     """An open receiver. Targets that name the same address share it."""
-    known = _by_address.setdefault(asyncio.get_running_loop(), {})
-    receiver, lock = known.setdefault((host, port), (Receiver(host, port), asyncio.Lock()))
-    async with lock:
-        await receiver.__aenter__()
+    with _lock:
+        receiver, users = _by_address.get((host, port)) or (Receiver(host, port), 0)
+        _by_address[host, port] = receiver, users + 1
     try:
         yield receiver
     finally:
-        async with lock:
-            await receiver.__aexit__()
+        with _lock:
+            if users := _by_address.pop((host, port))[1] - 1:
+                _by_address[host, port] = receiver, users
+            else:
+                receiver.close()

@@ -1,5 +1,6 @@
 """A target whose tool calls and tokens come from the spans that it exports."""
 
+import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING
@@ -46,8 +47,9 @@ class Traced(Connected["Receiver"], BuiltInTarget):
             from cueline.targets.traces.receiver import shared_receiver
         except ImportError as error:
             raise UsageError(f"'traces' needs an extra ({error}). Run: pip install 'cueline[traces]'") from None
-        # The receiver closes last, so it gets what an app exports as it stops.
-        receiver = await stack.enter_async_context(shared_receiver(*self._address))
+        # The receiver closes last, so it gets what an app exports as it stops. Those spans then wait for this loop.
+        stack.push_async_callback(asyncio.sleep, 0)
+        receiver = stack.enter_context(shared_receiver(*self._address))
         if isinstance(self._target, App):
             self._target._default_env = _variables(receiver.url)
         await stack.enter_async_context(Wrapper(self._target))
@@ -66,7 +68,7 @@ class Traced(Connected["Receiver"], BuiltInTarget):
             with as_current_span(trace) if self._in_process else nullcontext():
                 yield trace
         except BaseException:
-            receiver.subscribers.pop(trace.id, None)
+            receiver.unsubscribe(trace.id)
             raise
         finally:
             current_trace.reset(token)

@@ -44,7 +44,7 @@ class Trace:
         self._found = Reply(None)
         self._late = _LateSpans(on_late_span) if on_late_span else None
         if self._late:
-            receiver.subscribers[self.id] = self
+            receiver.subscribe(self.id, self)
 
     def for_request(self) -> str:
         # Each attempt has its own id, so that the span of a refused one cannot pass for that of the retry.
@@ -90,7 +90,7 @@ class Trace:
         )
         if self._late:
             self._late.known.update(self._spans)
-            self._receiver.subscribers[self.id] = self._late
+            self._receiver.subscribe(self.id, self._late)
 
     def added_to(self, reply: Reply) -> Reply:
         found = self._found
