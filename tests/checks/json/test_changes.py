@@ -5,7 +5,7 @@ import pytest
 import cueline
 from cueline import Reply
 
-SHOP = {"refunds": 0, "order": {"status": "paid", "total": 5}, "log": [], "flag": 1, "last": None}
+SHOP = {"refunds": 0, "order": {"status": "paid", "total": 5}, "log": [], "flag": 1, "last": None, "by_id": {}}
 
 
 def play(body, change, name="StateChange", **settings):
@@ -49,6 +49,9 @@ REFUNDED = {"status": "refunded", "total": 5}
         ('{"log[-1]": "b"}', {"log": ["b"]}, "passed", ""),
         ('{"log[-1]": "b"}', {"log": ["a", "b"]}, "failed", "log[0]"),
         ('{"log[*].id": 1}', {"log": [{"id": 1}, {"id": 1}]}, "passed", ""),
+        ('{"by_id": {"A": {"n": 1}}}', {"by_id": {"A": {"n": 1, "at": "noon"}}}, "passed", ""),
+        ('{"by_id": {"A": {"n": 1}}}', {"by_id": {"A": {"n": 1}, "B": {"n": 1}}}, "failed", "by_id.B.n"),
+        ('{"last": ["NotEmpty"]}', {"last": [object()]}, "error", "'state.last[0]' is <object object at"),
         ('{"a.b": 1}', {"a.b": 1}, "passed", ""),
         ('{"refund": 1}', {"refunds": 1}, "failed", "is missing"),
         ('{"refunds": 1}', {"refunds": 1, "refunds_total": 5}, "failed", "refunds_total"),

@@ -1,5 +1,6 @@
 """The check on what a turn changed in the agent's state."""
 
+import re
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
@@ -16,6 +17,8 @@ from cueline.model.verdict import Outcome, Verdict, all_of, any_of
 from cueline.support.plain import json_text
 
 _MOST_LISTED = 10
+# An object that is not data is kept as its text, which by default is only its class and its address.
+_OPAQUE = re.compile(r"<\S+ object at 0x[0-9a-fA-F]+>")
 _NO_EARLIER_STATE = Verdict(
     Outcome.ERROR,
     "the state before this turn is not known. Call run.observe in 'around', which also sees it before the first turn.",
@@ -27,8 +30,12 @@ class _Change(NamedTuple):
     old: Any
     new: Any
 
+    @property
+    def path(self) -> str:
+        return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.place)
+
     def __str__(self) -> str:
-        path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.place)
+        path = self.path
         if self.old is UNSET or self.new is UNSET:
             verb, value = ("added", self.new) if self.old is UNSET else ("removed", self.old)
             return f"'state{path}' was {verb} ({shown(value)})"
@@ -71,6 +78,13 @@ class StateChange(BaseCheck):
             return NO_STATE
         if old is None:
             return _NO_EARLIER_STATE
+        for leaf in _changes(UNSET, new, ()):
+            if isinstance(leaf.new, str) and _OPAQUE.fullmatch(leaf.new):
+                return Verdict(
+                    Outcome.ERROR,
+                    f"'state{leaf.path}' is {leaf.new}, so a change inside it cannot be seen. "
+                    "Give its fields as a dict or a dataclass, or leave it out of the state.",
+                )
         changes, context = list(_changes(old, new, ())), context.at("state").with_literal(self.literal)
         verdicts: list[Verdict] = []
         covered: set[Place] = set()
@@ -116,7 +130,8 @@ def _at(value: Any, place: Place) -> Any:
 def _covered(path: str, rule: BaseCheck, old: Any, new: Any) -> Iterator[Place]:
     """The places in which this rule allows a change."""
     for place in places(path, new):
-        if isinstance(rule, Fields) and isinstance(before := _at(old, place), dict | list) and before:
+        before = _at(old, place)
+        if isinstance(rule, Fields) and isinstance(before, dict | list) and before != []:
             for inner, part in rule.rules.items():
                 yield from ((*place, *rest) for rest in _covered(inner, part, before, _at(new, place)))
         else:
