@@ -267,3 +267,25 @@ DATA = st.recursive(
 def test_a_damaged_message_gives_turns_or_a_problem(message, damage):
     row = read([ASKED, agent(None, ("c1", "refund", {})), message | damage])
     assert bool(row.turns) != bool(row.problem)
+
+
+@pytest.mark.parametrize("key", ["output", "response"])
+def test_a_reply_beside_the_messages_is_not_passed_over(key):
+    def problem(messages):
+        return Log(Path("a"), "a").row(Value(1, {"messages": messages, key: agent("Take a voucher.")})).problem
+
+    assert f"under '{key}'" in problem([ASKED, agent("Which order?"), ASKED])
+    assert problem([ASKED, agent("Take a voucher.")]) is None
+
+
+def test_input_and_output_may_both_be_text():
+    row = Log(Path("a"), "a").row(Value(1, {"input": "Hi", "output": "Hello"}))
+    assert [turn.reply.text for turn in row.turns] == ["Hello"]
+
+
+def test_a_gzip_file_that_ends_inside_a_row_gives_one_problem(tmp_path):
+    rows = (json.dumps([ASKED, agent("Done")]) + "\n") * 2
+    (path := tmp_path / "a.gz").write_bytes(gzip.compress(rows.encode(), compresslevel=0)[:-20])
+    whole, cut = Log(path, "a.gz")
+    assert (whole.problem, cut.line) == (None, 2)
+    assert "damaged from here on" in cut.problem

@@ -18,6 +18,8 @@ from cueline.support.plain import clean_text, plain_part
 from cueline.support.secrets import clipped
 
 _HOMES = ("conversations", "conversation", "items")
+_REPLY_KEYS = ("output", "response", "completion", "choices", "reply", "answer")
+_AWAIT_A_REPLY = ("user", "human", "tool", "function", "observation", "function_call_output")
 _ADK = "one of Google ADK's eval cases, which says what should happen. Use 'cueline import'"
 _OTHER_SHAPES = {
     **dict.fromkeys(("eval_cases", "evalCases", "eval_id", "evalId", "expected_tool_use"), _ADK),
@@ -105,8 +107,11 @@ def _messages_in(row: dict[str, Any]) -> list[Any]:
     other = next((_OTHER_SHAPES[key] for key in row if key in _OTHER_SHAPES), None)
     home = next((key for key in _HOMES if isinstance(row.get(key), list)), None)
     if home and not (other is _ADK and home == "conversation"):
+        _refuse_reply_beside(row, home)
         return list(row[home])
-    if isinstance(sent := row.get("input"), list) or (isinstance(sent, str) and isinstance(row.get("output"), list)):
+    if isinstance(sent := row.get("input"), list) or (
+        isinstance(sent, str) and isinstance(row.get("output"), list | str)
+    ):
         inputs = sent if isinstance(sent, list) else [{"role": "user", "content": sent}]
         output = row.get("output") or []
         return [*inputs, *(output if isinstance(output, list) else [{"role": "assistant", "content": output}])]
@@ -116,6 +121,17 @@ def _messages_in(row: dict[str, Any]) -> list[Any]:
         raise BadRow("this row is a single message. Put a whole conversation in each row, under 'messages'.")
     remedy = "Put a list under 'messages', or say where it is with --messages EXPRESSION."
     raise unknown("this row has an unknown shape, with the keys", list(row), remedy)
+
+
+def _refuse_reply_beside(row: dict[str, Any], home: str) -> None:
+    """A logged request has its reply under another key. Read alone, it would pass with that reply unchecked."""
+    last = row[home][-1] if row[home] else None
+    is_request = isinstance(last, dict) and any(last.get(key) in _AWAIT_A_REPLY for key in ("role", "from", "type"))
+    if is_request and (key := next((key for key in _REPLY_KEYS if row.get(key)), None)):
+        raise BadRow(
+            f"'{home}' ends before a reply, which seems to be under '{key}' and would not be checked. "
+            f"Move it into '{home}', or say where all the messages are with --messages EXPRESSION."
+        )
 
 
 def _checks(row: Any, location: Location) -> tuple[Expect, ...]:

@@ -51,6 +51,7 @@ class ValueReader:
         self._text, self._at, self._line, self._column = "", 0, 1, 0
         self._has_ended = False
         self._damage: str | None = None
+        self._told_damage = False
         self.bytes_read = 0
         """Of the file as it is stored. It stays 0 for a pipe."""
 
@@ -71,8 +72,12 @@ class ValueReader:
                 yield from self._items()
             while self._peek():
                 yield self._value()
-            if self._damage:
-                yield Value(self._line, problem=f"the file is damaged from here on: {self._damage}. Copy it again.")
+            if self._damage and not self._told_damage:
+                yield self._damaged(self._line)
+
+    def _damaged(self, line: int, item: int | None = None) -> Value:
+        self._told_damage = True
+        return Value(line, problem=f"the file is damaged from here on: {self._damage}. Copy it again.", item=item)
 
     def _opens_list_of_rows(self) -> bool:
         if self._peek() != "[":
@@ -105,6 +110,8 @@ class ValueReader:
             data, length = self._decode()
         except _BadValue as error:
             self._skip_value()
+            if self._damage and not self._peek():
+                return self._damaged(line, item)
             return Value(line, problem=str(error), item=item)
         written = self._text[self._at : self._at + length]
         self._advance(self._at + length)
