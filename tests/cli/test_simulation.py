@@ -71,3 +71,51 @@ def test_lint_knows_a_simulation(project):
     assert "a.cue.md" not in out
     for expected in ("needs a model", "must not happen", "{{item}} stays as written"):
         assert expected in out
+
+
+WITH_CELLS = """
+## [SIMULATE]
+say: Pay {{{{now}}}}
+answers: [{when: [NotEmpty], stop: true}]
+until: [Regex, '^Paid {{price}}$']
+
+### CHECK FunctionSet
+[{"function_name": "pay", "arguments": {"amount": {{amount}}}}]
+
+## [USER]
+Bye
+
+## [AGENT]
+
+## EXAMPLES
+| amount | price |
+|---|---|
+| 30 | $8.50 |
+"""
+PAYING = """
+from cueline import Reply, ToolCall
+
+def paying(amount):
+    def agent(messages):
+        assert messages[-1]["content"] == "Pay {{now}}"
+        return Reply("Paid $8.50", tool_calls=[ToolCall("pay", {"amount": amount})])
+    return agent
+
+right, wrong = paying(30), paying(31)
+"""
+
+
+def test_pin_keeps_the_meaning_of_cells_and_names_the_turns_that_were_not_reached(project):
+    project.write("paying.py", PAYING)
+    project.write("a.cue.md", WITH_CELLS)
+    project.cueline("run", "a.cue.md", "--target", "paying.py:wrong", "--json", "result.json")
+    said = project.cueline("pin", "result.json", "--to", "found.cue.md").stdout
+    assert said.count("warning") == 1
+    assert "a.cue.md:10 is left out" in said
+    pinned = cueline.load(project.root / "found.cue.md")
+    agents = {}
+    exec(PAYING, agents)
+    assert [cueline.run(pinned, agents[name]).scenarios[0].outcome for name in ("right", "wrong")] == [
+        "passed",
+        "failed",
+    ]

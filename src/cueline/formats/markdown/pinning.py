@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from cueline.checks.base import as_check
+from cueline.checks.placeholders import PLACEHOLDER, Cell, Filled, names_in, plain_operand
 from cueline.formats.markdown.writer import Exchange, WrittenCheck, read_back, survives, write_scenario
 from cueline.formats.settings import read_entry_check
 from cueline.model.messages import Activity, Message
@@ -16,6 +17,7 @@ from cueline.support.plain import json_text, plain
 
 # A script needs no simulated user, and the messages are taken from the run.
 _NOT_KEPT = ("user", "always", "at_end", "initial_messages")
+_FILLED = ("always", "at_end", "context", "initial_messages", "tools")
 
 
 class Pinned:
@@ -32,13 +34,27 @@ class Pinned:
             raise UsageError(
                 f"{scenario.source.file} has changed since this run. Run it again, and pin the new result."
             )
+        reached = []
         for (step, expects), turns in zip(parts, played, strict=True):
             if sent := [turn for turn in turns if turn.reply is not None or turn.error is not None]:
-                self._add(step, expects, sent)
-        if self._at_end and not all(turn.simulated for turn in run.turns):
-            self.lost.append("the checks under 'at_end' also see the turns that were scripted before")
+                reached.append((step, expects, sent))
+            else:
+                self.lost.append(
+                    f"the turn at {step.location} is left out with its checks, as this run ended before it"
+                )
+        checks = [*scenario.settings.get("always", ()), *self._at_end]
+        for step, expects, _ in reached:
+            checks += [*expects, step.until] if isinstance(step, Simulate) and step.until else expects
+        # In a check, a cell is not the same as its text: 5 matches "5" too, and in a pattern it is literal. So the
+        # checks keep placeholders, and the new file has one row of examples.
+        cells = dict.fromkeys(_written_cell(cell) for each in checks for cell in _cells_in(_rule_of(each)))
+        self._columns = {cell: f"cell_{number}" for number, cell in enumerate(cells, 1)}
+        for part in reached:
+            self._add(*part)
+        if len(reached) > 1 and any(isinstance(step, Simulate) and expects for step, expects, _ in reached):
+            self.lost.append("a simulation's checks are now under 'at_end', where they see the other turns too")
         front_matter = self._front_matter(scenario, run.turns[0].before)
-        self.text = write_scenario(f"{scenario.name}, run {run.number}", self._exchanges, front_matter)
+        self.text = write_scenario(self._template(f"{scenario.name}, run {run.number}"), self._exchanges, front_matter)
 
     def _add(self, step: Ask | Simulate, expects: list[Expect], turns: Sequence[TurnResult]) -> None:
         for turn in turns:
@@ -50,7 +66,7 @@ class Pinned:
                 self.lost.append(f"turn {number} has only the text of the user's message, and may differ in spacing")
             # A written reply has no calls, so later turns must see the real one.
             reply = (turn.reply.text or "") if turn.reply and not turn.reply.tool_calls else ""
-            self._exchanges.append(Exchange(said, turn.written or reply))
+            self._exchanges.append(Exchange(self._template(said), self._template(turn.written or reply)))
         if isinstance(step, Simulate):
             self._at_end += expects
             expects = [step.until] if step.until else []
@@ -58,14 +74,14 @@ class Pinned:
 
     def _written(self, expect: Expect) -> WrittenCheck | None:
         if rule := _rule_of(expect):
-            name, *operands = rule
+            name, *operands = self._template(rule)
             texts = [each if isinstance(each, str) else json_text(each) for each in operands]
             for body in (
                 "\n".join(texts),
                 "\n".join(f"- {each}" for each in texts),
                 "\n".join(map(json_text, operands)),
             ):
-                if _reads_as(check := WrittenCheck(name, body), expect):
+                if _reads_as(check := WrittenCheck(name, body), expect, self._examples()):
                     return check
         self._lose(expect)
         return None
@@ -78,6 +94,27 @@ class Pinned:
             else:
                 self._lose(expect)
         return rules
+
+    def _template(self, value: Any) -> Any:
+        """The value as the new file must write it, so that its row of examples fills it as it is now."""
+        if isinstance(value, dict):
+            return {key: self._template(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._template(item) for item in value]
+        if not isinstance(value, str) or not self._columns:
+            return plain(value)
+        if isinstance(value, Filled) and all(_written_cell(cell) in self._columns for cell in _cells_in(value)):
+            if isinstance(value, Cell):
+                return "{{" + self._columns[_written_cell(value)] + "}}"
+            cells = value.cells
+            return PLACEHOLDER.sub(
+                lambda found: found[0] if found["literal"] else self._template(cells[found["name"]]), value.template
+            )
+        return PLACEHOLDER.sub(lambda found: "{{" + found[0] + "}}", value)
+
+    def _examples(self) -> dict[str, str]:
+        row = ", ".join(f"{column}: {cell}" for cell, column in self._columns.items())
+        return {"examples": f"[{{{row}}}]"} if row else {}
 
     def _lose(self, expect: Expect) -> None:
         self.lost.append(f"the check {expect.name} at {expect.location} is left out. Add it by hand")
@@ -94,8 +131,10 @@ class Pinned:
         values |= {key: value for key, value in lists.items() if value}
         if scenario.smoke:
             values["smoke"] = True
+        values = plain_operand(values)
+        values |= {key: self._template(values[key]) for key in _FILLED if key in values}
         # JSON is YAML too.
-        return {key: json_text(plain(value)) for key, value in values.items()}
+        return {key: json_text(value) for key, value in values.items()} | self._examples()
 
 
 def _parts(scenario: Scenario) -> Iterator[tuple[Ask | Simulate, list[Expect]]]:
@@ -109,12 +148,26 @@ def _parts(scenario: Scenario) -> Iterator[tuple[Ask | Simulate, list[Expect]]]:
 
 def _rule_of(expect: Expect) -> list[Any] | None:
     made_from = as_check(expect.check).made_from
-    return None if made_from is None or expect.within is not None else [made_from[0].name, *plain(made_from[1])]
+    return None if made_from is None or expect.within is not None else [made_from[0].name, *plain_operand(made_from[1])]
 
 
-def _reads_as(check: WrittenCheck, expect: Expect) -> bool:
+def _cells_in(value: Any) -> Iterator[Cell]:
+    if isinstance(value, Cell):
+        yield value
+    elif isinstance(value, Filled):
+        yield from (value.cells[name] for name in names_in(value.template))
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _cells_in(item)
+
+
+def _written_cell(cell: Cell) -> str:
+    return json_text(cell if cell.members is None else plain(cell.value))
+
+
+def _reads_as(check: WrittenCheck, expect: Expect, front_matter: dict[str, str]) -> bool:
     try:
-        step = read_back(write_scenario("Trial", [Exchange("Hi", "", [check])]))[0].steps[-1]
+        step = read_back(write_scenario("Trial", [Exchange("Hi", "", [check])], front_matter))[0].steps[-1]
     except ScenarioError:
         return False
     return isinstance(step, Expect) and _same(step, expect)
