@@ -103,6 +103,7 @@ def name_of(value: Value) -> str:
 
 def _messages_in(row: dict[str, Any]) -> list[Any]:
     if isinstance(messages := row.get("messages"), list):
+        _refuse_reply_beside(row, "messages")
         return messages
     other = next((_OTHER_SHAPES[key] for key in row if key in _OTHER_SHAPES), None)
     home = next((key for key in _HOMES if isinstance(row.get(key), list)), None)
