@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from cueline.formats.logs.adk import EvalCase
 from cueline.formats.logs.rows import Row
@@ -20,6 +20,8 @@ from cueline.formats.markdown.writer import (
 from cueline.model.messages import Message, ToolCall
 from cueline.support.errors import ScenarioError
 from cueline.support.secrets import redact, without_secrets
+
+T = TypeVar("T")
 
 _PLAIN_NAME = re.compile(r"\w[\w./@-]*\w|\w")
 
@@ -89,12 +91,14 @@ class Conversion:
         return self._text(message.text)
 
     def _text(self, text: str) -> str:
-        if not survives(text := self._masked(text)):
+        text = self._masked(text)
+        if not survives(text):
             self._leave_out("the exact line ends, spaces or NUL characters of a message")
         return text
 
-    def _masked(self, data: Any) -> Any:
-        if (masked := without_secrets(data)) != data:
+    def _masked(self, data: T) -> T:
+        masked: T = without_secrets(data)
+        if masked != data:
             self._leave_out("a secret, which is masked")
         return masked
 
