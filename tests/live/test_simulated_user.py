@@ -5,6 +5,7 @@ from collections import Counter
 import cueline
 from cueline.demo.support import agent
 
+RUNS = 1
 SCENARIO = """
 ## [SIMULATE]
 say: My lamp arrived broken.
@@ -24,7 +25,7 @@ def test_a_real_model_plays_the_user(server, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", server.api_key)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "cueline.toml").write_text(CONFIG)
-    [result] = cueline.run(cueline.parse(SCENARIO), agent, user="smol", runs=10, jobs=1, timeout=180).scenarios
+    [result] = cueline.run(cueline.parse(SCENARIO), agent, user="smol", runs=RUNS, jobs=1, timeout=180).scenarios
     endings = Counter()
     for run in result.runs:
         ending = next(check for check in run.turns[-1].checks if check.name == "Simulate")

@@ -279,3 +279,12 @@ def test_a_stateful_target_inside_around_gets_each_message_once():
 
     assert play(GOAL, None, around=around, user=saying({"say": "Bye", "done": True})).outcome == "passed"
     assert [each["content"] for each in heard] == ["Hi", "Bye"]
+
+
+@pytest.mark.parametrize(
+    ("check", "warns"), [("Not Equals\nBooked.", True), ("Not Regex\n^Booked", True), ("Not Regex\n^Gone", False)]
+)
+def test_a_prohibition_of_a_whole_reply_warns_if_one_turn_would_fail_it(check, warns):
+    text = "## [SIMULATE]\nsay: Hi\nanswers: [{when: NotEmpty, say: Go}]\nuntil: [Contains, Booked]\n"
+    result = play(f"{text}### CHECK {check}\n", ScriptedTarget(["When?", "Booked."]), strict=True)
+    assert (result.outcome, bool(result.warnings)) == ("error" if warns else "passed", warns)

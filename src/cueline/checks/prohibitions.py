@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from cueline.checks.base import BaseCheck
+from cueline.checks.json.structure import JsonContent
+from cueline.checks.logic import Not
 from cueline.checks.placeholders import Filled
-from cueline.checks.text.words import Empty
+from cueline.checks.text.regexes import Regex
+from cueline.checks.text.words import Empty, Equals, IsAnyOf
 from cueline.checks.tools.names import ToolName
 from cueline.checks.values import texts_in
 from cueline.model.check import Context
@@ -44,6 +47,12 @@ def is_prohibition(check: BaseCheck) -> bool:
     return any(
         each.forbidden and not each.check.parts and not isinstance(each.check, Empty) for each in check.all_parts
     )
+
+
+def forbids_a_whole_text(check: BaseCheck) -> bool:
+    """Whether it forbids what may depend on where a text starts and ends."""
+    kinds = (Regex, Equals, IsAnyOf, JsonContent)
+    return isinstance(check, Not) and isinstance(check.inner, kinds) and not check.uses_judge
 
 
 def placeholder_in(text: str) -> str | None:

@@ -1,11 +1,12 @@
 """Evaluates one check, so that whatever goes wrong on the way is an `error` and never a pass."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from cueline.checks.base import as_check
-from cueline.checks.prohibitions import warnings_for_pass
+from cueline.checks.prohibitions import forbids_a_whole_text, warnings_for_pass
 from cueline.model.asked import asked_of
-from cueline.model.check import Check, Context
+from cueline.model.check import Check, Context, Turn
 from cueline.model.judge import Judge, Question
 from cueline.model.labels import NO_LABELS, Labels
 from cueline.model.results import Asked, Judging
@@ -26,6 +27,17 @@ async def evaluate(check: Check, context: Context) -> Verdict:
     if verdict.passed and ((more := warnings_for_pass(check, context)) or verdict.warnings):
         verdict = replace(verdict, warnings=tuple(clean_text(each) for each in (*verdict.warnings, *more)))
     return verdict if verdict.reason.isascii() else replace(verdict, reason=clean_text(verdict.reason))
+
+
+async def evaluate_on_long_turn(check: Check, context: Context, turns: Sequence[Turn]) -> Verdict:
+    """`turns` are those that `context` has joined. A prohibition of a whole reply cannot find one in their text."""
+    verdict = await evaluate(check, context)
+    if verdict.passed and len(turns) > 1 and forbids_a_whole_text(as_check(check)):
+        for turn in turns:
+            if (alone := await evaluate(check, replace(context, turns=(turn,)))).outcome is Outcome.FAILED:
+                warning = f"it sees all the replies as one text, but one of them would fail it: {alone.reason}."
+                return replace(verdict, warnings=(*verdict.warnings, f"{warning} Put it in 'always'."))
+    return verdict
 
 
 @dataclass(frozen=True, slots=True)

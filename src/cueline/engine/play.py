@@ -11,7 +11,7 @@ from cueline.checks.base import BaseCheck
 from cueline.checks.values import shown
 from cueline.engine.connection import Connection
 from cueline.engine.debugging import pause
-from cueline.engine.evaluate import GuardedJudge, evaluate
+from cueline.engine.evaluate import GuardedJudge, evaluate, evaluate_on_long_turn
 from cueline.engine.plan import Plan
 from cueline.engine.script import TurnScript, script_of
 from cueline.model.asked import shorten_questions
@@ -124,6 +124,8 @@ class Play:
             tools = frozenset((*named, *(self._tools or ()))) if named else self._tools
             self._context = self.conversation.context(self._judge, tools, since=self._since)
         self._judge.asked.clear()
+        if self._since is not None:
+            return await evaluate_on_long_turn(check, self._context, self.conversation.turns[self._since :])
         return await evaluate(check, self._context)
 
     def undo(self) -> None:
