@@ -64,10 +64,9 @@ def test_it_counts_as_a_check_in_every_format(command):
     cueline.chat(echo).with_prompt("one two").assert_all()
 
 
-def test_a_scenario_file_adds_to_it():
-    scenarios = cueline.parse(f"---\nat_end: [[Contains, three]]\n---\n{UNCHECKED}")
-    checks = cueline.run(scenarios, echo, at_end=BOTH).scenarios[0].runs[0].turns[-1].checks
-    assert [check.outcome for check in checks] == ["failed", "passed"]
+def test_a_scenario_file_cannot_set_it():
+    with pytest.raises(cueline.ScenarioError, match="cannot set 'at_end'"):
+        cueline.parse(f"---\nat_end: [NotEmpty]\n---\n{CHECKED}")
 
 
 def test_an_excused_failure_gets_a_warning():
