@@ -1,6 +1,6 @@
 """Lets the lower layers find the `Project` whose limits and checks apply. `Project.active()` sets it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -15,6 +15,6 @@ def current() -> Any:
     return variable.get() or find_default()
 
 
-def has_end_checks(own: Mapping[str, Any]) -> bool:
-    """Whether a file's `own` settings or the config have `at_end`, so that a scenario needs no check of its own."""
-    return bool(own.get("at_end") or ((project := current()) and project.settings.get("at_end")))
+def has_end_checks() -> bool:
+    """Whether the config has `at_end`, so that a scenario needs no check of its own."""
+    return bool((project := current()) and project.settings.get("at_end"))

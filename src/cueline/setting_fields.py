@@ -208,7 +208,7 @@ class SettingFields:
         (), "Checks for every turn. They do not count as a scenario's own check.", kind="checks", merge="add")
     at_end: tuple["Expect", ...] = _setting(
         (), "Checks for each whole conversation, as one long turn. They count as a scenario's own.",
-        kind="checks", merge="add", page="logs.md#checks-on-the-whole-conversation")
+        kind="checks", merge="add", in_files="no", page="logs.md#checks-on-the-whole-conversation")
 # fmt: on
 
 

@@ -46,7 +46,7 @@ def test_the_script_fails_as_the_run_did_until_the_agent_is_fixed(project, name,
     faulty = project.cueline("run", "found.cue.md", "--target", "app.py:faulty", "--json", "s.json")
     assert (faulty.returncode, "extra cancel" in faulty.stdout) == (1, True), faulty.stdout + faulty.stderr
     turns = json.loads((project.root / "s.json").read_text())["scenarios"][0]["runs"][0]["turns"]
-    assert [check["name"] for check in turns[-1]["checks"]] == ["ContainsAll", "Not Empty", "FunctionSet"]
+    assert [check["name"] for check in turns[-1]["checks"]] == ["ContainsAll", "FunctionSet", "Not Empty"]
     assert project.cueline("run", "found.cue.md", "--target", "app.py:fixed").returncode == 0
 
 
@@ -63,3 +63,15 @@ def test_a_wrong_choice_is_refused_and_nothing_is_overwritten(project):
     assert (project.root / "a.cue.md").read_text() == MARKDOWN
     project.write("a.cue.md", MARKDOWN.replace("Be brief.", "Be\nbrief."))
     assert "has changed" in project.cueline("pin", "r.json", "--to", "b.cue.md").stderr
+
+
+def test_checks_on_the_long_turn_go_to_single_turns_or_are_named(project):
+    checks = ("Not Contains\nvoucher", "Not FunctionCall\ncancel", "Contains\nYour", "Contains\nconfirm")
+    below = "".join(f"### CHECK {each}\n" for each in checks)
+    simulate(project, text=f"---\n{FRONT}---\n## [SIMULATE]\n{KEYS.replace('{{id}}', 'A')}{below}")
+    said = " ".join(project.cueline("pin", "r.json", "--to", "found.cue.md").stdout.split())
+    assert (said.count("is left out"), said.count("sees only")) == (1, 1)
+    project.cueline("run", "found.cue.md", "--target", "app.py:faulty", "--json", "s.json")
+    turns = json.loads((project.root / "s.json").read_text())["scenarios"][0]["runs"][0]["turns"]
+    outcomes = [[check["outcome"] for check in turn["checks"][:-1]] for turn in turns]
+    assert outcomes == [["passed"], ["passed", "passed", "failed", "failed"]]

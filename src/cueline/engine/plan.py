@@ -15,6 +15,7 @@ from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.model.verdict import Outcome
 from cueline.support.errors import Problem
+from cueline.support.secrets import redact
 
 if TYPE_CHECKING:
     from cueline.model.results import Simulating
@@ -60,6 +61,7 @@ def result_of(
         line=scenario.source.line,
         outcome=outcome,
         reason=reason,
+        description=redact(scenario.description),
         tags=scenario.tags,
         warnings=scenario.warnings if scenario.skip is None else (),
         runs=runs or [],

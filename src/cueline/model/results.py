@@ -141,6 +141,7 @@ class ScenarioResult(Struct, kw_only=True, omit_defaults=True):
     outcome: Outcome
     reason: str = ""
     """What the runs do not say: a reason to skip, a known failure, the problems of an unreadable file."""
+    description: str = ""
     tags: tuple[str, ...] = ()
     unreadable: bool = False
     """This entry stands for a file that could not be read."""

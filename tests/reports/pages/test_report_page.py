@@ -279,9 +279,11 @@ def test_replies_are_side_by_side_and_stack_on_a_phone(show):
 )
 def test_both_doors_write_it(browser, tmp_path, door):
     (tmp_path / "agent.py").write_text("def agent(messages):\n    return 'No.'\n")
-    (tmp_path / "a.cue.md").write_text("## [USER]\nHi\n\n## [AGENT]\n\n### CHECK Contains\nHello\n")
+    scenario = "# SCENARIO Hi\nIt <b>greets</b>.\n## [USER]\nHi\n\n## [AGENT]\n\n### CHECK Contains\nHello\n"
+    (tmp_path / "a.cue.md").write_text(scenario)
     done = subprocess.run([sys.executable, "-m", *door, "a.cue.md"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1, done.stdout + done.stderr
     with browser.new_page() as page:
         page.goto((tmp_path / "out.html").as_uri())
-        expect(page.locator(".check.failed")).to_contain_text("a.cue.md:6")
+        expect(page.locator(".check.failed")).to_contain_text("a.cue.md:8")
+        expect(page.locator(".description")).to_have_text("It <b>greets</b>.")

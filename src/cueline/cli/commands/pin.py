@@ -48,7 +48,7 @@ def command(path: Path, file: Path, wanted: str | None, number: int | None, conf
     except OSError as error:
         raise UsageError(f"cannot write {file}: {error.strerror}. Name a new file in a folder that exists.") from None
     screen = Screen(sys.stdout)
-    screen.show(line(Span("warning: ", "yellow"), f"{each}.") for each in pinned.lost)
+    screen.show(line(Span("warning: ", "yellow"), f"{each}.") for each in dict.fromkeys(pinned.lost))
     screen.say(f"Saved run {run.number} of '{result.name}' ({run.outcome}) in {file}.")
 
 

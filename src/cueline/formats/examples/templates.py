@@ -10,7 +10,7 @@ from cueline.formats.source import Source
 from cueline.formats.yaml_data import YamlList, YamlMapping
 
 Cells = Mapping[str, Cell]
-_FILLED_SETTINGS = ("always", "at_end", "context", "initial_messages", "initialMessages", "tools")
+_FILLED_SETTINGS = ("always", "context", "initial_messages", "initialMessages", "tools")
 
 
 @dataclass(frozen=True, slots=True)

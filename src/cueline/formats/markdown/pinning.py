@@ -6,6 +6,7 @@ from typing import Any
 
 from cueline.checks.base import as_check
 from cueline.checks.placeholders import PLACEHOLDER, Cell, Filled, names_in, plain_operand
+from cueline.formats.markdown.spreading import spread
 from cueline.formats.markdown.writer import Exchange, WrittenCheck, read_back, survives, write_scenario
 from cueline.formats.settings import read_entry_check
 from cueline.model.messages import Activity, Message
@@ -16,8 +17,8 @@ from cueline.support.errors import ScenarioError, UsageError
 from cueline.support.plain import json_text, plain
 
 # A script needs no simulated user, and the messages are taken from the run.
-_NOT_KEPT = ("user", "always", "at_end", "initial_messages")
-_FILLED = ("always", "at_end", "context", "initial_messages", "tools")
+_NOT_KEPT = ("user", "always", "initial_messages")
+_FILLED = ("always", "context", "initial_messages", "tools")
 
 
 class Pinned:
@@ -27,7 +28,6 @@ class Pinned:
         """Raises `UsageError` if the run is not one of this scenario, as its file is now."""
         self.lost: list[str] = []
         self._exchanges: list[Exchange] = []
-        self._at_end: list[Expect] = list(scenario.settings.get("at_end", ()))
         parts = list(_parts(scenario))
         played = [list(turns) for _, turns in groupby(run.turns, part_key)]
         if [step.location.line for step, _ in parts] != [turns[0].line for turns in played]:
@@ -42,7 +42,7 @@ class Pinned:
                 self.lost.append(
                     f"the turn at {step.location} is left out with its checks, as this run ended before it"
                 )
-        checks = [*scenario.settings.get("always", ()), *self._at_end]
+        checks = list(scenario.settings.get("always", ()))
         for step, expects, _ in reached:
             checks += [*expects, step.until] if isinstance(step, Simulate) and step.until else expects
         # In a check, a cell is not the same as its text: 5 matches "5" too, and in a pattern it is literal. So the
@@ -51,13 +51,15 @@ class Pinned:
         self._columns = {cell: f"cell_{number}" for number, cell in enumerate(cells, 1)}
         for part in reached:
             self._add(*part)
-        if len(reached) > 1 and any(isinstance(step, Simulate) and expects for step, expects, _ in reached):
-            self.lost.append("a simulation's checks are now under 'at_end', where they see the other turns too")
         front_matter = self._front_matter(scenario, run.turns[0].before)
         self.text = write_scenario(self._template(f"{scenario.name}, run {run.number}"), self._exchanges, front_matter)
 
     def _add(self, step: Ask | Simulate, expects: list[Expect], turns: Sequence[TurnResult]) -> None:
-        for turn in turns:
+        placed, notes = spread(expects, turns, is_first=not self._exchanges)
+        self.lost += notes
+        if isinstance(step, Simulate) and step.until:
+            placed[-1].insert(0, step.until)
+        for turn, own in zip(turns, placed, strict=True):
             said, number = turn.input.text, len(self._exchanges) + 1
             is_text = turn.input == Message("user", said) or (
                 isinstance(turn.input, Activity) and set(turn.input.fields) <= {"type", "text"}
@@ -67,10 +69,7 @@ class Pinned:
             # A written reply has no calls, so later turns must see the real one.
             reply = (turn.reply.text or "") if turn.reply and not turn.reply.tool_calls else ""
             self._exchanges.append(Exchange(self._template(said), self._template(turn.written or reply)))
-        if isinstance(step, Simulate):
-            self._at_end += expects
-            expects = [step.until] if step.until else []
-        self._exchanges[-1].checks = [check for each in expects if (check := self._written(each))]
+            self._exchanges[-1].checks = [check for each in own if (check := self._written(each))]
 
     def _written(self, expect: Expect) -> WrittenCheck | None:
         if rule := _rule_of(expect):
@@ -89,7 +88,7 @@ class Pinned:
     def _rules(self, expects: Sequence[Expect]) -> list[list[Any]]:
         rules = []
         for expect in expects:
-            if (rule := _rule_of(expect)) and _same(read_entry_check("at_end", rule, expect.location), expect):
+            if (rule := _rule_of(expect)) and _same(read_entry_check("always", rule, expect.location), expect):
                 rules.append(rule)
             else:
                 self._lose(expect)
@@ -125,7 +124,6 @@ class Pinned:
             "tools": [_tool(each) for each in scenario.tools],
             "initial_messages": [{"role": each.role, "content": each.text} for each in before],
             "always": self._rules(scenario.settings.get("always", ())),
-            "at_end": self._rules(self._at_end),
         }
         values = {key: value for key, value in scenario.settings.items() if key not in _NOT_KEPT}
         values |= {key: value for key, value in lists.items() if value}

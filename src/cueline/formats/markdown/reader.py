@@ -181,9 +181,7 @@ def _scenario(
         warnings=(*source.warnings, *draft.warnings),
     )
     # If the only check is invalid, do not also report that there is no check.
-    if len(source.problems) == known and (
-        reason := scenario.why_untestable(has_end_checks=has_end_checks(scenario.settings))
-    ):
+    if len(source.problems) == known and (reason := scenario.why_untestable(has_end_checks=has_end_checks())):
         source.error(draft.line, reason)
     # A heading that was read as text is the likely cause of whatever else is wrong.
     if len(source.problems) > known:

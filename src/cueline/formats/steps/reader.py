@@ -63,7 +63,7 @@ def _scenario(document: Document, steps: list[Step], source: Source, line: int, 
     skip = shared.skip or next((step.reason for step in opening if isinstance(step, Skip)), None)
     if skip is None and not any(isinstance(step, Ask | Simulate) for step in steps):
         source.error(line, "this test sends nothing to the agent. Add a step of type 'input'.")
-    elif skip is None and not shared.smoke and not any(map(is_check, steps)) and not has_end_checks(shared.settings):
+    elif skip is None and not shared.smoke and not any(map(is_check, steps)) and not has_end_checks():
         source.warn(line, "this test has no assertion, so it cannot pass. Add one, or set 'smoke: true'.")
     return Scenario(
         source.new_id(name, row),

@@ -120,7 +120,8 @@ def _conversations(row: Row) -> View:
         result and conversation_view(result, row.first_shown[at] if row.first_shown else result.outcome)
         for at, result in enumerate(row.results)
     ]
-    return {"columns": columns}
+    descriptions = [result.description for result in row.results if result]
+    return {"description": descriptions[-1], "columns": columns}
 
 
 def _stored(value: Any, images: dict[str, int]) -> Any:
