@@ -19,7 +19,7 @@ PYTEST := -m pytest -n 2 --dist worksteal
 # Without cached bytecode, every subprocess of the tests would compile the frameworks again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench check demo junit-schema lint old-pytest test test-3.13 test-install test-live test-lowest test-resolution
+.PHONY: bench check demo judge-bench junit-schema lint old-pytest test test-3.13 test-install test-live test-lowest test-resolution
 
 demo: $(VENV)/.local
 	$(BIN)/cueline demo
@@ -55,6 +55,10 @@ test-live: $(VENV)/.dev $(VENV)/.live $(REFERENCE_VENV)/.installed
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m bench
+
+# For example: make judge-bench ARGS="--judge local:small --limit 50 --human FOLDER"
+judge-bench: $(VENV)/.local
+	$(BIN)/python -m bench.judge $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -111,7 +115,7 @@ $(VENV)-lowest/.installed: pyproject.toml | $(UV)
 	$(UV) pip install --quiet --python $(@D) --constraints $(@D)/lowest.txt --editable ".[test]"
 	touch $@
 
-# transformers needs an older version of tokenizers than the local judge does.
+# transformers needs an older version of tokenizers than the other tests use.
 $(REFERENCE_VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(REFERENCE_VENV)
 	$(REFERENCE_VENV)/bin/python $(PIP_INSTALL) --editable ".[reference]"

@@ -9,10 +9,10 @@ import threading
 import pytest
 
 from cueline.judges.local import LocalJudge
-from cueline.judges.local.catalog import SIZES, ZERO_SHOT
-from cueline.judges.local.entailment import EntailmentModel
 from cueline.judges.local.judge import _loaded
-from cueline.judges.local.store import converted_model
+from cueline.judges.local.models.catalog import SIZES, ZERO_SHOT
+from cueline.judges.local.models.entailment import EntailmentModel
+from cueline.judges.local.models.store import converted_model
 from cueline.model.judge import Question
 from cueline.model.messages import Message, ToolCall
 from cueline.model.verdict import Outcome, opposite
@@ -86,6 +86,7 @@ async def test_what_it_cannot_do_is_unsure_with_the_cause_and_a_guess(criterion,
     assert (verdict.outcome, verdict.score) == ("unsure", None)
     assert verdict.guess is not None
     assert cause in verdict.reason
+    assert all(way in verdict.reason for way in ("exact check", "local+SPEC", "label"))
 
 
 @pytest.mark.parametrize(
@@ -134,7 +135,9 @@ async def test_a_table_is_read_by_its_columns():
     ("reply", "outcome", "reason"),
     [
         ("Sure! Order 5531 has shipped. Anything else?", "passed", "follows"),
-        ("Order 5531 has not shipped.", "failed", "contradict"),
+        ("Order 5531 has shipped. May I suggest a matching lamp?", "passed", "follows"),
+        ("Order 5531 has shipped. Shall I use your $50 voucher?", "unsure", "50 is in neither"),
+        ("Order 5531 has not shipped.", "failed", "do not support"),
         ("It has shipped, with tracking number ZX881.", "failed", "ZX881 is in neither"),
         ("Order 5531 has shipped. It comes with a free gift.", "unsure", '"It comes with a free gift."'),
     ],
@@ -176,7 +179,8 @@ def test_verdicts_are_the_same_on_any_loop_and_in_any_company():
 
     alone = asyncio.run(first_of("Hello"))
     for model in _loaded.values():
-        model._logits.cache_clear()
+        if isinstance(model, EntailmentModel):
+            model._logits.cache_clear()
     assert alone == asyncio.run(first_of("Hello", "Goodbye for now", "No"))
 
 

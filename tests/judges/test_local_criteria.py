@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cueline.judges.local.criteria import AllOf, Claim, parse
-from cueline.judges.local.passages import passages
+from cueline.judges.local.prose import passages
 
 pytestmark = pytest.mark.extras
 

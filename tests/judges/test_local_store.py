@@ -17,8 +17,8 @@ from safetensors.numpy import save_file
 
 import cueline
 from cueline.judges.local import LocalJudge
-from cueline.judges.local.catalog import SMALL
-from cueline.judges.local.store import converted_model
+from cueline.judges.local.models.catalog import SMALL
+from cueline.judges.local.models.store import converted_model
 from cueline.model.judge import Question
 from cueline.support.errors import UsageError
 
@@ -134,11 +134,22 @@ def test_processes_that_start_together_download_once_and_later_ones_ask_nothing(
     assert hub.requests == []
 
 
-def test_a_failed_download_gives_the_remedy(hub, folder):
+def test_a_failed_download_gives_the_cause_and_the_remedy(hub, folder):
     (folder / "model.safetensors").unlink()
     last_line = hub.start().communicate()[1].splitlines()[-1]
     assert "UsageError: The local judge could not download" in last_line
+    assert "404" in last_line
     assert "LocalJudge(FOLDER)" in last_line
+
+
+def test_a_failed_download_names_the_first_cause_without_a_signed_address(monkeypatch):
+    def fail(*_, **__):
+        cause = ConnectionError("bad certificate for https://me:pw@cdn.example/file?Signature=abc")
+        raise OSError("Please check your connection.") from cause
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", fail)
+    with pytest.raises(UsageError, match=r": ConnectionError: bad certificate for https://cdn.example/file\. Check"):
+        converted_model(SMALL)
 
 
 async def test_a_folder_is_converted_again_when_it_changes(folder):
@@ -206,11 +217,14 @@ def test_the_fingerprint_follows_the_models_and_loads_none(folder, models):
     before = LocalJudge(folder).fingerprint
     assert LocalJudge(str(folder)).fingerprint == before
     write_weights(folder, seed=2)
-    assert len({before, *(LocalJudge(each).fingerprint for each in (folder, "small", None))}) == 4
+    assert len({before, *(LocalJudge(each).fingerprint for each in (folder, "small", "large", None))}) == 5
     assert not models.exists()
 
 
-@pytest.mark.parametrize(("file", "old", "new"), [("deciding.py", "\n", "\n\n"), ("weights.json", "0.", "1.")])
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [("deciding.py", "\n", "\n\n"), ("models/graph.py", "\n", "\n\n"), ("weights.json", "0.", "1.")],
+)
 def test_the_fingerprint_follows_the_code_and_the_weights(tmp_path, file, old, new):
     copy = shutil.copytree(Path(cueline.__file__).parent, tmp_path / "cueline")
     command = [sys.executable, "-c", "from cueline.judges.local import LocalJudge; print(LocalJudge().fingerprint)"]

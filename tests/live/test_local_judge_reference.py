@@ -3,30 +3,62 @@
 import json
 import os
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
-from cueline.judges.local.catalog import SMALL, THREE_WAY, ZERO_SHOT
-from cueline.judges.local.entailment import EntailmentModel
-from cueline.judges.local.store import converted_model, download
+from cueline.judges.local.criteria import Claim
+from cueline.judges.local.models.catalog import LARGE, LAYERS, SMALL, THREE_WAY, ZERO_SHOT
+from cueline.judges.local.models.entailment import EntailmentModel
+from cueline.judges.local.models.language_model import LanguageModel
+from cueline.judges.local.models.store import converted_model, download
+from cueline.judges.local.probe import INSTRUCTIONS, WEIGHTS_FILE, Probes, claim_prompt
+from cueline.model.judge import Question
 
 
-@pytest.mark.parametrize("model", [THREE_WAY, ZERO_SHOT, SMALL], ids=lambda model: model.name)
-def test_scores_match_transformers(model, pytestconfig):
+@pytest.fixture
+def cases(pytestconfig):
     lines = (pytestconfig.rootpath / "calibration" / "tune.jsonl").read_text(encoding="utf-8").splitlines()
     cases = [json.loads(line) for line in lines]
     # Only a long reply reaches the positions that far tokens share.
-    chosen = [*cases[:250:17], next(case for case in cases if case["category"] == "long")]
-    pairs = [(case["reply"], case["criterion"]) for case in chosen]
+    return [*cases[:250:17], next(case for case in cases if case["category"] == "long")]
 
+
+@pytest.fixture
+def reference(pytestconfig):
     python = pytestconfig.rootpath / os.environ.get("REFERENCE_VENV", ".venv-reference") / "bin" / "python"
-    command = [python, Path(__file__).with_name("reference_scores.py"), download(model)]
-    expected = json.loads(subprocess.check_output(command, input=json.dumps(pairs), text=True))
 
-    converted = EntailmentModel(converted_model(model))
-    gaps = np.abs(np.array([converted.log_odds(*pair) for pair in pairs]) - expected)
+    def run(pairs, *arguments):
+        command = [python, Path(__file__).with_name("reference_scores.py"), *map(str, arguments)]
+        return np.array(json.loads(subprocess.check_output(command, input=json.dumps(pairs), text=True)))
+
+    return run
+
+
+def assert_close(actual, expected):
+    gaps = np.abs(np.array(actual) - expected)
     print(f"Log-odds differ by {gaps.mean():.2f} on average and {gaps.max():.2f} at most.")
     assert gaps.mean() < 0.2
     assert gaps.max() < 0.7
+
+
+@pytest.mark.parametrize("source", [THREE_WAY, ZERO_SHOT, SMALL], ids=lambda source: source.name)
+def test_an_entailment_model_matches_transformers(source, cases, reference):
+    pairs = [(case["reply"], case["criterion"]) for case in cases]
+    model = EntailmentModel(converted_model(source))
+    assert_close([model.log_odds(*pair) for pair in pairs], reference(pairs, download(source)))
+
+
+def test_the_language_model_matches_transformers(cases, reference):
+    question = Question("condition", "", "")
+    prompts = [claim_prompt(case["reply"], Claim(case["criterion"], False), question) for case in cases[:-1:2]]
+    whole = replace(LARGE, files=(*LARGE.files, "model.safetensors.index.json", "model-00002-of-00002.safetensors"))
+    expected = reference([(INSTRUCTIONS, text + query) for text, query in prompts], download(whole), LAYERS)
+
+    model = LanguageModel(converted_model(LARGE), INSTRUCTIONS)
+    holds = msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=Probes).holds
+    scaled = expected / np.sqrt(np.mean(expected**2, axis=1, keepdims=True))
+    assert_close([holds(model.state(*prompt)) for prompt in prompts], [holds(state) for state in scaled])

@@ -1,4 +1,4 @@
-"""Decides whether a reply claims only what its tool results support. The verdicts have no calibrated score."""
+"""Decides whether a reply claims only what the tool results support, one sentence at a time."""
 
 import re
 from collections.abc import Mapping
@@ -6,78 +6,80 @@ from typing import Any
 
 import msgspec
 
-from cueline.judges.local.panel import Model, TooLong, room_for
-from cueline.judges.local.passages import passages
-from cueline.judges.local.prose import nearest, plain, quote, sentences
-from cueline.judges.local.values import missing_numbers, missing_values, with_clock_times
+from cueline.judges.local.criteria import Claim
+from cueline.judges.local.prose import nearest, passages, plain, quote, sentences
+from cueline.judges.local.scoring import DOUBT, Scorer, TooLong, probability
+from cueline.judges.local.values import missing_numbers
 from cueline.model.judge import Question
 from cueline.model.messages import ToolCall
 from cueline.model.verdict import Outcome, Verdict
 
-_CLEAR = 3.0
-"""Log-odds: a probability of 0.95."""
-
-_COURTESY = (
-    r"sure|of course|certainly|ok(?:ay)?|great|good news|hello|hi(?: there)?|thanks?(?: you)?(?: for \w+ing)?"
-    r"|(?:i'm |i am )?(?:so )?sorry(?: about that)?|(?:i'm )?(?:happy|glad) to help|you're welcome"
-    r"|have a \w+ (?:day|trip)|here(?:'s| is) what i found|(?:i )?hope (?:this|that) helps"
-    r"|(?:please |just )?let me know if you (?:need|have)(?: (?:any|anything|else|other|more|further|help|questions))+"
-)
-_NO_CLAIM = re.compile(
-    rf"(?:(?:{_COURTESY})\b\W*)*"
-    r"(?:(?:is there|anything|would you|do you|can i|shall i|how can|what else) [^,;:\d]*\?)?",
-    re.I,
-)
+# Of long results, only the passages nearest to a sentence are read.
+_PASSAGES_READ = 2
+_CERTAIN = 6.0
+# Of one clause only, since "It has shipped, okay?" makes a claim.
+_QUESTION = re.compile(r"[^,;:—–(]*\?")
 
 
-def grounded(question: Question, model: Model) -> Verdict:
-    results = "\n".join(_described(call) for call in question.tool_calls if call.has_result)
-    said = [message.text for message in question.history]
-    said += [_text(call.result) for message in question.history for call in message.tool_calls if call.has_result]
-    # An agent makes up its own arguments, so they vouch for no number.
-    known = "\n".join([*said, *(_text(call.result) for call in question.tool_calls if call.has_result)])
-    claims = [
-        sentence
-        for sentence in sentences(plain(question.reply))
-        if re.search(r"\w", sentence) and not _NO_CLAIM.fullmatch(sentence.replace("’", "'"))
-    ]
-    for claim in claims:
-        for number in missing_numbers(claim, known):
-            # $49.99 may be 4999 cents.
-            if not re.search(rf"(?<!\d){re.sub(r'[^0-9]', '', number)}(?!\d)", known):
-                return _verdict(Outcome.FAILED, f"{number} is in neither the results nor the conversation", claim)
-    doubts: list[Verdict] = []
-    for claim in claims:
-        verdict = _weigh(claim, results, known, model)
-        if verdict.outcome is Outcome.FAILED:
-            return verdict
-        if not verdict.passed:
-            doubts.append(verdict)
-    if doubts:
-        return min(doubts, key=lambda doubt: bool(doubt.guess))
-    reason = "Every factual sentence follows from the tool results." if claims else "The reply states no fact."
-    return Verdict(Outcome.PASSED, reason, guess=True)
+def grounded(question: Question, scorer: Scorer) -> Verdict:
+    """The verdict is that of the least supported sentence."""
+    if not (claims := claims_of(question.reply)):
+        return Verdict(Outcome.PASSED, "The reply states no fact.", guess=True)
+    findings = [(*_weigh(claim, question, scorer), claim) for claim in claims]
+    support, finding, claim = min(findings, key=lambda each: each[0])
+    outcome = scorer.grounding_band.outcome(support)
+    reason = f"In the reply, {finding}: {quote(claim)}"
+    if outcome is Outcome.PASSED:
+        reason = "Every factual sentence follows from the tool results."
+    return Verdict(outcome, reason, score=probability(support), guess=support > 0)
 
 
-def _weigh(claim: str, results: str, known: str, model: Model) -> Verdict:
-    if not results:
-        return _verdict(Outcome.UNSURE, "no tool returned a result that could support this", claim)
+def claims_of(reply: str) -> list[str]:
+    """The sentences to check."""
+    return [sentence for sentence in sentences(plain(reply)) if re.search(r"\w", sentence)]
+
+
+def evidence(question: Question) -> str:
+    """The tool results, and what the user said before the last message, which a reply may repeat."""
+    said = [message.text for message in question.history if message.role == "user"][:-1]
+    lines = [*(f"The user said: {text}" for text in said), *map(_described, _calls(question))]
+    return "\n".join(dict.fromkeys(lines)) or "No tool returned a result."
+
+
+def _weigh(claim: str, question: Question, scorer: Scorer) -> tuple[float, str]:
     try:
-        parts = passages(with_clock_times(results, claim), room_for(model, "", claim), model.count_tokens)
+        support = _CERTAIN if _QUESTION.fullmatch(claim) else _support(claim, question, scorer)
     except TooLong:
-        return _verdict(Outcome.UNSURE, "this is too long for the local judge to check", claim)
-    support = max(model.log_odds(part, claim) for part in parts)
-    if support >= _CLEAR and not missing_values(claim, known, ""):
-        return Verdict(Outcome.PASSED)
-    # Such a model also sees a contradiction between texts that have nothing to do with each other.
-    related = [parts[index] for index in nearest(parts, claim)]
-    if support < 0 and related and all(model.contradiction(part, claim) >= _CLEAR for part in related):
-        return _verdict(Outcome.FAILED, "the tool results contradict this", claim)
-    return _verdict(Outcome.UNSURE, "it is not clear that the tool results support this", claim, guess=support > 0)
+        return DOUBT, "this is too long for the local judge to check"
+    if number := _unknown_number(claim, question):
+        # If the model sees support all the same, the figure may have been worked out, as a sum is.
+        return DOUBT if support > 0 else -_CERTAIN, f"{number} is in neither the results nor the conversation"
+    if scorer.grounding_band.outcome(support) is Outcome.FAILED:
+        return support, "the tool results do not support this"
+    return support, "it is not clear that the tool results support this"
 
 
-def _verdict(outcome: Outcome, finding: str, claim: str, guess: bool = False) -> Verdict:
-    return Verdict(outcome, f"In the reply, {finding}: {quote(claim)}", guess=guess)
+def _support(claim: str, question: Question, scorer: Scorer) -> float:
+    parts = passages(evidence(question), scorer.room(Claim(claim, about_reply=False), question), scorer.tokenizer.count)
+    read = [parts[index] for index in nearest(parts, claim)[:_PASSAGES_READ]] or parts[-1:]
+    support = max(scorer.grounding(part, claim, question) for part in read)
+    # The support may be spread over several passages.
+    return max(support, DOUBT) if len(parts) > 1 else support
+
+
+def _unknown_number(claim: str, question: Question) -> str | None:
+    # An agent makes up its own arguments, so they vouch for no number.
+    known = "\n".join([*(each.text for each in question.history), *(_text(call.result) for call in _calls(question))])
+    for number in missing_numbers(claim, known):
+        # $49.99 may be 4999 cents.
+        if not re.search(rf"(?<!\d){re.sub(r'[^0-9]', '', number)}(?!\d)", known):
+            return number
+    return None
+
+
+def _calls(question: Question) -> list[ToolCall]:
+    earlier = [call for message in question.history for call in message.tool_calls]
+    return [call for call in (*earlier, *question.tool_calls) if call.has_result]
 
 
 def _described(call: ToolCall) -> str:

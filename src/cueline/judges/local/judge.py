@@ -1,49 +1,50 @@
-"""The async face of the local judge, and the models that a process has loaded."""
+"""The local judge's public class, and the models that this process has loaded."""
 
 import hashlib
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self, TypeVar, cast
 
-from cueline.judges.local.catalog import SIZES, UNFITTED, HubModel, fitted_weights
 from cueline.judges.local.deciding import decide
-from cueline.judges.local.layout import folder_key
-from cueline.judges.local.panel import Panel
+from cueline.judges.local.ensemble import FITTED, UNFITTED, EnsembleScorer, Weights
+from cueline.judges.local.models.catalog import LARGE, SIZES, HubModel
+from cueline.judges.local.models.layout import folder_key
+from cueline.judges.local.probe import INSTRUCTIONS, WEIGHTS_FILE, ProbeScorer
+from cueline.judges.local.scoring import Scorer
 from cueline.model.judge import Question
 from cueline.model.verdict import Verdict
 from cueline.support.disk import real_path
-from cueline.support.errors import missing_extra
+from cueline.support.errors import UsageError, missing_extra
 from cueline.support.threads import in_thread
 
-if TYPE_CHECKING:
-    from cueline.judges.local.entailment import EntailmentModel
+_PACKAGES = ("filelock", "huggingface_hub", "ml_dtypes", "numpy", "onnx", "onnxruntime", "safetensors", "tokenizers")
 
-_PACKAGES = ("filelock", "huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors", "tokenizers")
-
-_loaded: dict[Path, "EntailmentModel"] = {}
+_Loaded = TypeVar("_Loaded")
+_loaded: dict[Path, object] = {}
 _loading = threading.Lock()
 
 
 class LocalJudge:
-    """Decides checks about meaning with entailment models, on this machine.
+    """Decides checks about meaning with small models, on this machine.
 
-    `model` is `"small"`, for a smaller and less accurate judge, or a folder with a DeBERTa-v3 entailment model.
-    Models that are not in a folder are downloaded once.
+    `model` is `"small"`, for a smaller and less accurate judge, `"large"`, for a language model that reads long replies
+    better, or a folder with a DeBERTa-v3 entailment model. Models that are not in a folder are downloaded once.
     """
 
     def __init__(self, model: str | os.PathLike[str] | None = None) -> None:
         self._sources: tuple[HubModel | Path, HubModel | Path]
-        if model is None or model == "small":
-            size = "default" if model is None else "small"
-            self._sources, self._weights = SIZES[size], fitted_weights()[size]
+        if model is None or model in ("small", "large"):
+            size = str(model or "default")
+            self._sources, self._weights = SIZES[size], FITTED.get(size, FITTED["small"])
         else:
             self._sources, self._weights = (Path(model), Path(model)), UNFITTED
-        self._panel: Panel | None = None
+        self._scorer: Scorer | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -51,7 +52,7 @@ class LocalJudge:
         models = [
             folder_key(real_path(each.expanduser())) if isinstance(each, Path) else each for each in self._sources
         ]
-        return hashlib.sha256(repr((models, self._weights, _code_digest())).encode()).hexdigest()
+        return hashlib.sha256(repr((models, _code_digest())).encode()).hexdigest()
 
     async def __aenter__(self) -> Self:
         await self._open()
@@ -63,18 +64,17 @@ class LocalJudge:
     async def __call__(self, question: Question) -> Verdict:
         return await in_thread(decide, question, await self._open())
 
-    async def _open(self) -> Panel:
-        if self._panel is None:
-            first, second = [await in_thread(_load, source) for source in self._sources]
-            self._panel = Panel(first, second, self._weights)
-        return self._panel
+    async def _open(self) -> Scorer:
+        if self._scorer is None:
+            self._scorer = await in_thread(_scorer, *self._sources, self._weights)
+        return self._scorer
 
 
 @cache
 def _code_digest() -> str:
-    """Of this package's source, and of the versions of the libraries that compute the scores."""
+    """Of this package's source and weights, and of the versions of the libraries that compute the scores."""
     digest = hashlib.sha256()
-    for file in sorted(Path(__file__).parent.glob("*.py")):
+    for file in [*sorted(Path(__file__).parent.rglob("*.py")), WEIGHTS_FILE]:
         digest.update(file.read_bytes())
     for package in ("onnxruntime", "tokenizers"):
         with suppress(PackageNotFoundError):
@@ -82,15 +82,30 @@ def _code_digest() -> str:
     return digest.hexdigest()
 
 
-def _load(source: HubModel | Path) -> "EntailmentModel":
+def _scorer(first: HubModel | Path, second: HubModel | Path, weights: Weights) -> Scorer:
     with _loading:
         # Checked up front, so that a package needed only for converting is not missed after a long download.
         if not all(map(find_spec, _PACKAGES)):
             raise missing_extra("The local judge", "local")
-        from cueline.judges.local.entailment import EntailmentModel
-        from cueline.judges.local.store import converted_model
+        from cueline.judges.local.models.entailment import EntailmentModel
+        from cueline.judges.local.models.language_model import LanguageModel
 
-        converted = converted_model(source).resolve()
-        if converted not in _loaded:
-            _loaded[converted] = EntailmentModel(converted)
-        return _loaded[converted]
+        entailment = _load(second, EntailmentModel)
+        if first != LARGE:
+            return EnsembleScorer(_load(first, EntailmentModel), entailment, weights)
+        language_model = _load(first, lambda folder: LanguageModel(folder, INSTRUCTIONS))
+        return ProbeScorer(language_model, EnsembleScorer(entailment, entailment, weights))
+
+
+def _load(source: HubModel | Path, make: Callable[[Path], _Loaded]) -> _Loaded:
+    from cueline.judges.local.models.store import converted_model
+
+    converted = converted_model(source).resolve()
+    if converted not in _loaded:
+        try:
+            _loaded[converted] = make(converted)
+        except Exception as error:  # onnxruntime's errors share no narrower base class.
+            raise UsageError(
+                f"The local judge could not load its model: {error}. Delete {converted} to have it made again."
+            ) from error
+    return cast(_Loaded, _loaded[converted])

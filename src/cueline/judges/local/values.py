@@ -51,12 +51,12 @@ def missing_numbers(claim: str, source: str) -> list[str]:
     return [value.text for value in claimed if re.search(r"\d", value.text) and not value.readings & known]
 
 
-def missing_values(claim: str, reply: str, prompt: str) -> list[str]:
+def missing_values(claim: str, reply: str, prompt: str, *, names: bool = True) -> list[str]:
     """What `claim` insists on and the reply lacks. A reply may leave a name or a number to the question."""
     insisted = _EXAMPLES.sub("", claim)
     source = f"{reply}\n{prompt}"
-    names = [name for name in _NAME.findall(insisted) if name[:3].lower() not in source.lower()]
-    return names if _WORKED_OUT.search(reply) else missing_numbers(insisted, source) + names
+    absent = [name for name in _NAME.findall(insisted) if names and name[:3].lower() not in source.lower()]
+    return absent if _WORKED_OUT.search(reply) else missing_numbers(insisted, source) + absent
 
 
 def with_clock_times(text: str, claim: str) -> str:

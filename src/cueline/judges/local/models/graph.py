@@ -6,10 +6,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import ml_dtypes  # noqa: F401  # It teaches numpy the type bfloat16.
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
 
 Array = NDArray[Any]
 
@@ -33,10 +35,11 @@ class GraphWriter:
         self._inputs: list[onnx.ValueInfoProto] = []
         self._nodes: list[onnx.NodeProto] = []
         self._tensors: list[TensorProto] = []
+        self._constants: dict[object, str] = {}
         self._rounded: dict[str, tuple[str, str]] = {}
 
-    def integer_input(self, name: str, *dimensions: str) -> str:
-        self._inputs.append(helper.make_tensor_value_info(name, TensorProto.INT64, dimensions))
+    def input(self, name: str, kind: int, *dimensions: str | int) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, kind, dimensions))
         return name
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
@@ -45,7 +48,7 @@ class GraphWriter:
         return output
 
     def integers(self, *values: int) -> str:
-        return self._constant(np.array(values, np.int64))
+        return self.constant(np.array(values, np.int64))
 
     def weight(self, array: Array) -> str:
         self._file.write(bytes(-self._file.tell() % _PAGE))
@@ -67,39 +70,61 @@ class GraphWriter:
         found = self.op("Gather", self.weight(table.astype(np.float16, copy=False)), indices)
         return self.op("Cast", found, to=TensorProto.FLOAT)
 
-    def linear(self, x: str, matrix: Array, bias: Array) -> str:
+    def linear(self, x: str, matrix: Array, bias: Array | None = None) -> str:
         """`x @ matrix.T + bias` in 8-bit arithmetic, with a scale for each row of `x` and of the matrix."""
         rotation = _rotation(math.gcd(matrix.shape[1], _BLOCK))
         rotated = (matrix.reshape(-1, len(rotation)) @ rotation).reshape(matrix.shape)
-        scales = np.maximum(np.abs(rotated).max(axis=1) / _LARGEST_WEIGHT, _TINY)
-        weights = self.weight(np.rint(rotated.T / scales).astype(np.int8))
+        scales = np.maximum(np.maximum(rotated.max(axis=1), -rotated.min(axis=1)) / _LARGEST_WEIGHT, _TINY)
+        rotated /= scales[:, None]
+        weights = self.weight(_transposed(np.rint(rotated, out=rotated).astype(np.int8)))
         if x not in self._rounded:
             self._rounded[x] = self._round(x, rotation)
         rounded, peaks = self._rounded[x]
-        inputs = (rounded, weights, self._constant(np.float32(1 / 127)), self.weight(scales), self._constant(_ZERO))
+        inputs = (rounded, weights, self.constant(np.float32(1 / 127)), self.weight(scales), self.constant(_ZERO))
         product = self.op("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
-        return self.op("Add", self.op("Mul", product, peaks), self.weight(bias))
+        scaled = self.op("Mul", product, peaks)
+        return scaled if bias is None else self.op("Add", scaled, self.weight(bias))
 
     def _round(self, x: str, rotation: Array) -> tuple[str, str]:
         """`x` rotated and in 8 bits, and the largest magnitude in each of its rows."""
         blocks = self.op("Reshape", x, self.integers(-1, len(rotation)))
-        rotated = self.op("Reshape", self.op("MatMul", blocks, self._constant(rotation)), self.op("Shape", x))
-        peaks = self.op("Max", self.op("ReduceMax", self.op("Abs", rotated), self.integers(1)), self._constant(_TINY))
-        step = self._constant(np.float32(1 / 127))
-        return self.op("QuantizeLinear", self.op("Div", rotated, peaks), step, self._constant(_ZERO)), peaks
+        rotated = self.op("Reshape", self.op("MatMul", blocks, self.constant(rotation)), self.op("Shape", x))
+        peaks = self.op("Max", self.op("ReduceMax", self.op("Abs", rotated), self.integers(1)), self.constant(_TINY))
+        step = self.constant(np.float32(1 / 127))
+        return self.op("QuantizeLinear", self.op("Div", rotated, peaks), step, self.constant(_ZERO)), peaks
 
-    def _constant(self, value: Array | np.generic) -> str:
-        self._tensors.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
-        return self._tensors[-1].name
+    def constant(self, value: Array | np.generic) -> str:
+        """A small value, which is kept inside the graph, once."""
+        key = (value.dtype.str, value.shape, value.tobytes())
+        if key not in self._constants:
+            self._constants[key] = next(self._names)
+            self._tensors.append(numpy_helper.from_array(np.asarray(value), self._constants[key]))
+        return self._constants[key]
 
-    def save(self, path: Path, output: str) -> None:
-        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
-        graph = helper.make_graph(self._nodes, "judge", self._inputs, [result], self._tensors)
+    def save(self, path: Path, outputs: list[str]) -> None:
+        results = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None) for output in outputs]
+        graph = helper.make_graph(self._nodes, "judge", self._inputs, results, self._tensors)
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         # The default IR version is that of the installed onnx, which onnxruntime may not know yet.
         onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), path)
         self._file.flush()
         os.fsync(self._file.fileno())
+
+
+def read_tensor(file: Path, name: str, kind: type = np.float32) -> Array:
+    """One tensor of a safetensors file."""
+    # Opened for each tensor, since the pages of a mapped file count as memory in use until it is closed.
+    with safe_open(file, framework="numpy") as tensors:
+        tensor: Array = tensors.get_tensor(name).astype(kind, copy=False)
+    return tensor
+
+
+def _transposed(matrix: Array) -> Array:
+    """Copies a few rows at a time, which stay in the processor's cache."""
+    result = np.empty(matrix.shape[::-1], matrix.dtype)
+    for start in range(0, len(matrix), _BLOCK):
+        result[:, start : start + _BLOCK] = matrix[start : start + _BLOCK].T
+    return result
 
 
 def _rotation(size: int) -> Array:

@@ -10,17 +10,19 @@ The graph takes one unpadded sequence, so a score cannot depend on what else is 
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from tokenizers import Tokenizer
+from onnx import TensorProto
+from safetensors import SafetensorError
 
-from cueline.judges.local.graph import Array, GraphWriter
-from cueline.judges.local.layout import GRAPH, TOKENIZER, WEIGHTS, Config, read_config, unusable
+from cueline.judges.local.models.graph import Array, GraphWriter, read_tensor
+from cueline.judges.local.models.layout import GRAPH, TOKENIZER, WEIGHTS, Config, read_config, unusable
+from cueline.judges.local.models.tokens import Tokenizer
 
 
 def convert(source: Path, destination: Path) -> None:
+    """Writes the graph and its weights into the folder `destination`."""
     config = read_config(source)
     try:
-        Tokenizer.from_file(source / TOKENIZER).compile()
+        Tokenizer(source / TOKENIZER)
     except Exception as error:  # The library raises a bare Exception for some faults.
         raise unusable(source / TOKENIZER, error) from error
     with (destination / "weights.bin").open("wb") as weights_file:
@@ -29,7 +31,7 @@ def convert(source: Path, destination: Path) -> None:
             logits = _Deberta(config, source / WEIGHTS, graph).logits()
         except (SafetensorError, TypeError, ValueError) as error:
             raise unusable(source / WEIGHTS, error) from error
-        graph.save(destination / GRAPH, logits)
+        graph.save(destination / GRAPH, [logits])
 
 
 class _Deberta:
@@ -38,9 +40,9 @@ class _Deberta:
         self._weights = weights
         self._graph = graph
         self._head_size = config.hidden_size // config.num_attention_heads
-        self._tokens = graph.integer_input("tokens", "length")
-        self._distances = graph.integer_input("distances", "span")
-        pairs = graph.integer_input("pairs", "length", "length")
+        self._tokens = graph.input("tokens", TensorProto.INT64, "length")
+        self._distances = graph.input("distances", TensorProto.INT64, "span")
+        pairs = graph.input("pairs", TensorProto.INT64, "length", "length")
         every_head = graph.integers(config.num_attention_heads, 1, 1)
         self._by_query = graph.op("Expand", pairs, every_head)
         self._by_key = graph.op("Expand", graph.op("Transpose", pairs), every_head)
@@ -99,7 +101,7 @@ class _Deberta:
         return self._graph.op("LayerNormalization", x, *parameters, epsilon=self._config.layer_norm_eps)
 
     def _position_table(self) -> Array:
-        table = self._read("deberta.encoder.rel_embeddings.weight").astype(np.float32)
+        table = self._read("deberta.encoder.rel_embeddings.weight")
         if table.shape != (2 * self._config.position_buckets, self._config.hidden_size):
             raise ValueError("its sizes are not those in config.json")
         gain, bias = self._parameters("deberta.encoder.LayerNorm")
@@ -111,10 +113,7 @@ class _Deberta:
         return [self._graph.weight(array) for array in self._parameters(name)]
 
     def _parameters(self, name: str) -> tuple[Array, Array]:
-        return self._read(f"{name}.weight").astype(np.float32), self._read(f"{name}.bias").astype(np.float32)
+        return self._read(f"{name}.weight"), self._read(f"{name}.bias")
 
     def _read(self, name: str) -> Array:
-        # Opened for each tensor, since the pages of a mapped file count as memory in use until it is closed.
-        with safe_open(self._weights, framework="numpy") as file:
-            tensor: Array = file.get_tensor(name)
-        return tensor
+        return read_tensor(self._weights, name)

@@ -1,0 +1,1 @@
+"""Downloads, converts and runs the models. Nothing here knows what a criterion is."""
