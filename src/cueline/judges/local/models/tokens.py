@@ -1,7 +1,7 @@
 """Turns text into token ids, with version 0.x or 1.x of the `tokenizers` package."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import tokenizers
 
@@ -12,7 +12,7 @@ class Tokenizer:
     """Never pads or truncates, and reads a "[SEP]" in a reply as text."""
 
     def __init__(self, file: Path) -> None:
-        self._tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
+        self._tokenizer = cast(Any, tokenizers.Tokenizer.from_file(str(file)))
         self._compiled = hasattr(self._tokenizer, "compile")
         if self._compiled:
             self._tokenizer = self._tokenizer.compile()
