@@ -141,6 +141,27 @@ async def test_a_span_after_the_verdict_is_a_warning_and_a_repeated_one_is_not(s
     assert ["a call of cancel was exported after" in each.message for each in result.warnings] == [True]
 
 
+@pytest.mark.parametrize(
+    ("other", "strict", "outcome", "warnings"),
+    [
+        (tool(2, "cancel", parent=0), False, "passed", 1),
+        (tool(2, "cancel", parent=0), True, "error", 1),
+        (tool(2, "cancel"), True, "passed", 0),
+        (span(2, 0), True, "passed", 0),
+    ],
+)
+async def test_a_call_that_lost_its_parent_is_a_warning_and_other_traffic_is_not(other, strict, outcome, warnings):
+    class Threaded(Agent):
+        async def answer(self, request):
+            if len(self.turns) == 2:
+                assert await self.post(json=export([other], f"00-{'a' * 32}--01")) == 200
+            return await super().answer(request)
+
+    result = await Threaded([TOP], [TOP]).play(scenario([NO_CANCEL], [NO_CANCEL]), strict=strict)
+    assert result.outcome == outcome
+    assert ["with no parent span" in each.message for each in result.warnings] == [True] * warnings
+
+
 async def test_traces_that_never_show_an_agent_are_a_warning():
     result = await Agent([span(1, 0)]).play(scenario([NO_CANCEL]))
     assert ["Instrument the agent's framework" in each.message for each in result.warnings] == [True]

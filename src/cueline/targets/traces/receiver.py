@@ -46,6 +46,8 @@ class Receiver:
         self.url = f"http://{f'[{host}]' if ipv6 else host}:{listener.getsockname()[1]}"
         self.dropped = 0
         """How many spans belonged to no subscriber."""
+        self.stray_calls = 0
+        """How many of those were a tool's span with no parent. Any turn may have made such a call."""
         self._subscribers: dict[str, tuple[asyncio.AbstractEventLoop, Subscriber]] = {}
         self._loop, self._closing = asyncio.new_event_loop(), asyncio.Event()
         # The socket listens already, so an export that comes before the thread has started waits for it.
@@ -99,6 +101,7 @@ class Receiver:
         for id, batch in by_trace.items():
             if not self._notify(id, methodcaller("add", batch)):
                 self.dropped += len(batch)
+                self.stray_calls += sum(not span.parent and span.is_tool for span in batch)
 
     def _notify(self, trace_id: str, tell: Callable[[Subscriber], None]) -> bool:
         def tell_current() -> None:

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 MOST_SPANS = 50_000
 
 _SLOW_EXPORT = "If the export is only slow, set OTEL_BSP_SCHEDULE_DELAY=100 for the agent, or raise 'traces.timeout'."
+_STRAY_CALL = (
+    "during this turn, a tool call was exported with no parent span, so no turn's checks saw it. "
+    "Have the agent pass OpenTelemetry's context to the thread or process that runs the tool."
+)
 
 
 class Trace:
@@ -33,7 +37,7 @@ class Trace:
         self.flush: Callable[[], None] | None = None
         """Asks an agent in this process to export now."""
         self._receiver, self._timeout = receiver, timeout
-        self._dropped_before = receiver.dropped
+        self._dropped_before, self._strays_before = receiver.dropped, receiver.stray_calls
         self._parents: set[str] = set()
         self._expected: set[str] = set()
         """Those of `_parents` that must get a top span."""
@@ -89,6 +93,8 @@ class Trace:
             incomplete_trace=gap and f"the trace of the turn is incomplete: {gap}",
         )
         if self._late:
+            if self._receiver.stray_calls > self._strays_before:
+                self._late.warn(_STRAY_CALL)
             self._late.known.update(self._spans)
             self._receiver.subscribe(self.id, self._late)
 
@@ -129,7 +135,7 @@ class _LateSpans:
     """Takes the place of a trace whose reply was checked, so that the spans themselves need not be kept."""
 
     def __init__(self, warn: Callable[[str], None]) -> None:
-        self._warn = warn
+        self.warn = warn
         self.known: set[str] = set()
         self._has_warned = False
 
@@ -140,7 +146,7 @@ class _LateSpans:
         self._has_warned = True
         tool = next((span for span in new if span.is_tool), None)
         what = f"a call of {clipped(tool.tool_name)}" if tool else f"the span '{clipped(new[0].name)}'"
-        self._warn(
+        self.warn(
             f"{what} was exported after this turn's trace had been checked, so the checks did not see it. "
             "Have the agent end its top span only when all its work is done, and export that span last."
         )
