@@ -62,6 +62,8 @@ def test_a_drive_letter_is_part_of_the_path(project):
     [
         ("a_bot", {}, "not a spec"),
         ("a_bot.py:", {}, "does not name a Python object"),
+        ("ag-ui:http://localhost/chat", {}, "'ag-ui' is not a kind of target. Did you mean 'agui'"),
+        ("vercel:http://localhost/chat", {}, "Use one of: .*aisdk"),
         ("ftp://localhost/chat", {}, "does not name a Python object"),
         ("nowhere.py:agent", {}, "no file 'nowhere.py'"),
         ("nowhere:agent", {}, "No module named 'nowhere'"),

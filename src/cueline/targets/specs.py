@@ -57,6 +57,8 @@ def make_target(spec: str, table: Mapping[str, Any], root: Path) -> Target:
             f"'{spec}' is not a spec. Write pkg.module:name, path/file.py:name, openai:MODEL, azure:DEPLOYMENT, "
             "anthropic:MODEL, a2a:URL, agui:URL, aisdk:URL, activity:URL or mcp:URL."
         )
+    if prefix not in _PROVIDERS and "://" in rest:
+        raise UsageError(f"'{prefix}' is not a kind of target. {suggestion(prefix, _PROVIDERS)}")
     where = f"the target '{spec.partition('?')[0]}'"
     provider = _class(_PROVIDERS[prefix]) if prefix in _PROVIDERS else None
     own = _keys_of(provider) if provider else {}
