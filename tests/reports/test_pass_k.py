@@ -33,8 +33,8 @@ def test_k_goes_to_the_fewest_runs_and_biased_counts_are_left_out():
 
 def test_each_target_has_its_own_line():
     text = totals(Report.of([repeated(2, 2), repeated(1, 2, target="b")]))
-    assert "of a: pass^1 100%, pass^2 100%" in text
-    assert "of b: pass^1 50%, pass^2 0%" in text
+    assert "pass on a: pass^1 100%, pass^2 100%" in text
+    assert "pass on b: pass^1 50%, pass^2 0%" in text
 
 
 def test_only_all_passes_show_as_100_percent():

@@ -16,8 +16,8 @@ def pass_k_lines(report: Report) -> Iterator[Line]:
             targets.setdefault(result.target, []).append(result)
     for name, results in targets.items():
         if chances := pass_k(results):
-            of = f" of {name}" if len(targets) > 1 else ""
-            yield line(Span(f"All of k runs pass{of}: {pass_k_text(chances)}", "dim"))
+            on = f" on {name}" if len(targets) > 1 else ""
+            yield line(Span(f"All of k runs pass{on}: {pass_k_text(chances)}", "dim"))
 
 
 def pass_k_text(chances: Sequence[float]) -> str:
