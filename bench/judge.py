@@ -10,7 +10,7 @@ from pathlib import Path
 from cueline.analysis.calibrate.calibration import Figures, Share
 from cueline.api.calibrating import calibrate
 from cueline.formats.cases import Case, read_cases
-from cueline.project.config import Config
+from cueline.project.config import Project
 
 CALIBRATION = Path(__file__).parents[1] / "calibration"
 MODEL_LABELLED = {"Real length": "long-test.jsonl", "Short": "test.jsonl", "`Grounded`": "grounded-test.jsonl"}
@@ -51,7 +51,7 @@ def main() -> int:
     print(HEADER)
     errors = 0
     for name, labeller, cases in case_sets(arguments.human):
-        figures = calibrate(cases[: arguments.limit], Config(Path.cwd()), {"judge": arguments.judge}).overall
+        figures = calibrate(cases[: arguments.limit], Project(Path.cwd()), {"judge": arguments.judge}).overall
         print(row(name, labeller, figures), flush=True)
         errors += figures.errors
     print(f"\n{errors} errors. {time.process_time():.0f} CPU seconds; verdicts from the cache cost none.")
