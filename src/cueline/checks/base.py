@@ -1,7 +1,7 @@
 """What all checks share, and the wrapper that gives a user's function or object the same shape."""
 
 import inspect
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
@@ -31,7 +31,8 @@ class Part(NamedTuple):
     literal: bool
 
 
-class BaseCheck(ABC):
+# Not an `ABC`, which would make each `isinstance` several times slower. mypy still enforces the abstract methods.
+class BaseCheck:
     """The base of all checks. A subclass's docstring is its entry in the reference of checks."""
 
     names: ClassVar[tuple[str, ...]] = ()
@@ -74,7 +75,7 @@ class BaseCheck(ABC):
             ]
         return found
 
-    @property
+    @cached_property
     def compares_states(self) -> bool:
         """Whether it or any of its parts needs the state before the first turn."""
         return self.needs_first_state or (bool(self.parts) and any(part.compares_states for part in self.parts))
@@ -87,7 +88,11 @@ class BaseCheck(ABC):
     @property
     def uses_judge(self) -> bool:
         """Whether it or any of its parts asks the judge."""
-        return bool(self.parts) and any(part.uses_judge for part in self.parts)
+        return self._has_judged_part if self.parts else False
+
+    @cached_property
+    def _has_judged_part(self) -> bool:
+        return any(part.uses_judge for part in self.parts)
 
     @property
     def expects_status(self) -> bool:

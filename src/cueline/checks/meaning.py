@@ -73,12 +73,14 @@ class _Judged(BaseCheck):
 
 def needs_judge(check: Check, labels: Labels) -> bool:
     """Whether the check has a question for the judge that these labels do not answer for any reply."""
+    if not uses_judge(check):
+        return False
     if isinstance(check, _Judged):
         criteria = [""] if check.kind == "grounded" else check.criteria
         return any((check.kind, criterion) not in labels.criteria for criterion in criteria)
     if labels.by_key and isinstance(check, BaseCheck) and check.parts:
         return any(needs_judge(part, labels) for part in check.parts)
-    return uses_judge(check)
+    return True
 
 
 class SemanticCondition(_Judged):
