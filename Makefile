@@ -33,12 +33,12 @@ test: $(VENV)/.dev $(KERNEL_VENV)/.installed $(ADK_VENV)/.installed $(JUNIT_SCHE
 	$(KERNEL_VENV)/bin/python -m pytest tests/kernel
 	$(ADK_VENV)/bin/python -m pytest tests/adk
 
+# In these two, the tests that start processes are left out, so that CI stays under 20 minutes.
 test-3.13: $(VENV)-3.13/.installed $(JUNIT_SCHEMA)
-	$(VENV)-3.13/bin/python $(PYTEST) tests --without-extras
+	$(VENV)-3.13/bin/python $(PYTEST) tests --without-extras -m "not slow"
 
-# The plugin's tests are left out: they start pytest, which has the same version and interpreter as in `make test`.
 test-lowest: $(VENV)-lowest/.installed $(JUNIT_SCHEMA)
-	$(VENV)-lowest/bin/python $(PYTEST) tests --without-extras --ignore tests/pytest_plugin
+	$(VENV)-lowest/bin/python $(PYTEST) tests --without-extras -m "not slow"
 
 junit-schema: $(JUNIT_SCHEMA)
 

@@ -23,6 +23,9 @@ for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
 _NEEDS_EXTRAS = re.compile(r"^pytestmark = .*\bpytest\.mark\.extras\b", re.MULTILINE)
 
 
+collect_ignore = ["support/refund.cue.md"]  # Other tests play it, each against its own target.
+
+
 def pytest_addoption(parser):
     parser.addoption("--without-extras", action="store_true", help="leave out the tests that are marked `extras`")
 
