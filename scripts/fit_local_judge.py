@@ -25,7 +25,7 @@ from cueline.judges.local.models.language_model import LanguageModel
 from cueline.judges.local.models.store import converted_model
 from cueline.judges.local.probe import INSTRUCTIONS, WEIGHTS_FILE, Probe, Probes, claim_prompt, grounding_prompt
 from cueline.judges.local.prose import plain
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.messages import Message, ToolCall
 
 ROOT = Path(__file__).parents[1]

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.messages import Input, Message, Reply
 from cueline.model.target import BuiltInTarget, Run, Session
 from cueline.model.verdict import Outcome, Verdict, holds

@@ -11,7 +11,7 @@ import pytest
 APP = """
 import asyncio, pathlib
 from cueline.engine import schedule
-from cueline.support import calls
+from cueline.support.calling import calls
 
 calls._LEAST_SECONDS_TO_STOP = schedule.SECONDS_TO_TEAR_DOWN = 0.05
 

@@ -7,7 +7,7 @@ import pytest
 import cueline
 from cueline import Reply, ToolCall
 from cueline.api.runner import Runner
-from cueline.engine.connection import LiveConnection
+from cueline.engine.connections.connection import LiveConnection
 from cueline.engine.play import Play
 from cueline.engine.storage.journal import Journal
 from cueline.engine.storage.recorded_judge import RecordedJudge

@@ -10,7 +10,7 @@ import cueline
 from cueline.engine.evaluate import GuardedJudge
 from cueline.engine.plan import Plan
 from cueline.engine.repeats import conclude
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.messages import Usage
 from cueline.model.results import Judging, Repeats, RunResult
 from cueline.model.settings import Settings

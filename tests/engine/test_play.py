@@ -7,7 +7,7 @@ import pytest
 
 import cueline
 from cueline import Reply, ToolCall
-from cueline.support.calls import uncounted
+from cueline.support.calling.calls import uncounted
 from cueline.testing import ScriptedTarget
 from tests.support.checking import played, turn
 

@@ -6,7 +6,7 @@ import pytest
 import cueline
 from cueline import Reply
 from cueline.model import thinking
-from cueline.model.judge import Question, question_key
+from cueline.model.judging.judge import Question, question_key
 from cueline.model.messages import Message
 from cueline.model.thinking import FirstTokenTimer, activity_without_thinking, split_thinking
 from cueline.testing import ScriptedJudge, ScriptedTarget

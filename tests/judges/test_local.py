@@ -13,7 +13,7 @@ from cueline.judges.local.judge import _loaded
 from cueline.judges.local.models.catalog import SIZES, ZERO_SHOT
 from cueline.judges.local.models.entailment import EntailmentModel
 from cueline.judges.local.models.store import converted_model
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.messages import Message, ToolCall
 from cueline.model.verdict import Outcome, opposite
 
@@ -210,7 +210,7 @@ def test_a_later_process_needs_neither_the_hub_nor_the_converter():
         converted_model(model)
     script = """
 import asyncio, sys
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.judges.local import LocalJudge
 judge = LocalJudge()
 assert not {"numpy", "onnxruntime", "tokenizers", "filelock"} & set(sys.modules)

@@ -19,7 +19,7 @@ import cueline
 from cueline.judges.local import LocalJudge
 from cueline.judges.local.models.catalog import SMALL
 from cueline.judges.local.models.store import converted_model
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.support.errors import UsageError
 
 pytestmark = pytest.mark.extras
@@ -107,7 +107,7 @@ def hub(folder, tmp_path):
 
     def start():
         script = (
-            "import asyncio; from cueline.model.judge import Question; from cueline.judges.local import LocalJudge;"
+            "import asyncio; from cueline.model.judging.judge import Question; from cueline.judges.local import LocalJudge;"
             f"print(asyncio.run(LocalJudge('small')({QUESTION!r})).score)"
         )
         env = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}

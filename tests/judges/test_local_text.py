@@ -7,7 +7,7 @@ from cueline.judges.local.criteria import parse
 from cueline.judges.local.limits import limit
 from cueline.judges.local.prose import plain, sentences
 from cueline.judges.local.values import missing_values, with_clock_times
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 
 pytestmark = pytest.mark.extras
 

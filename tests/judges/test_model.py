@@ -7,7 +7,7 @@ from cueline.judges import LocalJudge, ModelJudge, Outcome, Question, Verdict
 from cueline.judges.adapt import as_judge
 from cueline.model.messages import Message, Reply, ToolCall
 from cueline.model.verdict import opposite
-from cueline.support.calls import CallLimits, call_limits
+from cueline.support.calling.calls import CallLimits, call_limits
 from cueline.targets import OpenAITarget
 from cueline.testing import ScriptedTarget
 from tests.support.chat_server import ChatServer, Response

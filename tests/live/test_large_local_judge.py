@@ -4,7 +4,7 @@ import pytest
 
 from cueline.judges.local import LocalJudge
 from cueline.judges.local.models.session import Session
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.messages import Message, ToolCall
 
 

@@ -16,7 +16,7 @@ from cueline.judges.local.models.entailment import EntailmentModel
 from cueline.judges.local.models.language_model import LanguageModel
 from cueline.judges.local.models.store import converted_model, download
 from cueline.judges.local.probe import INSTRUCTIONS, WEIGHTS_FILE, Probes, claim_prompt
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Sends a message to a target without the engine."""
 
 from cueline.model.messages import Message
-from cueline.support.calls import timed
+from cueline.support.calling.calls import timed
 from cueline.targets import Run
 
 

@@ -11,7 +11,7 @@ from cueline.checks.meaning import SemanticCondition
 from cueline.checks.prohibitions import is_prohibition, operand_warnings, placeholder_in
 from cueline.engine.repeats import passes_needed
 from cueline.judges.local.limits import limit
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.messages import Message
 from cueline.model.scenario import Ask, Breakpoint, Expect, Location, Say, Scenario, Simulate, Skip, Step, is_check
 from cueline.model.settings import Settings

@@ -6,8 +6,8 @@ from typing import Any
 
 from cueline.checks.meaning import SemanticCondition
 from cueline.formats.labels import cells_for
-from cueline.model.asked import checks_in, filled_in, question_of
-from cueline.model.labels import LabelKey, Labels
+from cueline.model.judging.asked import checks_in, filled_in, question_of
+from cueline.model.judging.labels import LabelKey, Labels
 from cueline.model.results import Asked, CheckResult, RunResult, ScenarioResult, TurnResult
 from cueline.model.verdict import Outcome, Verdict, opposite
 from cueline.support.secrets import redacted

@@ -21,7 +21,7 @@ from cueline.model.verdict import Outcome
 from cueline.project.config import Project
 from cueline.project.matrix import with_first_target
 from cueline.project.suite import Suite
-from cueline.support.calls import CallLimits, call_limits
+from cueline.support.calling.calls import CallLimits, call_limits
 from cueline.support.secrets import redacted
 
 _MOST_OTHERS = 50

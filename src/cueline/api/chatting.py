@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cueline.api.runner import Runner
-from cueline.engine.connection import LiveConnection
+from cueline.engine.connections.connection import LiveConnection
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
 from cueline.engine.script import TurnScript, script_of
@@ -19,12 +19,12 @@ from cueline.model.settings import RECORDING_SETTINGS
 from cueline.model.verdict import Outcome, Verdict
 from cueline.project.config import Project
 from cueline.project.matrix import with_first_target
-from cueline.support.calls import CallLimits, call_limits
+from cueline.support.calling.calls import CallLimits, call_limits
+from cueline.support.calling.faults import Fault
+from cueline.support.calling.threads import one_thread
 from cueline.support.errors import ScenarioError, UsageError
-from cueline.support.faults import Fault
 from cueline.support.plain import json_text
 from cueline.support.secrets import redact, without_secrets
-from cueline.support.threads import one_thread
 
 _HERE = Location("<chat>", 1)
 

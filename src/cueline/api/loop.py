@@ -18,8 +18,8 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from cueline.support.abandoning import never_finalize
-from cueline.support.threads import DaemonExecutor
+from cueline.support.calling.abandoning import never_finalize
+from cueline.support.calling.threads import DaemonExecutor
 
 T = TypeVar("T")
 

@@ -6,10 +6,10 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from cueline.model.judge import Judge, Question
+from cueline.model.judging.judge import Judge, Question
 from cueline.model.verdict import Verdict
+from cueline.support.calling.faults import as_fault
 from cueline.support.errors import UsageError
-from cueline.support.faults import as_fault
 from cueline.support.secrets import redact
 
 _SECONDS_TO_STOP_OPENING = 10.0

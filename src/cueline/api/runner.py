@@ -14,14 +14,14 @@ from cueline.api.pool import Pool, PooledJudge
 from cueline.api.recording_keys import recording_file_for
 from cueline.checks.meaning import needs_judge
 from cueline.engine.assumed_calls import warn_of_assumed_calls
-from cueline.engine.dead_targets import without_dead_targets
-from cueline.engine.named_target import NamedTarget, OnConflict
+from cueline.engine.connections.dead_targets import without_dead_targets
+from cueline.engine.connections.named_target import NamedTarget, OnConflict
+from cueline.engine.connections.traces import warn_of_late_spans
 from cueline.engine.plan import Plan, result_of, result_without_playing
 from cueline.engine.schedule import play_all
 from cueline.engine.storage.journal import Journal
-from cueline.engine.traces import warn_of_late_spans
 from cueline.model.conversation import Conversation
-from cueline.model.labels import NO_LABELS, Labels
+from cueline.model.judging.labels import NO_LABELS, Labels
 from cueline.model.narration import Narrator, narrate
 from cueline.model.results import Origin, Report, ScenarioResult, Simulating
 from cueline.model.scenario import Location, Scenario, Simulate

@@ -16,7 +16,7 @@ from cueline.api.functions import hand_over
 from cueline.api.loop import block_on
 from cueline.api.runner import Runner
 from cueline.checks.base import as_check
-from cueline.engine.logged import play_row
+from cueline.engine.connections.logged import play_row
 from cueline.engine.plan import Plan, result_of
 from cueline.engine.repeats import conclude
 from cueline.formats.logs.rows import Log, Row, name_of
@@ -28,7 +28,7 @@ from cueline.model.verdict import Outcome
 from cueline.project.config import Project, project_for_python
 from cueline.project.shards import StreamedShard
 from cueline.project.suite import unreadable
-from cueline.support.calls import CallLimits, call_limits
+from cueline.support.calling.calls import CallLimits, call_limits
 from cueline.support.disk import real_path
 from cueline.support.errors import Problem, ScenarioError, UsageError
 from cueline.support.secrets import protect_environment, redact, redacted

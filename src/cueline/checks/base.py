@@ -10,10 +10,10 @@ from cueline.checks.values import incomplete_trace, no_text, searched_text
 from cueline.model.check import Check, Context
 from cueline.model.messages import Reply
 from cueline.model.verdict import Outcome, Verdict, holds
-from cueline.support.calls import timed
-from cueline.support.faults import as_fault
+from cueline.support.calling.calls import timed
+from cueline.support.calling.faults import as_fault
+from cueline.support.calling.threads import call
 from cueline.support.plain import json_text
-from cueline.support.threads import call
 
 if TYPE_CHECKING:
     from cueline.checks.registry import CheckType

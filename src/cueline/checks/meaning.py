@@ -10,8 +10,8 @@ from cueline.checks.placeholders import Filled
 from cueline.checks.tools.calls import HIDDEN_CALLS
 from cueline.checks.values import described, incomplete_trace, no_text, searched_text, subject
 from cueline.model.check import Check, Context
-from cueline.model.judge import Question
-from cueline.model.labels import Labels
+from cueline.model.judging.judge import Question
+from cueline.model.judging.labels import Labels
 from cueline.model.verdict import Outcome, Verdict, all_of, any_of, nothing_to_check
 
 _BULLET = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)])(?:\s+|$)")

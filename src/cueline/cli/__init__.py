@@ -9,9 +9,9 @@ import click
 from cueline.cli.encoding import restart_in_utf8_mode
 from cueline.cli.garbage_collection import making_lasting_objects
 from cueline.reports.text import defused, visible
+from cueline.support.calling.signals import terminated_as_by_ctrl_c
 from cueline.support.errors import ScenarioError, UsageError
 from cueline.support.secrets import redact
-from cueline.support.signals import terminated_as_by_ctrl_c
 
 _COMMANDS = (
     "run",

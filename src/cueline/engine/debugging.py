@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cueline.model.check import Turn
 from cueline.model.scenario import Location
-from cueline.support.threads import in_thread
+from cueline.support.calling.threads import in_thread
 
 
 async def pause(location: Location, turns: Sequence[Turn]) -> None:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from cueline.checks.base import as_check
 from cueline.checks.prohibitions import forbids_a_whole_text, warnings_for_pass
-from cueline.model.asked import asked_of
 from cueline.model.check import Check, Context, Turn
-from cueline.model.judge import Judge, Question
-from cueline.model.labels import NO_LABELS, Labels
+from cueline.model.judging.asked import asked_of
+from cueline.model.judging.judge import Judge, Question
+from cueline.model.judging.labels import NO_LABELS, Labels
 from cueline.model.results import Asked, Judging
 from cueline.model.verdict import Outcome, Verdict
-from cueline.support.faults import as_fault
+from cueline.support.calling.faults import as_fault
 from cueline.support.plain import clean_text
 
 

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from cueline.engine.connection import LiveConnection
-from cueline.engine.parallel_turns import ParallelTurns, can_overlap
+from cueline.engine.connections.connection import LiveConnection
+from cueline.engine.connections.parallel_turns import ParallelTurns, can_overlap
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
 from cueline.engine.storage.replay import play_with
-from cueline.model.asked import checks_in, filled_in, question_of
-from cueline.model.labels import Labels
+from cueline.model.judging.asked import checks_in, filled_in, question_of
+from cueline.model.judging.labels import Labels
 from cueline.model.narration import Narrator, narrate_run
 from cueline.model.results import RunResult
 

@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from cueline.engine.named_target import NamedTarget
+from cueline.engine.connections.named_target import NamedTarget
 from cueline.engine.storage.journal import Journal
 from cueline.engine.storage.recordings import ScenarioRecording
-from cueline.model.judge import Judge
-from cueline.model.labels import NO_LABELS, Labels
+from cueline.model.judging.judge import Judge
+from cueline.model.judging.labels import NO_LABELS, Labels
 from cueline.model.results import RunKey, RunResult, ScenarioResult
 from cueline.model.scenario import Scenario
 from cueline.model.settings import Settings

@@ -9,25 +9,25 @@ from typing import Any
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.values import shown
-from cueline.engine.connection import Connection
+from cueline.engine.connections.connection import Connection
 from cueline.engine.debugging import pause
 from cueline.engine.evaluate import GuardedJudge, evaluate, evaluate_on_long_turn
 from cueline.engine.plan import Plan
 from cueline.engine.script import TurnScript, script_of
-from cueline.model.asked import shorten_questions
 from cueline.model.check import Check, Context
 from cueline.model.conversation import Conversation, User
-from cueline.model.judge import Judge
+from cueline.model.judging.asked import shorten_questions
+from cueline.model.judging.judge import Judge
 from cueline.model.messages import NESTED, Input, Message, Reply
 from cueline.model.narration import Narrator
 from cueline.model.results import Asked, CheckResult, RunResult, Simulating, TurnResult
 from cueline.model.scenario import Ask, Breakpoint, Expect, Simulate, Skip, Sleep
 from cueline.model.thinking import split_thinking
 from cueline.model.verdict import Outcome, Verdict, worst
+from cueline.support.calling.faults import as_fault
+from cueline.support.calling.threads import one_thread
 from cueline.support.errors import Problem, TargetError
-from cueline.support.faults import as_fault
 from cueline.support.secrets import redacted
-from cueline.support.threads import one_thread
 from cueline.users.script import ScriptedUser
 from cueline.users.simulated import SimulatedUser
 

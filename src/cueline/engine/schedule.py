@@ -7,7 +7,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from cueline.engine.around import SECONDS_TO_TEAR_DOWN
+from cueline.engine.connections.around import SECONDS_TO_TEAR_DOWN
 from cueline.engine.one_run import run_once
 from cueline.engine.plan import Plan
 from cueline.engine.repeats import conclude, is_decided
@@ -16,7 +16,7 @@ from cueline.engine.warnings import add_warnings
 from cueline.model.narration import Narrator, narrate
 from cueline.model.results import RunResult, ScenarioResult, title_of
 from cueline.model.verdict import Outcome, worst
-from cueline.support.calls import CallLimits, call_limits
+from cueline.support.calling.calls import CallLimits, call_limits
 from cueline.support.errors import Problem
 from cueline.support.secrets import redacted
 

@@ -11,8 +11,8 @@ from typing import Any
 from cueline.formats.cases import Case, case_of, read_cases
 from cueline.formats.source import file_text
 from cueline.formats.tables import Row, column_name, delimited_records, is_json_lines
-from cueline.model.judge import Question
-from cueline.model.labels import Label, LabelKey, Labels
+from cueline.model.judging.judge import Question
+from cueline.model.judging.labels import Label, LabelKey, Labels
 from cueline.model.messages import Message
 from cueline.support.disk import exists, is_folder, replace_file
 from cueline.support.errors import Problem, ScenarioError, UsageError

@@ -6,11 +6,11 @@ from typing import Any
 
 from cueline.judges.local import LocalJudge
 from cueline.judges.model import ModelJudge
-from cueline.model.judge import Judge, Question
+from cueline.model.judging.judge import Judge, Question
 from cueline.model.verdict import Outcome, Verdict, holds
-from cueline.support.calls import call_limits, metered
+from cueline.support.calling.calls import call_limits, metered
+from cueline.support.calling.threads import call
 from cueline.support.secrets import clipped
-from cueline.support.threads import call
 from cueline.targets.lifetime import Wrapper
 from cueline.targets.python.function import signature_of
 

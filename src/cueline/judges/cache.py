@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from cueline.model.judge import Judge, Question, StoredVerdict, question_key
+from cueline.model.judging.judge import Judge, Question, StoredVerdict, question_key
 from cueline.model.verdict import Outcome, Verdict
 from cueline.support.cache import cache_dir
 from cueline.support.disk import replace_file

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cueline.model.judge import Judge, Question
+from cueline.model.judging.judge import Judge, Question
 from cueline.model.verdict import Outcome, Verdict
 from cueline.targets.lifetime import Wrapper
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from cueline.judges.answers import read_verdict
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.messages import Image, Message, Reply, ToolCall, Usage
 from cueline.model.settings import valid_setting
 from cueline.model.verdict import Outcome, Verdict
-from cueline.support.faults import as_fault
+from cueline.support.calling.faults import as_fault
 from cueline.support.plain import json_text, plain
 from cueline.targets.adapt import as_target
 from cueline.targets.asking import JsonAsker

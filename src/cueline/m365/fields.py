@@ -15,8 +15,8 @@ from cueline.checks.json.patterns import is_rule
 from cueline.checks.prohibitions import operand_warnings
 from cueline.m365.models import as_data, is_sdk_activity
 from cueline.model.verdict import Outcome, Verdict
+from cueline.support.calling.faults import as_fault
 from cueline.support.errors import CheckFailed, NotChecked
-from cueline.support.faults import as_fault
 from cueline.support.secrets import redact
 
 __tracebackhide__ = True

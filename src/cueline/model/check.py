@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Protocol
 
-from cueline.model.judge import Judge
+from cueline.model.judging.judge import Judge
 from cueline.model.messages import Input, Message, Reply
 from cueline.model.verdict import Verdict
 

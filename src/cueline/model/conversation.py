@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Protocol
 
 from cueline.model.check import Context, Turn
-from cueline.model.judge import Judge
+from cueline.model.judging.judge import Judge
 from cueline.model.long_turn import long_turn
 from cueline.model.messages import Input, Message, Reply, as_history, in_history
 

@@ -25,7 +25,7 @@ class Asked(Struct, kw_only=True, omit_defaults=True):
     guess: bool | None = None
     field: str | None = None
     criterion: str | None = None
-    """This and the fields below are `None` where the check and the turns say the same. See `model/asked.py`."""
+    """This and the fields below are `None` where the check and the turns say the same. See `model/judging/asked.py`."""
     reply: str | None = None
     prompt: str | None = None
     tool_calls: tuple[ToolCall, ...] | None = None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cueline.model.messages import Reply
-from cueline.support.calls import current_stopwatch
+from cueline.support.calling.calls import current_stopwatch
 
 _OPENING = re.compile(r"\s*<(think|thinking)>", re.I | re.A)
 _CLOSINGS = {name: re.compile(rf"</{name}>\s*", re.I | re.A) for name in ("think", "thinking")}

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cueline.model.judge import Judge
-from cueline.model.labels import Labels
+from cueline.model.judging.judge import Judge
+from cueline.model.judging.labels import Labels
 from cueline.model.settings import Settings
 from cueline.model.target import Target
 from cueline.project.config import Project, with_environment

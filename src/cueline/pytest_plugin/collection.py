@@ -13,8 +13,8 @@ from cueline.project.shards import take_shard
 from cueline.project.suite import load_in, unreadable
 from cueline.pytest_plugin.flags import SHARD
 from cueline.pytest_plugin.internals import VirtualModule, overrides_target, parse_id_anew, variant_of
-from cueline.pytest_plugin.item_runner import RESULT, item_runner_of
 from cueline.pytest_plugin.results import MATRIX_TARGET, SCENARIO
+from cueline.pytest_plugin.running.item_runner import RESULT, item_runner_of
 from cueline.support.errors import ScenarioError, UsageError
 
 # As marks, these would change how the item runs: a tag "xfail" must not excuse a failure.

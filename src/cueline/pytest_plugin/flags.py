@@ -64,7 +64,7 @@ def report_on_sigterm(config: pytest.Config) -> None:
     """Makes SIGTERM end this session as Ctrl-C does, with a report of what finished."""
     from contextlib import ExitStack
 
-    from cueline.support.signals import terminated_as_by_ctrl_c
+    from cueline.support.calling.signals import terminated_as_by_ctrl_c
 
     config.add_cleanup((stack := ExitStack()).close)
     stack.enter_context(terminated_as_by_ctrl_c())

@@ -69,7 +69,7 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     if channel is not None and has_expected_items(session.config):
         from msgspec.json import encode
 
-        from cueline.pytest_plugin.expected_items import ExpectedItems
+        from cueline.pytest_plugin.running.expected_items import ExpectedItems
 
         channel.send(encode(ExpectedItems.of(session)))
 
@@ -176,7 +176,7 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
 
 
 def _configured(config: pytest.Config, setting: str) -> Any:
-    from cueline.pytest_plugin.item_runner import item_runner_of
+    from cueline.pytest_plugin.running.item_runner import item_runner_of
 
     return item_runner_of(config).configured(setting)
 

@@ -6,8 +6,8 @@ from typing import Any
 import pytest
 
 from cueline.model.results import Report
-from cueline.pytest_plugin.item_runner import item_runner_of
 from cueline.pytest_plugin.results import attached
+from cueline.pytest_plugin.running.item_runner import item_runner_of
 from cueline.reports.lines import plain_text
 from cueline.reports.terminal.summary import target_lines
 from cueline.support.errors import UsageError

@@ -26,7 +26,7 @@ from cueline.pytest_plugin.flags import (
 if TYPE_CHECKING:
     from cueline.model.results import Report
     from cueline.project.config import Project
-    from cueline.pytest_plugin.expected_items import ExpectedItems
+    from cueline.pytest_plugin.running.expected_items import ExpectedItems
 
 _CRASH = "???"
 """The phase that xdist gives the report on a worker's death."""
@@ -78,7 +78,7 @@ class ReportWriter:
             return
         from msgspec.json import decode
 
-        from cueline.pytest_plugin.expected_items import ExpectedItems
+        from cueline.pytest_plugin.running.expected_items import ExpectedItems
         from cueline.reports.files import on_github, write_reports
         from cueline.reports.findings import went_wrong
 
@@ -110,7 +110,7 @@ class ReportWriter:
 
     def _project(self) -> "Project":
         from cueline.project.config import Project
-        from cueline.pytest_plugin.item_runner import item_runner_of
+        from cueline.pytest_plugin.running.item_runner import item_runner_of
         from cueline.support.errors import UsageError
 
         # A broken config has failed the scenarios that need it, but their reports must still be written.

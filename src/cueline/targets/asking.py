@@ -6,7 +6,7 @@ from typing import Any
 from cueline.model.messages import Message, Reply
 from cueline.model.plain_reply import plain_reply
 from cueline.model.target import Run, Target, is_stateful
-from cueline.support.calls import abandonable, call_limits, metered
+from cueline.support.calling.calls import abandonable, call_limits, metered
 from cueline.support.errors import TargetError
 from cueline.targets.lifetime import Wrapper
 

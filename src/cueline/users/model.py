@@ -10,11 +10,11 @@ from cueline.model.messages import Message, Reply
 from cueline.model.results import Simulating
 from cueline.model.scenario import Simulate
 from cueline.model.thinking import split_thinking
+from cueline.support.calling.threads import call
 from cueline.support.errors import TargetError
 from cueline.support.loose_json import NotJson, json_values
 from cueline.support.plain import json_text, plain
 from cueline.support.secrets import clipped
-from cueline.support.threads import call
 from cueline.targets.asking import JsonAsker
 from cueline.targets.python.function import FunctionTarget
 from cueline.users.simulated import Utterance

@@ -10,7 +10,7 @@ from cueline.model.conversation import Conversation
 from cueline.model.messages import Message
 from cueline.model.scenario import Expect, Simulate
 from cueline.model.verdict import Outcome, Verdict
-from cueline.support.faults import as_fault
+from cueline.support.calling.faults import as_fault
 
 
 class Utterance(Struct, frozen=True, omit_defaults=True):

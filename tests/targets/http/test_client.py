@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from cueline.support.calls import CallLimits, call_limits
+from cueline.support.calling.calls import CallLimits, call_limits
 from cueline.support.errors import TargetUnusable, UsageError
 from cueline.targets import AzureTarget, OpenAITarget, TargetError
 from cueline.targets.specs import make_target

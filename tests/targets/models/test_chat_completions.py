@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from cueline.model.messages import Message, Reply, ToolCall, Usage
-from cueline.support.calls import CallLimits, call_limits, timed
+from cueline.support.calling.calls import CallLimits, call_limits, timed
 from cueline.support.errors import UsageError
 from cueline.targets import AzureTarget, OpenAITarget, Run, TargetError, ToolLoop
 from cueline.targets.http.pacing import retry_pause

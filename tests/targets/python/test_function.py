@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 
 from cueline.model.messages import Arguments, Image, Message, Reply, ToolCall
-from cueline.support.calls import CallLimits, call_limits, timed
+from cueline.support.calling.calls import CallLimits, call_limits, timed
 from cueline.support.errors import UsageError
 from cueline.targets import Run, TargetError
 from cueline.targets.adapt import as_target

@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 import cueline
-from cueline.support.calls import current_stopwatch
+from cueline.support.calling.calls import current_stopwatch
 from cueline.targets.traces import otlp
 from cueline.targets.traces.turn import Trace
 from tests.support.chat_server import Response

@@ -14,7 +14,7 @@ from cueline.engine.plan import Plan
 from cueline.engine.script import script_of
 from cueline.model.check import Context
 from cueline.model.conversation import Conversation
-from cueline.model.judge import Question, question_key
+from cueline.model.judging.judge import Question, question_key
 from cueline.model.messages import Reply, as_history
 from cueline.model.scenario import Expect
 from cueline.model.verdict import Outcome, Verdict, all_of

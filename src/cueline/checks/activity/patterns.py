@@ -27,7 +27,7 @@ from cueline.checks.text.regexes import Regex
 from cueline.checks.text.words import ContainsAll, Empty, Equals, IsAnyOf
 from cueline.checks.values import shown, subject
 from cueline.model.check import Context, Turn
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.messages import Message, Reply
 from cueline.model.verdict import Outcome, Verdict, all_of, any_of, holds
 

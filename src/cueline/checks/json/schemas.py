@@ -9,11 +9,11 @@ from cueline.checks.json.structure import JsonContent
 from cueline.checks.values import shown, subject
 from cueline.model.check import Context
 from cueline.model.verdict import Outcome, Verdict, holds
-from cueline.support.calls import timed
-from cueline.support.faults import as_fault
+from cueline.support.calling.calls import timed
+from cueline.support.calling.faults import as_fault
+from cueline.support.calling.threads import call
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped
-from cueline.support.threads import call
 
 _MOST_SHOWN = 5
 

@@ -24,11 +24,11 @@ from cueline.model.verdict import Verdict
 from cueline.reports.lines import OUTCOME_STYLES, Span, line
 from cueline.reports.terminal.screen import Screen
 from cueline.reports.text import call_text, counted, reply_text, visible
+from cueline.support.calling.faults import Fault, as_fault
+from cueline.support.calling.threads import in_thread
 from cueline.support.disk import create_file, require_writable_folder
 from cueline.support.errors import UsageError, suggestion
-from cueline.support.faults import Fault, as_fault
 from cueline.support.secrets import redact, redacted
-from cueline.support.threads import in_thread
 
 _COMMANDS = ("/check", "/drop", "/undo", "/show", "/help", "/quit")
 _HELP = """\

@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import replace
 
 from cueline.engine.storage.recording_file import Judged, Miss, RecordedRun
-from cueline.model.judge import Judge, Question, StoredVerdict, question_key
+from cueline.model.judging.judge import Judge, Question, StoredVerdict, question_key
 from cueline.model.thinking import split_thinking
 from cueline.model.verdict import Outcome, Verdict
-from cueline.support.faults import as_fault
+from cueline.support.calling.faults import as_fault
 from cueline.support.secrets import clipped
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from cueline.model.judge import StoredVerdict
+from cueline.model.judging.judge import StoredVerdict
 from cueline.model.messages import Reply
 from cueline.model.verdict import Outcome
 from cueline.support.disk import utf8_text

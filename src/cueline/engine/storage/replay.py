@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from cueline.checks.values import shown
-from cueline.engine.connection import LiveConnection
+from cueline.engine.connections.connection import LiveConnection
 from cueline.engine.plan import Plan
 from cueline.engine.play import Play
 from cueline.engine.script import script_of
@@ -24,8 +24,8 @@ from cueline.model.results import RunResult
 from cueline.model.scenario import Simulate
 from cueline.model.target import Capabilities
 from cueline.model.verdict import Outcome
+from cueline.support.calling.faults import as_fault
 from cueline.support.errors import TargetError
-from cueline.support.faults import as_fault
 from cueline.support.plain import json_text, plain
 from cueline.support.secrets import redact, redacted, without_secrets
 from cueline.users.simulated import UserModel, Utterance

@@ -9,7 +9,7 @@ from cueline.judges.local.limits import limit
 from cueline.judges.local.prose import nearest, passages, plain, quote, sentences
 from cueline.judges.local.scoring import DOUBT, Scorer, TooLong, probability
 from cueline.judges.local.values import missing_values, with_clock_times
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.verdict import Outcome, Verdict
 
 _NOTHING_SAID = -6.0

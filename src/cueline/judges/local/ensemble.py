@@ -12,7 +12,7 @@ from cueline.judges.local.criteria import Claim
 from cueline.judges.local.prose import nearest, passages, plain, sentences
 from cueline.judges.local.scoring import DOUBT, Band, TooLong
 from cueline.judges.local.values import with_clock_times
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 
 if TYPE_CHECKING:
     from cueline.judges.local.models.entailment import EntailmentModel

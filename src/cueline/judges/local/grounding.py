@@ -10,7 +10,7 @@ from cueline.judges.local.criteria import Claim
 from cueline.judges.local.prose import nearest, passages, plain, quote, sentences
 from cueline.judges.local.scoring import DOUBT, Scorer, TooLong, probability
 from cueline.judges.local.values import missing_numbers
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.messages import ToolCall
 from cueline.model.verdict import Outcome, Verdict
 

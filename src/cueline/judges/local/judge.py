@@ -17,11 +17,11 @@ from cueline.judges.local.models.catalog import LARGE, SIZES, HubModel
 from cueline.judges.local.models.layout import folder_key
 from cueline.judges.local.probe import INSTRUCTIONS, WEIGHTS_FILE, ProbeScorer
 from cueline.judges.local.scoring import Scorer
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.verdict import Verdict
+from cueline.support.calling.threads import in_thread
 from cueline.support.disk import real_path
 from cueline.support.errors import UsageError, missing_extra
-from cueline.support.threads import in_thread
 
 _PACKAGES = ("filelock", "huggingface_hub", "ml_dtypes", "numpy", "onnx", "onnxruntime", "safetensors", "tokenizers")
 

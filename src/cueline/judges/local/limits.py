@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cueline.judges.local.prose import sentences
 from cueline.judges.local.values import NUMBER_WORD, missing_numbers
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 
 _NUMBER = rf"(?:\d[\d,.]*|{NUMBER_WORD})"
 _BOUND = r"(?:at (?:least|most)|(?:more|less|fewer|longer|shorter|\w+er) than|under|over|below|above|up to|between)"

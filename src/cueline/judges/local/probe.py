@@ -13,7 +13,7 @@ import msgspec
 from cueline.judges.local.criteria import Claim
 from cueline.judges.local.ensemble import EnsembleScorer
 from cueline.judges.local.scoring import Band, TooLong
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 
 if TYPE_CHECKING:
     from cueline.judges.local.models.language_model import Array, LanguageModel

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from cueline.judges.local.criteria import Claim
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.verdict import Outcome
 
 if TYPE_CHECKING:

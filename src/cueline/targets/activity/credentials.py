@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from cueline.support.calling.threads import in_thread
 from cueline.support.disk import NotUtf8, utf8_text
 from cueline.support.errors import TargetError, UsageError, missing_extra
 from cueline.support.secrets import clipped, is_secret_name, protect
-from cueline.support.threads import in_thread
 
 PREFIX = "CONNECTIONS__SERVICE_CONNECTION__SETTINGS__"
 _ENTRA = "https://login.microsoftonline.com"

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from typing import Any
 
-from cueline.support.calls import call_limits, uncounted
+from cueline.support.calling.calls import call_limits, uncounted
 from cueline.support.errors import TargetError, UsageError
 from cueline.targets.activity.endpoint import AgentEndpoint
 from cueline.targets.activity.inbox import Inbox

@@ -16,9 +16,9 @@ from yarl import URL
 
 from cueline.model.messages import Input, Message, Reply
 from cueline.model.target import BuiltInTarget, Listener, Run, Session, capabilities_of, is_stateful, takes_messages
+from cueline.support.calling.threads import in_thread
 from cueline.support.errors import TargetUnusable, UsageError
 from cueline.support.secrets import protect_settings
-from cueline.support.threads import in_thread
 from cueline.targets.adapt import as_target
 from cueline.targets.app.output import ChildOutput
 from cueline.targets.http.addressing import is_web_address

@@ -20,9 +20,9 @@ from langgraph.types import Command, Interrupt
 
 from cueline.model.messages import Input, Message, Reply, ToolCall, as_message
 from cueline.model.target import BuiltInTarget, Run, Session, Target
+from cueline.support.calling.threads import in_thread
 from cueline.support.errors import TargetError
 from cueline.support.plain import plain
-from cueline.support.threads import in_thread
 from cueline.targets.frameworks.conversions import as_declared
 from cueline.targets.frameworks.langchain import content_of, reply_of, to_messages, usage_of
 from cueline.targets.frameworks.langchain_recorder import CallRecorder, result_of

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
 from typing import TypeVar
 
-from cueline.support.calls import uncounted
+from cueline.support.calling.calls import uncounted
 from cueline.support.errors import TargetError, TargetUnusable
 from cueline.targets.http.statuses import HttpError, NoConnection, is_transient
 

@@ -11,7 +11,7 @@ import aiohttp
 import msgspec
 
 from cueline.model.tracing import current_trace
-from cueline.support.calls import uncounted
+from cueline.support.calling.calls import uncounted
 from cueline.support.errors import TargetError, UsageError
 from cueline.support.secrets import clipped, protect_headers, protect_url
 from cueline.targets.http.circuit_breaker import CircuitBreaker

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from weakref import WeakValueDictionary
 
-from cueline.support.calls import uncounted
+from cueline.support.calling.calls import uncounted
 
 _FIRST_PAUSE = 0.5
 _JITTER = 0.25

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cueline.model.target import BuiltInTarget
-from cueline.support.calls import call_limits, uncounted
+from cueline.support.calling.calls import call_limits, uncounted
+from cueline.support.calling.threads import call
 from cueline.support.errors import TargetError, UsageError
 from cueline.support.secrets import clipped, protect
-from cueline.support.threads import call
 from cueline.targets.activity.credentials import PREFIX, Tokens, find_credentials, read_env_file
 from cueline.targets.python.importing import import_object
 

@@ -8,10 +8,10 @@ from uuid import uuid4
 from msgspec import Struct
 
 from cueline.model.messages import Reply, ToolCall
+from cueline.support.calling.threads import in_thread
 from cueline.support.errors import TargetError, TargetUnusable, UsageError
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped, protect_headers, protect_settings
-from cueline.support.threads import in_thread
 from cueline.targets.http.addressing import without_reserved
 from cueline.targets.http.circuit_breaker import CircuitBreaker
 from cueline.targets.http.statuses import HttpError, advice_for, error_in, error_message, is_permanent

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from cueline.model.messages import Image, Input, Message, Reply, as_message
 from cueline.model.target import Session
-from cueline.support.calls import current_stopwatch
+from cueline.support.calling.calls import current_stopwatch
 from cueline.support.errors import TargetError, UsageError
 from cueline.support.limits import require_shallow
 from cueline.support.plain import plain

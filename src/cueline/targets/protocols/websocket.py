@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from cueline.model.messages import Input, Message, Reply, as_message
 from cueline.model.target import Run, Session
-from cueline.support.calls import uncounted
+from cueline.support.calling.calls import uncounted
 from cueline.support.errors import TargetError, UsageError
 from cueline.targets.http.events import Event
 from cueline.targets.http.extraction import Extractor

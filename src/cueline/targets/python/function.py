@@ -14,10 +14,10 @@ from cueline.model.messages import Arguments, Input, Message, Reply, as_message
 from cueline.model.target import BuiltInTarget, Run, Session
 from cueline.model.thinking import FirstTokenTimer
 from cueline.model.tracing import current_trace
+from cueline.support.calling.threads import call, in_thread
 from cueline.support.errors import TargetError
 from cueline.support.limits import limits, too_long
 from cueline.support.plain import plain_part
-from cueline.support.threads import call, in_thread
 from cueline.targets.history import History
 from cueline.targets.models.openai_messages import as_text, from_messages, to_dicts
 from cueline.targets.python.returned_objects import from_object

@@ -7,8 +7,8 @@ from typing import Any, get_type_hints
 import msgspec
 
 from cueline.model.tools import CannedTool, Tool, ToolError
+from cueline.support.calling.threads import call
 from cueline.support.errors import UsageError
-from cueline.support.threads import call
 
 
 def as_tool(function: Tool | Callable[..., Any]) -> Tool:

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from msgspec import structs
 
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.messages import Message, ToolCall
 from cueline.model.results import Asked, CheckResult, TurnResult
 from cueline.model.verdict import Outcome, Verdict

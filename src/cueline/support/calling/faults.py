@@ -8,7 +8,7 @@ from pathlib import Path
 from cueline.support.errors import TargetError, UsageError
 from cueline.support.plain import clean_text
 
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parents[2]
 _OWN_FOLDERS = tuple(str(_PACKAGE / name) for name in ("support", "model", "engine", "targets", "checks"))
 
 

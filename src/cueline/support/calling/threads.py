@@ -15,7 +15,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from cueline.support.calls import abandonable
+from cueline.support.calling.calls import abandonable
 
 T = TypeVar("T")
 

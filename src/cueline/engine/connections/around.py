@@ -17,10 +17,10 @@ from typing import Any
 from cueline.model.messages import Reply, ToolCall
 from cueline.model.plain_reply import plain_reply
 from cueline.model.target import Hooks, Run, Target
-from cueline.support.calls import abandonable, timed
+from cueline.support.calling.calls import abandonable, timed
+from cueline.support.calling.threads import call, in_thread
 from cueline.support.errors import TargetError
 from cueline.support.plain import plain_part
-from cueline.support.threads import call, in_thread
 from cueline.targets.adapt import as_target
 
 SECONDS_TO_TEAR_DOWN = 10.0

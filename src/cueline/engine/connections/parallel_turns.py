@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
-from cueline.engine.connection import LiveConnection
+from cueline.engine.connections.connection import LiveConnection
 from cueline.engine.plan import Plan
 from cueline.engine.script import script_of
 from cueline.model.conversation import Conversation

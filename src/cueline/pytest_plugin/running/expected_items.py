@@ -6,8 +6,8 @@ import pytest
 from cueline.model.results import ScenarioResult, Shard
 from cueline.model.verdict import Outcome
 from cueline.pytest_plugin.flags import SHARD
-from cueline.pytest_plugin.item_runner import item_runner_of
 from cueline.pytest_plugin.results import SCENARIO
+from cueline.pytest_plugin.running.item_runner import item_runner_of
 
 
 class ExpectedItems(msgspec.Struct):

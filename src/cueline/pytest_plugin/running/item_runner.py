@@ -15,9 +15,9 @@ from cueline.project.config import find_project
 from cueline.project.suite import is_selected
 from cueline.pytest_plugin.flags import PLAYER, SETTINGS, config_file, flag, report_on_sigterm
 from cueline.pytest_plugin.internals import crash_of, fixtures_of, loop_fixture, variant_of
-from cueline.pytest_plugin.lookahead import OverlapGroup
 from cueline.pytest_plugin.results import MATRIX_TARGET, SCENARIO, attach, target_name_of
-from cueline.pytest_plugin.scheduler import Scheduler
+from cueline.pytest_plugin.running.lookahead import OverlapGroup
+from cueline.pytest_plugin.running.scheduler import Scheduler
 from cueline.reports.findings import findings
 from cueline.reports.terminal.failures import explain
 from cueline.support.errors import CuelineError

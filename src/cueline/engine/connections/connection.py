@@ -7,15 +7,15 @@ from copy import deepcopy
 from time import perf_counter
 from typing import Any, Protocol, cast
 
-from cueline.engine.around import Observers, enter_around, open_target, require_tools_taken
+from cueline.engine.connections.around import Observers, enter_around, open_target, require_tools_taken
+from cueline.engine.connections.traces import late_span_handlers
 from cueline.engine.plan import Plan
-from cueline.engine.traces import late_span_handlers
 from cueline.model.messages import Input, Message, Reply
 from cueline.model.plain_reply import plain_reply
 from cueline.model.target import Capabilities, Hooks, Listener, Run, Session, capabilities_of, with_session
 from cueline.model.tools import CannedFunctions
 from cueline.model.tracing import TurnTrace
-from cueline.support.calls import abandonable, metered, timed
+from cueline.support.calling.calls import abandonable, metered, timed
 from cueline.support.errors import TargetError
 
 _NO_TRACE = nullcontext()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from cueline.model.judge import Question
+from cueline.model.judging.judge import Question
 from cueline.model.verdict import Outcome, Verdict
 from cueline.support.disk import with_plain_line_ends
 from cueline.support.plain import clean_text, plain

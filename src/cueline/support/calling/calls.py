@@ -11,7 +11,7 @@ from time import perf_counter
 from types import TracebackType
 from typing import Any, NoReturn, TypeVar
 
-from cueline.support.abandoning import Abandonable
+from cueline.support.calling.abandoning import Abandonable
 from cueline.support.errors import TargetError
 
 T = TypeVar("T")

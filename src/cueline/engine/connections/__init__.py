@@ -1,0 +1,1 @@
+"""How a run reaches its agent: live, with what surrounds it, or from a log."""

@@ -1,0 +1,1 @@
+"""What a judge is asked, what it answered, and users' labels."""

@@ -1,0 +1,1 @@
+"""Plays the items, several at a time."""

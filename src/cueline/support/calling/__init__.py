@@ -1,0 +1,1 @@
+"""Calls users' code and the outside: threads, limits, timeouts, signals and exceptions."""
