@@ -107,7 +107,8 @@ def hub(folder, tmp_path):
 
     def start():
         script = (
-            "import asyncio; from cueline.model.judging.judge import Question; from cueline.judges.local import LocalJudge;"
+            "import asyncio; from cueline.model.judging.judge import Question;"
+            "from cueline.judges.local import LocalJudge;"
             f"print(asyncio.run(LocalJudge('small')({QUESTION!r})).score)"
         )
         env = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}

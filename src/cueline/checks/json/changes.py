@@ -49,7 +49,8 @@ class StateChange(BaseCheck):
     path, so `{"orders": ["Length", 1]}` allows a removal. An object covers only the fields that it names, unless it is
     new. Under `Not`, no named path may change to meet its rule.
 
-    The state before the first turn comes from `run.observe`. With `Reply.state` alone, the first turn is an error.
+    The state before the first turn comes from `run.observe` or an ADK session.
+    With `Reply.state` alone, the first turn is an error.
     """
 
     names = ("StateChange",)

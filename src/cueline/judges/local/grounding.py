@@ -30,7 +30,7 @@ def grounded(question: Question, scorer: Scorer) -> Verdict:
     outcome = scorer.grounding_band.outcome(support)
     reason = f"In the reply, {finding}: {quote(claim)}"
     if outcome is Outcome.PASSED:
-        reason = "Every factual sentence follows from the tool results."
+        reason = "Every statement follows from the tool results. Questions are not checked."
     return Verdict(outcome, reason, score=probability(support), guess=support > 0)
 
 
