@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -71,8 +73,13 @@ def test_sigterm_between_two_reports_leaves_the_later_one_unfinished(project):
         while not (project.root / "called").exists() or "About a" not in (project.root / "r.json").read_text():
             assert process.poll() is None
             time.sleep(0.01)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(30) == 3
+        # Python misses a signal that comes just before a blocking call, or during an import's clean-up.
+        for _ in range(5):
+            process.send_signal(signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+        process.kill()
+        assert process.wait() == 3
     assert_unfinished(project.root / "r.html")
 
 
