@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import aiohttp
 import pytest
-from aiohttp import web
+from aiohttp import test_utils, web
 
 import cueline
 from cueline.api.runner import Runner
@@ -15,7 +15,6 @@ from cueline.project.config import find_project
 from cueline.support.limits import Limits, limits
 from cueline.support.secrets import MASK, redact
 from cueline.targets import ActivityTarget
-from tests.support.activity_agents import plain_app, serving
 from tests.support.checking import played, turn
 
 SCENARIO = turn("Contains", "long")
@@ -100,9 +99,11 @@ async def test_callbacks_have_the_limits_of_the_run_and_not_of_whoever_started_t
                 await http.post(url, json={"type": "message", "text": "long"})
         return web.Response(status=202)
 
-    async with serving(plain_app(messages)) as url:
+    app = web.Application()
+    app.router.add_post("/api/messages", messages)
+    async with test_utils.TestServer(app) as server:
         with make("a", "limits.activities = 1").active():
-            async with ActivityTarget(url) as target:
+            async with ActivityTarget(str(server.make_url("/api/messages"))) as target:
                 assert await outcome(make("b"), target) == "passed"
 
 
