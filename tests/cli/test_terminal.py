@@ -26,9 +26,17 @@ def test_a_terminal_gets_progress_and_colour_but_no_markup_from_the_agent(projec
     project.scenario("odd", said="markup")
     shown = on_a_terminal(project, "run", env={"PYTHONIOENCODING": encoding})
     assert "1/1" in shown
-    assert "\x1b[1;31mFAILED" in shown
+    assert "\x1b[31m\x1b[1mFAILED" in shown
     assert SPELLED_OUT in shown
     assert "\x1b[2J" not in shown
+
+
+def test_what_the_agent_prints_has_a_line_of_its_own_and_the_progress_line_is_erased(project):
+    project.scenario("good")
+    (project.root / "noisy.py").write_text("def agent(messages):\n    print('a', 'note')\n    return 'No.'\n")
+    shown = on_a_terminal(project, "run", "--target", "noisy.py:agent")
+    assert re.search(r"0/1[^\r]*\r +\ra note\r\n", shown)
+    assert re.search(r"1/1[^\r]*\r +\r", shown)
 
 
 def test_no_color_is_plain_on_a_terminal(project):
@@ -38,7 +46,7 @@ def test_no_color_is_plain_on_a_terminal(project):
     assert "\x1b" not in shown
 
 
-def test_piped_output_is_plain_in_any_encoding_and_does_not_import_rich(project):
+def test_piped_output_is_plain_in_any_encoding_and_does_not_import_the_progress_bar(project):
     project.scenario("odd", said="markup")
     done = project.cueline("run", "-v", env={"PYTHONIOENCODING": "cp1252", "PYTHONPROFILEIMPORTTIME": "1"})
     assert done.returncode == 1
@@ -46,7 +54,7 @@ def test_piped_output_is_plain_in_any_encoding_and_does_not_import_rich(project)
     assert "\x1b" not in done.stdout
     imported = re.findall(r"\| +(\w+)", done.stderr)
     assert "click" in imported
-    assert "rich" not in imported
+    assert "tqdm" not in imported
 
 
 def test_with_one_job_the_transcript_appears_before_the_agent_answers(project):

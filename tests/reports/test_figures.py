@@ -2,6 +2,7 @@
 
 import io
 
+import click
 import pytest
 
 import cueline
@@ -85,9 +86,9 @@ def test_the_time_left_goes_by_the_scenarios_that_were_played(monkeypatch):
     bar = progress.Progress(Screen(io.StringIO()), 12)
     monkeypatch.setattr(progress, "monotonic", lambda: 7)
     bar.count(result(outcome="skipped"))
-    assert "left" not in bar._draw().plain
+    assert "left" not in click.unstyle(bar._draw())
     bar.count(result(played()))
-    assert "2/12  7 s, about 1 min 10 s left  1 passed, 1 skipped" in bar._draw().plain
+    assert "2/12  7 s, about 1 min 10 s left  1 passed, 1 skipped" in click.unstyle(bar._draw())
 
 
 def test_compare_warns_of_results_that_stop_early():

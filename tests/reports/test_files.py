@@ -36,5 +36,5 @@ def test_a_path_that_cannot_be_written_is_refused(tmp_path, name, why):
 
 
 def test_the_table_of_formats_imports_nothing_heavy():
-    code = "import sys, cueline.reports.files; print({'msgspec', 'asyncio', 'rich'} & set(sys.modules))"
+    code = "import sys, cueline.reports.files; print({'msgspec', 'asyncio', 'click'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

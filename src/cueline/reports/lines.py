@@ -20,7 +20,7 @@ class Span(NamedTuple):
 
     text: str
     style: str = ""
-    """A style of rich, such as `bold red`."""
+    """Any of `bold`, `dim`, `underline` and the name of a colour, such as `bold red`."""
 
 
 Line = tuple[Span, ...]

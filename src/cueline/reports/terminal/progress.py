@@ -1,8 +1,12 @@
 """The line that counts scenarios as they finish. Plain output has none."""
 
+import shutil
+import sys
+import threading
 from collections import Counter
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from time import monotonic
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from cueline.model.results import ScenarioResult
 from cueline.model.verdict import Outcome
@@ -10,11 +14,8 @@ from cueline.reports.lines import Span, line
 from cueline.reports.terminal.screen import Screen
 from cueline.reports.terminal.summary import tally
 
-if TYPE_CHECKING:
-    from rich.live import Live
-    from rich.text import Text
-
 _BAR_WIDTH = 20
+_REDRAW_SECONDS = 0.25
 
 
 class Progress:
@@ -29,31 +30,48 @@ class Progress:
         self._counts = Counter(dict.fromkeys(Outcome, 0))
         self._played = 0
         self._started = monotonic()
-        self._live: Live | None = None
+        self._shown = ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._live is not None:
-            self._live.stop()
+        self._shown.close()
 
     def start(self) -> None:
         """Shows the line, if the output is a terminal."""
-        if self._screen.console is None:
+        if self._screen.is_plain:
             return
-        from rich.live import Live
+        from tqdm import tqdm
+        from tqdm.contrib import DummyTqdmFile
 
         self._started = monotonic()
-        self._live = Live(console=self._screen.console, get_renderable=self._draw, transient=True)
-        self._live.start(refresh=True)
+        width, height = shutil.get_terminal_size()
+        bar = tqdm(
+            desc=self._draw(), bar_format="{desc}", file=self._screen.stream, leave=False, ncols=width - 1, nrows=height
+        )
+        self._shown.enter_context(bar)
+        # What an agent prints then appears above the line.
+        self._shown.enter_context(redirect_stdout(DummyTqdmFile(sys.stdout)))
+        self._shown.enter_context(redirect_stderr(DummyTqdmFile(sys.stderr)))
+        stopped = threading.Event()
+
+        def redraw() -> None:
+            while not stopped.wait(_REDRAW_SECONDS):
+                bar.set_description_str(self._draw())
+            bar.set_description_str(self._draw())
+
+        drawing = threading.Thread(target=redraw, daemon=True)
+        drawing.start()
+        self._shown.callback(drawing.join)
+        self._shown.callback(stopped.set)
 
     def count(self, result: ScenarioResult) -> None:
         """Adds a finished scenario to the line."""
         self._counts[result.outcome] += 1
         self._played += bool(result.runs)
 
-    def _draw(self) -> "Text":
+    def _draw(self) -> str:
         done = self._counts.total()
         bar = "=" * (_BAR_WIDTH * done // self._total if self._total else 0)
         elapsed = monotonic() - self._started
