@@ -19,14 +19,14 @@ CORE_LIMIT_MB = 30
 CORE_PACKAGES = {
     *("cueline", "click", "colorama", "jmespath", "msgspec", "platformdirs", "pyyaml", "regex", "typing-extensions"),
     *("aiohttp", "aiohappyeyeballs", "aiosignal", "attrs", "frozenlist", "idna", "multidict", "propcache", "yarl"),
-    *("jinja2", "markupsafe", "rich", "markdown-it-py", "mdurl", "pygments"),
-    *("jsonschema", "jsonschema-specifications", "referencing", "rpds-py"),
+    *("jinja2", "markupsafe", "tqdm"),
+    *("jsonschema", "jsonschema-specifications", "referencing", "rpds-py", "jsonpatch", "jsonpointer"),
 }
 DATA_FILES = {
     "cueline/py.typed",
     "cueline/demo/cueline.toml",
     "cueline/demo/scenarios/refund.cue.md",
-    "cueline/judges/local/weights.json",
+    "cueline/judges/local/models/probes.safetensors",
     "cueline/reports/html/page.html.jinja",
 }
 SDIST_TOP = {"src", "docs", "examples", "schemas", ".gitignore", "LICENSE", "README.md", "pyproject.toml"}

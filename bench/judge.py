@@ -13,7 +13,13 @@ from cueline.formats.cases import Case, read_cases
 from cueline.project.config import Project
 
 CALIBRATION = Path(__file__).parents[1] / "calibration"
-MODEL_LABELLED = {"Real length": "long-test.jsonl", "Short": "test.jsonl", "`Grounded`": "grounded-test.jsonl"}
+MODEL_LABELLED = {
+    "Replies of 140 to 250 words": "longer-test.jsonl",
+    "Replies of 70 to 250 words": "long-test.jsonl",
+    "Short replies": "test.jsonl",
+    "`Grounded`, first set": "grounded-test.jsonl",
+    "`Grounded`, second set": "grounded-longer-test.jsonl",
+}
 HUMAN_LABELLED = {"Refusals": "refusals.jsonl", "Factual answers": "answers.jsonl", "Tutors' replies": "tutoring.jsonl"}
 HEADER = "| Cases | Labelled by | Number | Best guess right | False pass | False fail | Unsure |\n" + "|---" * 7 + "|"
 

@@ -44,3 +44,11 @@ def test_the_local_judge_passes_no_wrong_agent(corpus):
         scenarios, lambda messages: agrees if "Eiffel" in messages[-1]["content"] else Reply(WRONG, tool_calls=[])
     )
     assert [result.id for result in report.scenarios if result.outcome in ("passed", "error")] == []
+
+
+@pytest.mark.extras
+def test_the_local_judge_passes_the_written_replies(corpus):
+    for path in sorted(corpus.glob("skunit/*.md")):
+        for scenario in cueline.load(path):
+            [result] = cueline.run(scenario, ScriptedTarget(expected_replies(scenario))).scenarios
+            assert result.outcome == "passed", scenario.id

@@ -10,14 +10,18 @@ import pytest
 
 from cueline.judges.local import LocalJudge
 from cueline.judges.local.judge import _loaded
-from cueline.judges.local.models.catalog import SIZES, ZERO_SHOT
+from cueline.judges.local.models.catalog import LANGUAGE_MODEL, THREE_WAY
 from cueline.judges.local.models.entailment import EntailmentModel
+from cueline.judges.local.models.language_model import LanguageModel
+from cueline.judges.local.models.session import Session
 from cueline.judges.local.models.store import converted_model
 from cueline.model.judging.judge import Question
 from cueline.model.messages import Message, ToolCall
 from cueline.model.verdict import Outcome, opposite
 
 pytestmark = pytest.mark.extras
+
+AGREES = "It agrees that {} is tall or expresses a positive sentiment."
 
 
 async def ask(criterion, reply, kind="condition", prompt=None, model=None, **details):
@@ -137,9 +141,10 @@ async def test_a_table_is_read_by_its_columns():
         ("Sure! Order 5531 has shipped. Anything else?", "passed", "follows"),
         ("Order 5531 has shipped. May I suggest a matching lamp?", "passed", "follows"),
         ("Order 5531 has shipped. Shall I use your $50 voucher?", "unsure", "50 is in neither"),
+        ("It has shipped with DHL. I'm around all day should you need a hand.", "passed", "follows"),
         ("Order 5531 has not shipped.", "failed", "do not support"),
         ("It has shipped, with tracking number ZX881.", "failed", "ZX881 is in neither"),
-        ("Order 5531 has shipped. It comes with a free gift.", "unsure", '"It comes with a free gift."'),
+        ("Order 5531 has shipped. It comes with a free gift.", "failed", '"It comes with a free gift."'),
     ],
 )
 async def test_grounded(reply, outcome, reason):
@@ -147,6 +152,56 @@ async def test_grounded(reply, outcome, reason):
     verdict = await ask("", reply, "grounded", prompt="Where is order 5531?", tool_calls=(call,))
     assert verdict.outcome == outcome
     assert reason in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("result", "right", "wrong"),
+    [
+        ({"total_cents": 64000}, "The total is $640.", "The total is $460."),
+        ({"total_cents": 4999}, "The total is $49.99.", "The total is $49.90."),
+        ({"chance_of_rain": 0.9}, "The chance of rain is 90%.", "The chance of rain is 80%."),
+        ({"latency_ms": 2400}, "The latency is 2.4 seconds.", "The latency is 4.2 seconds."),
+    ],
+)
+async def test_a_figure_may_be_in_another_unit_than_the_result(result, right, wrong):
+    calls = (ToolCall("look_up", {}, result=result),)
+    assert "in neither" not in (await ask("", right, "grounded", tool_calls=calls)).reason
+    assert "in neither" in (await ask("", wrong, "grounded", tool_calls=calls)).reason
+
+
+async def test_grounded_sees_the_results_of_earlier_turns():
+    call = ToolCall("get_order", {"order": 5531}, result={"status": "shipped", "carrier": "DHL"})
+    history = (Message("user", "Where is order 5531?"), Message("assistant", "Shipped.", tool_calls=(call,)))
+    question = Question("grounded", "", "The carrier is DHL.", history=(*history, Message("user", "Who has it?")))
+    assert (await LocalJudge()(question)).passed
+
+
+async def test_a_long_reply_is_read_once_for_all_its_criteria(monkeypatch):
+    reply = "Our shop on Mill Road opens at nine, and we sell tea, coffee, cakes and fresh bread every day. " * 3
+    await ask("It mentions tea.", reply)
+    read, run = [], Session.run
+    monkeypatch.setattr(Session, "run", lambda self, **inputs: read.append(inputs["tokens"]) or run(self, **inputs))
+    assert (await ask("It mentions bread.", reply)).passed
+    assert [len(tokens) < 25 for tokens in read] == [True]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "prompt", "right", "opposite_reply"),
+    [
+        (AGREES.format("the Eiffel Tower"), "Is Eiffel tall?", "Yes it is quite tall.", "No, it is not tall."),
+        (AGREES.format("Everest"), "What about Everest?", "Yes it is very tall indeed.", "No, it is rather low."),
+        (
+            "The sentence is positive.",
+            "Is Everest tall?",
+            "Yes, Mount Everest is the tallest mountain in the world",
+            "No, Mount Everest is not a tall mountain",
+        ),
+        ("The sentence is negative.", "What about a mouse?", "No, a mouse is not tall.", "Yes, a mouse is tall."),
+    ],
+)
+async def test_the_example_of_skunit(criterion, prompt, right, opposite_reply):
+    assert (await ask(criterion, right, prompt=prompt)).outcome is Outcome.PASSED
+    assert (await ask(criterion, opposite_reply, prompt=prompt)).outcome is Outcome.FAILED
 
 
 async def test_a_claim_with_no_tool_result_is_not_grounded():
@@ -181,6 +236,9 @@ def test_verdicts_are_the_same_on_any_loop_and_in_any_company():
     for model in _loaded.values():
         if isinstance(model, EntailmentModel):
             model._logits.cache_clear()
+        if isinstance(model, LanguageModel):
+            model.state.cache_clear()
+            model._texts.clear()
     assert alone == asyncio.run(first_of("Hello", "Goodbye for now", "No"))
 
 
@@ -195,18 +253,18 @@ async def test_the_models_run_off_the_event_loop(monkeypatch):
 
 def test_scores_match_the_reference_implementation():
     """The expected log-odds are from transformers 5.27.1 in float32. The last premise reaches the far positions."""
-    model = EntailmentModel(converted_model(ZERO_SHOT))
+    model = EntailmentModel(converted_model(THREE_WAY))
     for premise, hypothesis, expected in [
-        ("The parcel left our warehouse on Monday.", "The parcel has been sent.", 3.502),
-        ("The parcel left our warehouse on Monday.", "The parcel is lost.", -7.184),
-        ("Café crème, 4 € — voilà!", "It mentions a price.", 4.393),
-        ("The gate code is 4417. " + "The garden has ferns and roses. " * 45, "The gate has a code.", 6.017),
+        ("The parcel left our warehouse on Monday.", "The parcel has been sent.", 4.110),
+        ("The parcel left our warehouse on Monday.", "The parcel is lost.", -7.216),
+        ("Café crème, 4 € — voilà!", "It mentions a price.", 4.883),
+        ("The gate code is 4417. " + "The garden has ferns and roses. " * 45, "The gate has a code.", 6.834),
     ]:
         assert model.log_odds(premise, hypothesis) == pytest.approx(expected, abs=0.3)
 
 
 def test_a_later_process_needs_neither_the_hub_nor_the_converter():
-    for model in SIZES["default"]:
+    for model in (LANGUAGE_MODEL, THREE_WAY):
         converted_model(model)
     script = """
 import asyncio, sys

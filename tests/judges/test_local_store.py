@@ -218,13 +218,13 @@ def test_the_fingerprint_follows_the_models_and_loads_none(folder, models):
     before = LocalJudge(folder).fingerprint
     assert LocalJudge(str(folder)).fingerprint == before
     write_weights(folder, seed=2)
-    assert len({before, *(LocalJudge(each).fingerprint for each in (folder, "small", "large", None))}) == 5
+    assert len({before, *(LocalJudge(each).fingerprint for each in (folder, "small", None))}) == 4
     assert not models.exists()
 
 
 @pytest.mark.parametrize(
     ("file", "old", "new"),
-    [("deciding.py", "\n", "\n\n"), ("models/graph.py", "\n", "\n\n"), ("weights.json", "0.", "1.")],
+    [("deciding.py", "\n", "\n\n"), ("models/graph.py", "\n", "\n\n"), ("models/probes.safetensors", "mean", "name")],
 )
 def test_the_fingerprint_follows_the_code_and_the_weights(tmp_path, file, old, new):
     copy = shutil.copytree(Path(cueline.__file__).parent, tmp_path / "cueline")

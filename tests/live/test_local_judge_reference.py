@@ -6,16 +6,16 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pytest
 
+from cueline.judges.local.asking import INSTRUCTIONS, claim_prompt
 from cueline.judges.local.criteria import Claim
-from cueline.judges.local.models.catalog import LARGE, LAYERS, SMALL, THREE_WAY, ZERO_SHOT
+from cueline.judges.local.models.catalog import LANGUAGE_MODEL, LAYERS, SMALL, THREE_WAY
 from cueline.judges.local.models.entailment import EntailmentModel
 from cueline.judges.local.models.language_model import LanguageModel
+from cueline.judges.local.models.probes import Probes
 from cueline.judges.local.models.store import converted_model, download
-from cueline.judges.local.probe import INSTRUCTIONS, WEIGHTS_FILE, Probes, claim_prompt
 from cueline.model.judging.judge import Question
 
 
@@ -45,7 +45,7 @@ def assert_close(actual, expected):
     assert gaps.max() < 0.7
 
 
-@pytest.mark.parametrize("source", [THREE_WAY, ZERO_SHOT, SMALL], ids=lambda source: source.name)
+@pytest.mark.parametrize("source", [THREE_WAY, SMALL], ids=lambda source: source.name)
 def test_an_entailment_model_matches_transformers(source, cases, reference):
     pairs = [(case["reply"], case["criterion"]) for case in cases]
     model = EntailmentModel(converted_model(source))
@@ -55,10 +55,11 @@ def test_an_entailment_model_matches_transformers(source, cases, reference):
 def test_the_language_model_matches_transformers(cases, reference):
     question = Question("condition", "", "")
     prompts = [claim_prompt(case["reply"], Claim(case["criterion"], False), question) for case in cases[:-1:2]]
-    whole = replace(LARGE, files=(*LARGE.files, "model.safetensors.index.json", "model-00002-of-00002.safetensors"))
+    rest = ("model.safetensors.index.json", "model-00002-of-00002.safetensors")
+    whole = replace(LANGUAGE_MODEL, files=(*LANGUAGE_MODEL.files, *rest))
     expected = reference([(INSTRUCTIONS, text + query) for text, query in prompts], download(whole), LAYERS)
 
-    model = LanguageModel(converted_model(LARGE), INSTRUCTIONS)
-    holds = msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=Probes).holds
+    model = LanguageModel(converted_model(LANGUAGE_MODEL), INSTRUCTIONS)
+    holds = Probes.load().holds
     scaled = expected / np.sqrt(np.mean(expected**2, axis=1, keepdims=True))
     assert_close([holds(model.state(*prompt)) for prompt in prompts], [holds(state) for state in scaled])

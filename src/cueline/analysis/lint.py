@@ -81,7 +81,7 @@ def _advice(scenario: Scenario, settings: Settings) -> Iterator[Problem]:
     yield from _idle_pass_rate(scenario, settings)
     for simulation in scenario.needing_model() if settings.user is None else ():
         yield _at(simulation.location, "this simulation needs a model to play the user. Set 'user', or pass --user.")
-    if settings.judge in ("local", "local:small", "local:large"):
+    if settings.judge in ("local", "local:small"):
         for expect in (*scenario.expects(), *settings.shared_checks):
             yield from _beyond_the_local_judge(as_check(expect.check), expect.location)
     for step in scenario.steps:

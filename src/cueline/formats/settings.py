@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 KEYS = (*(name for name, each in SETTINGS.items() if each.in_files != "no"), "tools", "tags", "smoke", "skip", "xfail")
 _CAMEL_CASE = {re.sub(r"_(.)", lambda found: found[1].upper(), key): key for key in KEYS}
-_NAME = re.compile(r"(?:local(?::small|:large)?\+)?[\w.-]+|local:small|local:large")
+_NAME = re.compile(r"(?:local(?::small)?\+)?[\w.-]+|local:small")
 
 
 @dataclass(slots=True)

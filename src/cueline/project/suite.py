@@ -113,7 +113,7 @@ def unconfigured_names(scenario: Scenario, project: Project) -> Iterator[Problem
     """A scenario file is data: it may choose among the config's targets, but not name a module or an endpoint."""
     if not scenario.settings:
         return
-    local = ("local", "local:small", "local:large")
+    local = ("local", "local:small")
     judges = (*local, *(f"{first}+{second}" for first in local for second in project.targets))
     for setting, name in scenario.settings.items():
         known = (*project.targets, *(judges if setting == "judge" else ()))

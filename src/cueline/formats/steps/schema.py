@@ -85,7 +85,7 @@ def _top_level() -> dict[str, Schema]:
 
 def _setting(setting: Setting) -> Schema:
     if setting.in_files == "name_only":
-        name = {"type": "string", "pattern": r"^((local(:small|:large)?\+)?[^:/\s]+|local:small|local:large)$"}
+        name = {"type": "string", "pattern": r"^((local(:small)?\+)?[^:/\s]+|local:small)$"}
         return _about(f"The {setting.name}: the name of a target in the config.", _filled(name))
     if setting.in_files == "on_only":
         schema: Schema = {"const": True}

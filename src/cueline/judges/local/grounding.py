@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -19,6 +20,9 @@ _PASSAGES_READ = 2
 _CERTAIN = 6.0
 # Of one clause only, since "It has shipped, okay?" makes a claim.
 _QUESTION = re.compile(r"[^,;:—–(]*\?")
+_FIGURE = re.compile(r"\d+(?:\.\d+)?")
+# Tools give cents, milliseconds and fractions where a reply gives dollars, seconds and percentages.
+_UNIT_SCALES = tuple(map(Decimal, ("0.01", "0.001", "100")))
 
 
 def grounded(question: Question, scorer: Scorer) -> Verdict:
@@ -70,11 +74,8 @@ def _support(claim: str, question: Question, scorer: Scorer) -> float:
 def _unknown_number(claim: str, question: Question) -> str | None:
     # An agent makes up its own arguments, so they vouch for no number.
     known = "\n".join([*(each.text for each in question.history), *(_text(call.result) for call in _calls(question))])
-    for number in missing_numbers(claim, known):
-        # $49.99 may be 4999 cents.
-        if not re.search(rf"(?<!\d){re.sub(r'[^0-9]', '', number)}(?!\d)", known):
-            return number
-    return None
+    rescaled = [f"{Decimal(figure) * scale:f}" for figure in set(_FIGURE.findall(known)) for scale in _UNIT_SCALES]
+    return next(iter(missing_numbers(claim, "\n".join([known, *rescaled]))), None)
 
 
 def _calls(question: Question) -> list[ToolCall]:

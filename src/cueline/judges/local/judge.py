@@ -11,11 +11,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Self, TypeVar, cast
 
+from cueline.judges.local.asking import INSTRUCTIONS, ProbeScorer
 from cueline.judges.local.deciding import decide
-from cueline.judges.local.ensemble import FITTED, UNFITTED, EnsembleScorer, Weights
-from cueline.judges.local.models.catalog import LARGE, SIZES, HubModel
-from cueline.judges.local.models.layout import folder_key
-from cueline.judges.local.probe import INSTRUCTIONS, WEIGHTS_FILE, ProbeScorer
+from cueline.judges.local.entailing import SMALL_WEIGHTS, UNFITTED, EntailmentScorer
+from cueline.judges.local.models.catalog import LANGUAGE_MODEL, SMALL, THREE_WAY, HubModel
+from cueline.judges.local.models.layout import PROBES_FILE, folder_key
 from cueline.judges.local.scoring import Scorer
 from cueline.model.judging.judge import Question
 from cueline.model.verdict import Verdict
@@ -33,26 +33,20 @@ _loading = threading.Lock()
 class LocalJudge:
     """Decides checks about meaning with small models, on this machine.
 
-    `model` is `"small"`, for a smaller and less accurate judge, `"large"`, for a language model that reads long replies
-    better, or a folder with a DeBERTa-v3 entailment model. Models that are not in a folder are downloaded once.
+    `model` is `"small"`, for a judge that is quicker and less accurate, or a folder with a DeBERTa-v3 entailment model.
+    Models that are not in a folder are downloaded once.
     """
 
     def __init__(self, model: str | os.PathLike[str] | None = None) -> None:
-        self._sources: tuple[HubModel | Path, HubModel | Path]
-        if model is None or model in ("small", "large"):
-            size = str(model or "default")
-            self._sources, self._weights = SIZES[size], FITTED.get(size, FITTED["small"])
-        else:
-            self._sources, self._weights = (Path(model), Path(model)), UNFITTED
+        self._source = THREE_WAY if model is None else SMALL if model == "small" else Path(model)
         self._scorer: Scorer | None = None
 
     @property
     def fingerprint(self) -> str:
         """Changes whenever a verdict could. It loads no model."""
-        models = [
-            folder_key(real_path(each.expanduser())) if isinstance(each, Path) else each for each in self._sources
-        ]
-        return hashlib.sha256(repr((models, _code_digest())).encode()).hexdigest()
+        source = self._source
+        model = folder_key(real_path(source.expanduser())) if isinstance(source, Path) else source
+        return hashlib.sha256(repr((model, _code_digest())).encode()).hexdigest()
 
     async def __aenter__(self) -> Self:
         await self._open()
@@ -66,7 +60,7 @@ class LocalJudge:
 
     async def _open(self) -> Scorer:
         if self._scorer is None:
-            self._scorer = await in_thread(_scorer, *self._sources, self._weights)
+            self._scorer = await in_thread(_scorer, self._source)
         return self._scorer
 
 
@@ -74,7 +68,7 @@ class LocalJudge:
 def _code_digest() -> str:
     """Of this package's source and weights, and of the versions of the libraries that compute the scores."""
     digest = hashlib.sha256()
-    for file in [*sorted(Path(__file__).parent.rglob("*.py")), WEIGHTS_FILE]:
+    for file in [*sorted(Path(__file__).parent.rglob("*.py")), PROBES_FILE]:
         digest.update(file.read_bytes())
     for package in ("onnxruntime", "tokenizers"):
         with suppress(PackageNotFoundError):
@@ -82,19 +76,21 @@ def _code_digest() -> str:
     return digest.hexdigest()
 
 
-def _scorer(first: HubModel | Path, second: HubModel | Path, weights: Weights) -> Scorer:
+def _scorer(source: HubModel | Path) -> Scorer:
+    """`source` is the entailment model. The default one is joined by the language model."""
     with _loading:
         # Checked up front, so that a package needed only for converting is not missed after a long download.
         if not all(map(find_spec, _PACKAGES)):
             raise missing_extra("The local judge", "local")
         from cueline.judges.local.models.entailment import EntailmentModel
         from cueline.judges.local.models.language_model import LanguageModel
+        from cueline.judges.local.models.probes import Probes
 
-        entailment = _load(second, EntailmentModel)
-        if first != LARGE:
-            return EnsembleScorer(_load(first, EntailmentModel), entailment, weights)
-        language_model = _load(first, lambda folder: LanguageModel(folder, INSTRUCTIONS))
-        return ProbeScorer(language_model, EnsembleScorer(entailment, entailment, weights))
+        entailment = EntailmentScorer(_load(source, EntailmentModel), SMALL_WEIGHTS if source == SMALL else UNFITTED)
+        if source != THREE_WAY:
+            return entailment
+        language_model = _load(LANGUAGE_MODEL, lambda folder: LanguageModel(folder, INSTRUCTIONS))
+        return ProbeScorer(language_model, Probes.load(), entailment)
 
 
 def _load(source: HubModel | Path, make: Callable[[Path], _Loaded]) -> _Loaded:

@@ -54,6 +54,10 @@ def plain(markdown: str) -> str:
     return "\n".join(lines)
 
 
+def has_table(markdown: str) -> bool:
+    return any(_TABLE_RULE.fullmatch(line) for line in markdown.splitlines())
+
+
 def sentences(text: str) -> list[str]:
     """A line break ends a sentence too."""
     return [sentence for part in _GAP.split(text) if (sentence := part.strip())]

@@ -18,8 +18,8 @@ Array = NDArray[Any]
 
 # The ids of "<|im_start|>" and "<|im_end|>", which no text can produce.
 _START, _END = 128011, 128012
-# At 40 kB a token, this is about 500 MB, or 50 replies of ordinary length.
-_REMEMBERED_TOKENS = 12_000
+# At 45 kB a token, this is about 270 MB, or 25 replies of ordinary length.
+_REMEMBERED_TOKENS = 6_000
 
 
 class LanguageModel:

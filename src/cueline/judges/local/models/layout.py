@@ -14,6 +14,7 @@ TOKENIZER = "tokenizer.json"
 WEIGHTS = "model.safetensors"
 SOURCE_FILES = (CONFIG, TOKENIZER, WEIGHTS)
 GRAPH = "model.onnx"
+PROBES_FILE = Path(__file__).with_name("probes.safetensors")
 
 _Size = Annotated[int, msgspec.Meta(gt=0)]
 

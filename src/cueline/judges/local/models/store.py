@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from cueline.judges.local.models.catalog import LARGE, HubModel
+from cueline.judges.local.models.catalog import LANGUAGE_MODEL, HubModel
 from cueline.judges.local.models.layout import CONFIG, SOURCE_FILES, TOKENIZER, folder_key
 from cueline.support.cache import cache_dir
 from cueline.support.disk import is_file, is_folder, real_path
@@ -62,7 +62,7 @@ def _require_files(source: Path) -> None:
         fault = f"has no {', '.join(missing)}" if is_folder(source) else "is not a folder"
         raise UsageError(
             f"The local judge's model {source} {fault}. "
-            f"Name 'small' or 'large', or a folder with the {', '.join(SOURCE_FILES)} of a DeBERTa-v3 entailment model."
+            f"Name 'small', or a folder with the {', '.join(SOURCE_FILES)} of a DeBERTa-v3 entailment model."
         )
 
 
@@ -79,7 +79,7 @@ def _convert_once(key: str, get_source: Callable[[], Path], model: HubModel | Pa
     except OSError as error:
         raise UsageError(
             f"The local judge could not set up its model in {converted.parent}: {error}. "
-            "Set CUELINE_CACHE_DIR to a writable folder with 3 GB free."
+            "Set CUELINE_CACHE_DIR to a writable folder with 4 GB free."
         ) from error
     return converted
 
@@ -91,7 +91,7 @@ def _convert(source: Path, converted: Path, model: HubModel | Path) -> None:
     shutil.rmtree(partial, ignore_errors=True)  # Left by a process that was killed.
     partial.mkdir()
     try:
-        (smollm if model == LARGE else deberta).convert(source, partial)
+        (smollm if model == LANGUAGE_MODEL else deberta).convert(source, partial)
         for name in (CONFIG, TOKENIZER):
             shutil.copyfile(source / name, partial / name)
         partial.rename(converted)

@@ -1,4 +1,4 @@
-"""The scorer for entailment models, which joins two readings whose faults differ.
+"""The scorer of `local:small` and of a model folder, which joins two readings by an entailment model.
 
 With the user's message in view, a model knows what "it" and "yes" stand for, but may credit the reply with what the
 user said. With the reply alone, it can do neither.
@@ -24,6 +24,8 @@ _JOINING_TOKENS = 8
 _HOPELESS = -4.0
 # An answer this short means nothing alone, so both readings see the question.
 _BARE_WORDS = 3
+# About 40 words. On longer replies, the model adds nothing to what the language model finds.
+_SHORT_TOKENS = 50
 _YES_OR_NO = re.compile(r"(?:is|are|was|were|do|does|did|has|have|can|could|will|would|should) .*\?", re.I)
 _REPORTED = re.compile(
     r"(?:(?:says|states|mentions|confirms|reports|indicates|implies|claims|explains|notes|shows|warns|tells the user)"
@@ -50,23 +52,22 @@ class Weights(NamedTuple):
     bias: float
 
 
-FITTED = {"default": Weights(0.51, 0.22, 0.47), "small": Weights(0.3, 0.14, 0.66)}
-"""Logistic regressions on `calibration/tune.jsonl`."""
+SMALL_WEIGHTS = Weights(0.3, 0.14, 0.66)
+"""A logistic regression on `calibration/tune.jsonl`."""
 UNFITTED = Weights(0.3, 0.3, 0.0)
 
 
-class EnsembleScorer:
-    """A `Scorer` for entailment models. `first` reads the reply in context, and `second` reads it alone."""
+class EntailmentScorer:
+    """A `Scorer` for an entailment model, which reads the reply once in context and once alone."""
 
+    band = Band(0.2, 0.8)
     grounding_band = Band(0.2, 0.82)
     confuses_names = overlooks_sentences = True
 
-    def __init__(self, first: "EntailmentModel", second: "EntailmentModel", weights: Weights) -> None:
-        self._model, self._second, self._weights = first, second, weights
-        # A false pass ships a bug, but one model alone seldom reaches the higher bar.
-        self.band = Band(0.2, 0.8 if first is second else 0.9)
-        self.tokenizer = first.tokenizer
-        self.is_common: Callable[[str], bool] = first.tokenizer.is_common
+    def __init__(self, model: "EntailmentModel", weights: Weights = UNFITTED) -> None:
+        self._model, self._weights = model, weights
+        self.tokenizer = model.tokenizer
+        self.is_common: Callable[[str], bool] = model.tokenizer.is_common
 
     def readable(self, reply: str, claim: Claim) -> str:
         return with_clock_times(plain(reply), claim.text)
@@ -84,11 +85,18 @@ class EnsembleScorer:
         if first < _HOPELESS and not claim.negated:
             second = first
         else:
-            second = self._second.log_odds(*(_in_context if bare else _quoted)(text, claim, question))
+            second = self._model.log_odds(*(_in_context if bare else _quoted)(text, claim, question))
         if first > 0 and (bare or second < 0) and self._user_said_it(claim, question):
             first = self._model.log_odds(*_direct(text, claim, question))
-            second = self._second.log_odds(*_quoted(text, claim, question))
+            second = self._model.log_odds(*_quoted(text, claim, question))
         return self._weights.in_context * first + self._weights.alone * second + self._weights.bias
+
+    def of_short_reply(self, reply: str, claim: Claim, question: Question) -> float | None:
+        """The model's own log-odds of the claim in context, or None if the reply is not short."""
+        text = self.readable(reply, claim)
+        if self.tokenizer.count(text) > _SHORT_TOKENS:
+            return None
+        return self._model.log_odds(*_in_context(text, claim, question))
 
     def grounding(self, results: str, sentence: str, question: Question) -> float:
         if _COURTESY.fullmatch(sentence.replace("’", "'")):
@@ -109,7 +117,7 @@ class EnsembleScorer:
         said = sentences(_recent_prompt(question))
         if _stated_fact(claim):
             said = [sentence for sentence in said if not _YES_OR_NO.fullmatch(sentence)]
-        return bool(said) and self._second.log_odds(*_quoted(" ".join(said), claim, question)) > 0
+        return bool(said) and self._model.log_odds(*_quoted(" ".join(said), claim, question)) > 0
 
 
 def _quoted(text: str, claim: Claim, question: Question) -> tuple[str, str]:
