@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from cueline.judges.local.asking import INSTRUCTIONS, ProbeScorer, claim_prompt, grounding_prompt
 from cueline.judges.local.criteria import AllOf, Claim, Criterion, parse
@@ -186,7 +186,7 @@ def main() -> None:
         claims = list(claim_examples([row for row in rows if row["kind"] != "grounded"], state, entailment))
         sentences = sentence_examples([row for row in rows if row["kind"] == "grounded"], state, entailment)
     linear = {f"{name}_weights": fit_linear(name, examples) for name, examples in sentences.items()}
-    save_file(fit_claims(claims) | linear, PROBES_FILE)
+    PROBES_FILE.write_bytes(save(fit_claims(claims) | linear))
 
 
 if __name__ == "__main__":

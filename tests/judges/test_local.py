@@ -160,6 +160,7 @@ async def test_grounded(reply, outcome, reason):
         ({"total_cents": 64000}, "The total is $640.", "The total is $460."),
         ({"total_cents": 4999}, "The total is $49.99.", "The total is $49.90."),
         ({"chance_of_rain": 0.9}, "The chance of rain is 90%.", "The chance of rain is 80%."),
+        ({"day_change": -410}, "It is down $410.", "It is down $140."),
         ({"latency_ms": 2400}, "The latency is 2.4 seconds.", "The latency is 4.2 seconds."),
     ],
 )

@@ -32,7 +32,7 @@ class ProbeScorer:
     """A `Scorer` for the language model. In short texts, an entailment model catches details that it overlooks."""
 
     band = Band(0.2, 0.85)
-    grounding_band = Band(0.3, 0.8)
+    grounding_band = Band(0.2, 0.8)
     confuses_names = overlooks_sentences = False
 
     def __init__(self, model: "LanguageModel", probes: "Probes", entailment: EntailmentScorer) -> None:

@@ -21,8 +21,8 @@ _CERTAIN = 6.0
 # Of one clause only, since "It has shipped, okay?" makes a claim.
 _QUESTION = re.compile(r"[^,;:—–(]*\?")
 _FIGURE = re.compile(r"\d+(?:\.\d+)?")
-# Tools give cents, milliseconds and fractions where a reply gives dollars, seconds and percentages.
-_UNIT_SCALES = tuple(map(Decimal, ("0.01", "0.001", "100")))
+# Tools give signs, cents, milliseconds and fractions where a reply gives "down", dollars, seconds and percentages.
+_UNIT_SCALES = tuple(map(Decimal, ("1", "0.01", "0.001", "100")))
 
 
 def grounded(question: Question, scorer: Scorer) -> Verdict:
