@@ -1,6 +1,6 @@
 """Reads a criterion as simple, positive claims joined by "and" and "or".
 
-An entailment model is good at "it mentions X", and poor at logic: it passes "X and Y" on X alone, and finds no
+A small model is good at "it mentions X", and poor at logic: it passes "X and Y" on X alone, and finds no
 support in a reply for what the reply leaves out. So the logic is done in code. What this module does not recognise
 goes to the model as written.
 """

@@ -1,4 +1,4 @@
-"""Recognises the questions that an entailment model answers with confidence and no skill."""
+"""Recognises the questions that a small model answers with confidence and no skill."""
 
 import re
 from collections.abc import Callable

@@ -74,7 +74,10 @@ def _convert_once(key: str, get_source: Callable[[], Path], model: HubModel | Pa
             converted.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(converted.with_suffix(".lock")):
                 if not converted.is_dir():
-                    print("cueline: setting up the local judge's model. This is done once.", file=sys.stderr)
+                    print(
+                        f"cueline: setting up the local judge's model{_advice(model)}. This is done once.",
+                        file=sys.stderr,
+                    )
                     _convert(get_source(), converted, model)
     except OSError as error:
         raise UsageError(
@@ -82,6 +85,10 @@ def _convert_once(key: str, get_source: Callable[[], Path], model: HubModel | Pa
             "Set CUELINE_CACHE_DIR to a writable folder with 4 GB free."
         ) from error
     return converted
+
+
+def _advice(model: HubModel | Path) -> str:
+    return " (5 GB; the judge local:small needs 380 MB)" if model == LANGUAGE_MODEL else ""
 
 
 def _convert(source: Path, converted: Path, model: HubModel | Path) -> None:
