@@ -6,7 +6,7 @@ import threading
 from collections import Counter
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from time import monotonic
-from typing import Self
+from typing import Self, TextIO, cast
 
 from cueline.model.results import ScenarioResult
 from cueline.model.verdict import Outcome
@@ -52,8 +52,8 @@ class Progress:
         )
         self._shown.enter_context(bar)
         # What an agent prints then appears above the line.
-        self._shown.enter_context(redirect_stdout(DummyTqdmFile(sys.stdout)))
-        self._shown.enter_context(redirect_stderr(DummyTqdmFile(sys.stderr)))
+        self._shown.enter_context(redirect_stdout(cast(TextIO, DummyTqdmFile(sys.stdout))))
+        self._shown.enter_context(redirect_stderr(cast(TextIO, DummyTqdmFile(sys.stderr))))
         stopped = threading.Event()
 
         def redraw() -> None:
