@@ -93,6 +93,12 @@ def test_no_band_is_suggested_where_none_would_do(project, cases, words):
     assert data["advice"]["band"] is None
 
 
+@pytest.mark.parametrize(("lowest", "low"), [("0.4", 0.2), ("0.1", 0.09)])
+def test_a_band_from_unsure_cases_alone_still_fails_low_scores(project, lowest, low):
+    cases = [("unsure 0.7 y", True), (f"unsure {lowest} n", False)]
+    assert calibrated(project, cases, "--false-pass-rate", "0.1")[1]["advice"]["band"]["low"] == low
+
+
 def test_errors_are_never_right_and_do_not_dilute_false_passes(project):
     shown, data = calibrated(project, [("raise - -", False), ("raise - -", True), ("passed - -", False)], code=3)
     assert counts(data["overall"]) == [(0, 3), (1, 1), (0, 0), (0, 1)]

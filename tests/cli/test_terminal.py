@@ -39,6 +39,17 @@ def test_what_the_agent_prints_has_a_line_of_its_own_and_the_progress_line_is_er
     assert re.search(r"1/1[^\r]*\r +\r", shown)
 
 
+def test_what_threads_print_appears_once_and_whole(project):
+    for number in range(8):
+        project.scenario(f"s{number}")
+    code = (
+        "def agent(messages):\n    for _ in range(50):\n        print('note')\n    print('tail', end='')\n    return ''"
+    )
+    (project.root / "noisy.py").write_text(code)
+    shown = on_a_terminal(project, "run", "--target", "noisy.py:agent", "-j", "8")
+    assert (shown.count("note"), shown.count("tail")) == (400, 8)
+
+
 def test_no_color_is_plain_on_a_terminal(project):
     project.scenario("odd", said="markup")
     shown = on_a_terminal(project, "run", env={"NO_COLOR": "1"})

@@ -209,6 +209,11 @@ async def test_a_claim_with_no_tool_result_is_not_grounded():
     assert (await ask("", "Your order has shipped.", "grounded")).outcome is Outcome.UNSURE
 
 
+async def test_a_reason_quotes_a_time_as_the_reply_wrote_it():
+    verdict = await ask("It says that the train arrives at 9:15 am", "Hi. The train arrives at 09:15.", model="small")
+    assert verdict.reason.endswith('"The train arrives at 09:15."')
+
+
 async def test_the_small_judge():
     assert (await ask("It apologises.", "I'm so sorry about the delay.", model="small")).passed
     assert (await ask("It apologises.", "It comes on Monday.", model="small")).outcome is Outcome.FAILED

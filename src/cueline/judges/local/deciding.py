@@ -159,6 +159,9 @@ def _reason(reading: _Reading, question: Question, scorer: Scorer) -> str:
     else:
         # No one sentence decides that something is missing.
         evidence = " ".join(parts)
+    # The small judge reads times as the claim writes them.
+    for sentence in sentences(plain(question.reply)):
+        evidence = evidence.replace(with_clock_times(sentence, reading.claim.text), sentence)
     return f"{finding}, which says {quote(evidence)} {reading.note}".strip()
 
 

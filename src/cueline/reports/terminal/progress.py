@@ -6,13 +6,16 @@ import threading
 from collections import Counter
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from time import monotonic
-from typing import Self, TextIO, cast
+from typing import TYPE_CHECKING, Any, Self, TextIO, cast
 
 from cueline.model.results import ScenarioResult
 from cueline.model.verdict import Outcome
 from cueline.reports.lines import Span, line
 from cueline.reports.terminal.screen import Screen
 from cueline.reports.terminal.summary import tally
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 _BAR_WIDTH = 20
 _REDRAW_SECONDS = 0.25
@@ -43,7 +46,6 @@ class Progress:
         if self._screen.is_plain:
             return
         from tqdm import tqdm
-        from tqdm.contrib import DummyTqdmFile
 
         self._started = monotonic()
         width, height = shutil.get_terminal_size()
@@ -51,9 +53,10 @@ class Progress:
             desc=self._draw(), bar_format="{desc}", file=self._screen.stream, leave=False, ncols=width - 1, nrows=height
         )
         self._shown.enter_context(bar)
-        # What an agent prints then appears above the line.
-        self._shown.enter_context(redirect_stdout(cast(TextIO, DummyTqdmFile(sys.stdout))))
-        self._shown.enter_context(redirect_stderr(cast(TextIO, DummyTqdmFile(sys.stderr))))
+        for redirect, stream in ((redirect_stdout, sys.stdout), (redirect_stderr, sys.stderr)):
+            if stream.isatty():
+                self._shown.enter_context(redirect(cast(TextIO, above := _AboveTheLine(stream, bar))))
+                self._shown.callback(above.end_line)
         stopped = threading.Event()
 
         def redraw() -> None:
@@ -101,6 +104,30 @@ class RowProgress(Progress):
         self._counts[outcome] += 1
         self._played += 1
         self._total = max(self._played, self._played * self._size // bytes_read) if bytes_read else 0
+
+
+class _AboveTheLine:
+    """Writes what an agent prints above the progress line. tqdm's own wrapper repeats text when threads share it."""
+
+    def __init__(self, stream: TextIO, bar: "tqdm[Any]") -> None:
+        self._stream, self._bar = stream, bar
+        self._unfinished = ""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._bar.get_lock():  # type: ignore[no-untyped-call]
+            lines, end, self._unfinished = (self._unfinished + text).rpartition("\n")
+            if end:
+                self._bar.clear(nolock=True)
+                print(lines, file=self._stream, flush=True)
+                self._bar.refresh(nolock=True)
+        return len(text)
+
+    def end_line(self) -> None:
+        if self._unfinished:
+            self.write("\n")
 
 
 def _duration_text(seconds: float) -> str:
