@@ -67,18 +67,19 @@ class BaseCheck:
     @cached_property
     def all_parts(self) -> list[Part]:
         """The check itself, and every check inside it at any depth."""
-        found = [Part(self, False, self.literal)]
-        for part in self.parts:
-            negated = any(part is each for each in self.negated_parts)
-            found += [
-                Part(each.check, each.forbidden != negated, each.literal or self.literal) for each in part.all_parts
-            ]
+        # A loop, since JSON at the nesting limit would overflow the stack.
+        found, waiting = [], [Part(self, False, self.literal)]
+        while waiting:
+            found.append(outer := waiting.pop())
+            for part in reversed(outer.check.parts):
+                negated = any(part is each for each in outer.check.negated_parts)
+                waiting.append(Part(part, outer.forbidden != negated, outer.literal or part.literal))
         return found
 
-    @cached_property
+    @property
     def compares_states(self) -> bool:
         """Whether it or any of its parts needs the state before the first turn."""
-        return self.needs_first_state or (bool(self.parts) and any(part.compares_states for part in self.parts))
+        return any(part.check.needs_first_state for part in self.all_parts) if self.parts else self.needs_first_state
 
     @property
     def forbids_calls(self) -> bool:
@@ -88,11 +89,7 @@ class BaseCheck:
     @property
     def uses_judge(self) -> bool:
         """Whether it or any of its parts asks the judge."""
-        return self._has_judged_part if self.parts else False
-
-    @cached_property
-    def _has_judged_part(self) -> bool:
-        return any(part.uses_judge for part in self.parts)
+        return bool(self.parts) and any(part.check.uses_judge for part in self.all_parts if not part.check.parts)
 
     @property
     def expects_status(self) -> bool:
