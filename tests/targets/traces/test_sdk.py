@@ -199,4 +199,4 @@ asyncio.run(make_target("http://127.0.0.1:1", {"traces": {}}, pathlib.Path()).__
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stdout == "[]\n"
-    assert "pip install 'cueline[traces]'" in done.stderr
+    assert 'pip install "cueline[traces]"' in done.stderr

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cueline.model.target import BuiltInTarget, Run, Session, Target, is_stateful, takes_messages
 from cueline.model.tracing import TurnTrace, current_trace
-from cueline.support.errors import UsageError
+from cueline.support.errors import UsageError, missing_extra
 from cueline.targets.app.launcher import App
 from cueline.targets.lifetime import Connected, Wrapper
 from cueline.targets.traces.in_process import as_current_span
@@ -46,7 +46,7 @@ class Traced(Connected["Receiver"], BuiltInTarget):
         try:
             from cueline.targets.traces.receiver import shared_receiver
         except ImportError as error:
-            raise UsageError(f"'traces' needs an extra ({error}). Run: pip install 'cueline[traces]'") from None
+            raise missing_extra("'traces'", "traces") from error
         # The receiver closes last, so it gets what an app exports as it stops. Those spans then wait for this loop.
         stack.push_async_callback(asyncio.sleep, 0)
         receiver = stack.enter_context(shared_receiver(*self._address))
