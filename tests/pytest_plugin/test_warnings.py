@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import cueline
+from tests.support.chat_server import ChatServer, Response
 
 HEAD = """
 import asyncio, copy, pickle
@@ -158,6 +159,39 @@ def test_a_scenario_file_with_a_warning_fails_only_under_strict(project):
     result = project.runpytest_subprocess(*flags, "--cueline-strict")
     result.assert_outcomes(failed=1, warnings=1)
     result.stdout.fnmatch_lines(["*reason:*'strict'*", "*warning:  a.cue.md:3: *is read as text*"])
+
+
+@pytest.mark.parametrize(
+    ("key", "flags", "outcome", "warnings"),
+    [
+        ("cals", (), "passed", 1),
+        ("cals", ("--cueline-strict",), "error", 1),
+        ("cals", ("--cueline-strict", "-pxdist.plugin", "-n2"), "error", 1),
+        ("calls", ("--cueline-strict", "-pxdist.plugin", "-n2"), "passed", 0),
+    ],
+)
+def test_a_key_that_no_response_of_the_session_had_is_a_warning(project, key, flags, outcome, warnings):
+    project.makefile(
+        ".cue.md",
+        a="## [USER]\nHi\n## [AGENT]\n### CHECK Not FunctionCall\nrefund",
+        b="## [USER]\nRefund it\n## [AGENT]\n### CHECK Contains\nok",
+    )
+
+    def respond(request):
+        return Response(
+            body={"text": "ok"} | ({} if request.json["message"] == "Hi" else {"calls": [{"name": "refund"}]})
+        )
+
+    with ChatServer(default=respond) as server:
+        target = f'url = "{server.url}"\ntool_calls = "{key} || `[]`"'
+        project.makefile(".toml", cueline=f'target = "shop"\n[targets.shop]\n{target}')
+        result = project.runpytest_subprocess("--cueline-json=r.json", *flags)
+    result.assert_outcomes(passed=2, warnings=warnings)
+    assert result.stdout.str().count("CuelineWarning: no response in this whole run") == warnings
+    assert (result.ret, "cueline: error: a.cue.md" in result.stdout.str()) == (outcome == "error",) * 2
+    forbidding, other = json.loads((project.path / "r.json").read_bytes())["scenarios"]
+    assert (forbidding["outcome"], len(forbidding.get("warnings", ()))) == (outcome, warnings)
+    assert other["outcome"] == "passed"
 
 
 def test_a_script_is_shown_each_warning_once(project):

@@ -1,6 +1,6 @@
 """Warns where no prohibited call could show: `tool_calls` never found its key, or no trace had an agent's span."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from cueline.checks.base import BaseCheck
 from cueline.engine.plan import Plan
@@ -14,24 +14,30 @@ from cueline.support.secrets import redact
 
 
 def warn_of_assumed_calls(played: Sequence[tuple[Plan, ScenarioResult]]) -> None:
-    """`played` is a whole suite: one response with the key shows that the expression is right for its target."""
-    with_key = {
+    """`played` is a whole suite."""
+    revealing = targets_that_revealed_calls(result for _, result in played)
+    for plan, result in played:
+        if result.target not in revealing and (warnings := list(warnings_of_assumed_calls(plan, result))):
+            add_warnings(result, warnings, strict=plan.settings.strict)
+
+
+def targets_that_revealed_calls(results: Iterable[ScenarioResult]) -> set[str]:
+    """One response with the key shows that the expression is right for its target."""
+    return {
         result.target
-        for _, result in played
+        for result in results
         if any(reply.tool_calls is not None and reply.calls_assumed is None for reply in _replies(result))
     }
-    for plan, result in played:
-        if result.target in with_key:
-            continue
-        if expression := next((reply.calls_assumed for reply in _replies(result) if reply.calls_assumed), None):
-            add_warnings(result, _warnings(plan, result, expression), strict=plan.settings.strict)
 
 
 def _replies(result: ScenarioResult) -> Iterator[Reply]:
     return (turn.reply for run in result.runs for turn in run.turns if turn.reply is not None)
 
 
-def _warnings(plan: Plan, result: ScenarioResult, expression: str) -> Iterator[Problem]:
+def warnings_of_assumed_calls(plan: Plan, result: ScenarioResult) -> Iterator[Problem]:
+    """Those that the result gets if its target revealed no calls in the whole suite."""
+    if not (expression := next((reply.calls_assumed for reply in _replies(result) if reply.calls_assumed), None)):
+        return
     message = redact(
         f"no response in this whole run had what 'tool_calls' ({expression}) looks for, so this check could not "
         "have seen a call. Check the key's spelling, or add a scenario in which the agent calls a tool."

@@ -25,6 +25,7 @@ from cueline.pytest_plugin.flags import (
 
 PYTHON_RESULTS = pytest.StashKey[list[Any]]()
 _USES_CUELINE = pytest.StashKey[bool]()
+_LATE_ERRORS = pytest.StashKey[list[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -150,19 +151,32 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
         make_printable(report)
 
 
-def pytest_sessionfinish(session: pytest.Session) -> None:
-    """Adds the warnings of all tests to pytest's summary."""
+@pytest.hookimpl(wrapper=True)
+def pytest_sessionfinish(session: pytest.Session) -> Generator[None, None, None]:
+    """Adds the warnings of all tests to pytest's summary. As a wrapper, it does so before the reports are written."""
     terminal = session.config.pluginmanager.get_plugin("terminalreporter")
-    if terminal is None or hasattr(session.config, "workerinput"):
-        return
-    if reports := [each for group in terminal.stats.values() for each in group if hasattr(each, "cueline_warnings")]:
+    if terminal is not None and not hasattr(session.config, "workerinput"):
+        _add_warnings(session, [report for group in terminal.stats.values() for report in group])
+    return (yield)
+
+
+def _add_warnings(session: pytest.Session, reports: list[Any]) -> None:
+    if any(hasattr(each, "cueline_pending") for each in reports):
+        from cueline.pytest_plugin.running.assumed_calls import add_pending
+
+        if errors := add_pending(reports):
+            session.config.stash[_LATE_ERRORS] = errors
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+    if warned := [each for each in reports if hasattr(each, "cueline_warnings")]:
         from cueline.pytest_plugin.results import record_warnings
 
-        record_warnings(session.config, reports)
+        record_warnings(session.config, warned)
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
     reports = [report for group in terminalreporter.stats.values() for report in group]
+    for nodeid in terminalreporter.config.stash.get(_LATE_ERRORS, ()):
+        terminalreporter.write_line(f"cueline: error: {nodeid} has a warning, and 'strict' is set", red=True)
     if warning := target_warning(terminalreporter.config):
         terminalreporter.write_line(f"cueline: warning: {warning}", yellow=True)
     if compared := [report for report in reports if hasattr(report, "cueline_matrix_place")]:

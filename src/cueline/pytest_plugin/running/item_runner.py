@@ -16,6 +16,7 @@ from cueline.project.suite import is_selected
 from cueline.pytest_plugin.flags import PLAYER, SETTINGS, config_file, flag, report_on_sigterm
 from cueline.pytest_plugin.internals import crash_of, fixtures_of, loop_fixture, variant_of
 from cueline.pytest_plugin.results import MATRIX_TARGET, SCENARIO, attach, target_name_of
+from cueline.pytest_plugin.running.assumed_calls import attach_pending
 from cueline.pytest_plugin.running.lookahead import OverlapGroup
 from cueline.pytest_plugin.running.scheduler import Scheduler
 from cueline.reports.findings import findings
@@ -195,6 +196,7 @@ class ItemRunner:
             del item.stash[RESULT]
             report.duration = self._durations.pop(item, report.duration)
             _point_at_scenario(report, item.path, result)
+            attach_pending(report, item)
         elif report.passed:
             return report
         else:

@@ -17,6 +17,7 @@ from cueline.model.verdict import Outcome
 from cueline.pytest_plugin.internals import variant_of
 from cueline.pytest_plugin.output import HeldOutput
 from cueline.pytest_plugin.results import MATRIX_TARGET, SCENARIO, target_name_of
+from cueline.pytest_plugin.running.assumed_calls import keep_pending
 from cueline.support.errors import CuelineError
 from cueline.support.secrets import protect_environment, redact
 
@@ -129,6 +130,7 @@ class Scheduler:
 
         def keep(plan: Plan, result: ScenarioResult) -> None:
             if not result.interrupted:
+                keep_pending(items[plan], plan, result)
                 self._results[items[plan]] = result
                 self._changed.set()
 
