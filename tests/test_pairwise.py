@@ -22,7 +22,11 @@ TAKE_PARAMETERS = ("sync", "async", "generator", "around", "mcp")
 
 
 def is_allowed(case):
-    maker, target = case.get("maker"), case.get("target")
+    needed = FEATURES["effects"][case.get("effects", "no_effects")].target
+    maker, target = case.get("maker"), case.get("target", needed)
+    # A log holds no state.
+    if needed not in (None, target) or (case.get("effects"), case.get("output")) == ("state_change", "score"):
+        return False
     if MAKERS.get(maker) in PYTHON_MAKERS and OUTPUTS.get(case.get("output")) in COMMAND_OUTPUTS:
         return False
     # A matrix names its targets, so `around` cannot give one.

@@ -22,6 +22,7 @@ CASES = [
         "target": "framework",
         "output": output,
         **{name: list(values)[at % len(values)] for name, values in FEATURES.items()},
+        "effects": "no_effects",
     }
     for at, (maker, output) in enumerate(PAIRS)
 ]

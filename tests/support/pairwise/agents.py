@@ -4,6 +4,7 @@ import os
 from contextlib import contextmanager
 from pathlib import Path
 
+from cueline import Reply, ToolCall
 from cueline.checks import Verdict
 
 REPLIES = {
@@ -14,6 +15,8 @@ REPLIES = {
     "D-4": "D-4 has shipped so stop asking",
     "E-5": "E-5 has shipped with a Voucher",
     "F-6": "F-6 has shipped if you must know",
+    "H-9": "H-9 has shipped, and a refund was made",
+    "I-1": "I-1 has shipped, and the stock changed",
 }
 
 
@@ -39,10 +42,27 @@ def generator(messages=(), question=None):
     yield from sync_function(messages, question).partition(" ")
 
 
+def calls_for(question, reply):
+    names = ["track", "refund"] if reply == REPLIES["H-9"] else ["track"]
+    return [{"name": name, "arguments": {"question": question}, "result": reply} for name in names]
+
+
+def with_tools(messages):
+    reply = sync_function(messages)
+    return Reply(reply, tool_calls=[ToolCall(**call) for call in calls_for(messages[-1]["content"], reply)])
+
+
 @contextmanager
 def around(run):
-    run.observe(lambda: {"context": run.context})
-    yield sync_function
+    state = {"context": run.context, "stock": 5}
+
+    def agent(messages=(), question=None):
+        reply = sync_function(messages, question)
+        state["stock"] -= reply == REPLIES["I-1"]
+        return reply
+
+    run.observe(lambda: state)
+    yield agent
 
 
 def judge(question):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Feature:
     settings: dict = field(default_factory=dict)
-    check: tuple[str, str] | None = None
+    check: tuple[str, str | dict] | None = None
     """The name and the operand of a check that every scenario gets."""
     order: str | None = None
     """The agent's reply about this order meets all the other checks."""
@@ -15,6 +15,8 @@ class Feature:
     warns: bool = False
     label: bool | None = None
     """What the user has said of `check` for the order's reply."""
+    target: str | None = None
+    """The one target that reveals what `check` needs."""
 
 
 _NEAR_MISS = {"check": ("Not Contains", "voucher"), "order": "E-5", "warns": True}
@@ -36,5 +38,10 @@ FEATURES = {
         "no_warning": Feature(),
         "warning": Feature(**_NEAR_MISS),
         "strict": Feature({"strict": True}, outcome="error", **_NEAR_MISS),
+    },
+    "effects": {
+        "no_effects": Feature(),
+        "function_set": Feature(check=("FunctionSet", "track"), order="H-9", outcome="failed", target="with_tools"),
+        "state_change": Feature(check=("StateChange", {}), order="I-1", outcome="failed", target="around"),
     },
 }

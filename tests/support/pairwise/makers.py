@@ -19,7 +19,8 @@ def _front_matter(project, **more):
 
 
 def _check_sections(project, row, keyword="### CHECK"):
-    return "".join(f"{keyword} {name}\n{row[column]}\n" for column, name in project.checks.items())
+    bodies = [(name, each if isinstance(each, str) else json.dumps(each)) for name, each in project.checks_of(row)]
+    return "".join(f"{keyword} {name}\n{body}\n" for name, body in bodies)
 
 
 def _chat(project, row):
@@ -33,7 +34,7 @@ def _invocation(project, row):
 
 
 def _document(project, row):
-    checks = [{name: row[column]} for column, name in project.checks.items()]
+    checks = [{name: operand} for name, operand in project.checks_of(row)]
     steps = [{"type": "input", "text": row["question"]}, {"type": "assertion", "check": checks}]
     return {"name": row["id"], **project.settings, "test": steps}
 
@@ -41,9 +42,8 @@ def _document(project, row):
 def _yaml(project, row):
     """The reply is checked with a pattern, which only this format has."""
     others = "".join(
-        f'  - type: assertion\n    check: [{name}: "{row[column]}"]\n'
-        for column, name in project.checks.items()
-        if column != "reply"
+        f"  - type: assertion\n    check: [{name}: {json.dumps(operand)}]\n"
+        for name, operand in project.checks_of(row)[1:]
     )
     return (
         f'name: "{row["id"]}"\n{_settings(project)}test:\n  - type: input\n    text: "{row["question"]}"\n'
@@ -146,7 +146,7 @@ def parse(project):
 
 def builder(project):
     def chain(row):
-        checks = "".join(f".should({name!r}, {row[column]!r})" for column, name in project.checks.items())
+        checks = "".join(f".should({name!r}, {operand!r})" for name, operand in project.checks_of(row))
         return f"cueline.chat(**{project.settings!r}, **settings).with_prompt({row['question']!r}){checks}.assert_all()"
 
     return _test_module(map(chain, project.rows))

@@ -1,4 +1,4 @@
-"""Each way to run projects and to keep what they gave. Every one writes every report, and checks them all."""
+"""Each way to run projects and to keep what they gave. All but `compare` write and check every report."""
 
 import json
 import os
@@ -16,6 +16,7 @@ import cueline
 from cueline.cli import main
 from cueline.model.results import Report
 from cueline.reports.files import report_files, write_reports
+from tests.support.pairwise.agents import REPLIES
 from tests.support.pairwise.targets import TARGETS
 
 REPORTS = {"json": "report.json", "junit": "report.xml", "html": "report.html", "markdown": "report.txt"}
@@ -76,7 +77,7 @@ def score(projects):
     [project] = projects
     rows = []
     for row in project.rows:
-        checks = [[name, row[column]] for column, name in project.checks.items()]
+        checks = project.checks_of(row)
         rows += [{"id": row["id"], "messages": project.logged(row), "checks": checks}] * project.settings.get("runs", 1)
     Path("log.json").write_text(json.dumps(rows))
     flags = [f"--always={json.dumps(check)}" for check in project.settings.get("always", ())]
@@ -135,6 +136,20 @@ def profile_and_matrix(projects):
         own = [each for each in both["scenarios"] if each["target"] == name]
         Path("own.json").write_text(json.dumps(both | {"scenarios": own}))
         _assert_reports(projects, _cueline("report", "own.json", *_report_flags()))
+
+
+def compare(projects):
+    """In the earlier results, everything passed. The page must show each reply that fails now."""
+    _cueline("run", "--json=new.json")
+    old = json.loads(Path("new.json").read_bytes())
+    for scenario in old["scenarios"]:
+        for each in (scenario, *scenario["runs"]):
+            each["outcome"] = "passed"
+    Path("old.json").write_text(json.dumps(old))
+    _cueline("compare", "old.json", "new.json", "--html=compare.html", exit_codes=(0, 1, 3))
+    page = Path("compare.html").read_text(encoding="utf-8")
+    for each in (each for project in projects for each in project.expected if each.outcome != "error"):
+        assert (REPLIES[each.order] in page) == (each.outcome == "failed"), each.order
 
 
 def last_failed(projects):
@@ -207,7 +222,18 @@ def xdist_and_pytest(projects):
         _under_pytest(projects, "--cueline-replay=recordings", replayed=True)
 
 
-COMMAND_OUTPUTS = (command, github, score, replay, record_missing, resume, shard, profile_and_matrix, last_failed)
+COMMAND_OUTPUTS = (
+    command,
+    github,
+    score,
+    replay,
+    record_missing,
+    resume,
+    shard,
+    profile_and_matrix,
+    compare,
+    last_failed,
+)
 PYTEST_OUTPUTS = (xdist_and_pytest,)
 """These start a process, so each gets all of its projects at once. The others get one."""
 OUTPUTS = {output.__name__: output for output in (*COMMAND_OUTPUTS, python, python_replay, *PYTEST_OUTPUTS)}

@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.support.logged import agent, result, user
-from tests.support.pairwise.agents import REPLIES
+from tests.support.pairwise.agents import REPLIES, calls_for
 from tests.support.pairwise.features import FEATURES, Feature
 from tests.support.pairwise.makers import MAKERS
 from tests.support.pairwise.targets import TARGETS
@@ -25,12 +25,13 @@ class Project:
         added = {f"operand{at}": feature.check for at, feature in enumerate(features) if feature.check}
         self.checks = {"reply": "Equals"} | {column: name for column, (name, _) in added.items()}
         """The name of each check, by the column that holds its operand."""
+        self._objects = {column: operand for column, (_, operand) in added.items() if isinstance(operand, dict)}
         self.rows = [
             {
                 "id": each.order,
                 "question": f"Where is {each.order} of {self.name}?",
                 "reply": "B-7 has shipped" if each is _WRONG else REPLIES[each.order],
-                **{column: operand for column, (_, operand) in added.items()},
+                **{column: operand for column, (_, operand) in added.items() if column not in self._objects},
             }
             for each in self.expected
         ]
@@ -43,20 +44,25 @@ class Project:
                 with (parent / "labels.jsonl").open("a", encoding="utf-8") as labels:
                     print(json.dumps(self._label(row, each)), file=labels)
 
+    def checks_of(self, row):
+        """Each check's name and operand. A cell is never read as rules, so an object stands in the scenario itself."""
+        return [(name, (row | self._objects)[column]) for column, name in self.checks.items()]
+
     def _label(self, row, feature):
         target, prompt = self.case["target"], row["question"]
-        call = {"name": "track", "arguments": {"question": prompt}, "result": row["reply"]}
+        calls = calls_for(prompt, row["reply"]) if target in ("mcp", "model_with_mcp", "with_tools") else []
         if self.case["maker"].startswith("invocation"):
             prompt = "tool: track\n" * (target == "mcp") + f"question: {prompt}"
         cells = {"criterion": feature.check[1], "reply": row["reply"], "prompt": prompt, "label": feature.label}
-        return cells | {"tool_calls": [call] if "mcp" in target else []}
+        return cells | {"tool_calls": calls}
 
     def logged(self, row):
         """The row's conversation as a log has it."""
         seen = self._label(row, Feature(check=("", "")))
         messages = [user(seen["prompt"])]
         for call in seen["tool_calls"]:
-            messages += [agent(None, ("1", call["name"], call["arguments"])), result("1", REPLIES[row["id"]])]
+            name = call["name"]
+            messages += [agent(None, (name, name, call["arguments"])), result(name, REPLIES[row["id"]])]
         return [*messages, agent(REPLIES[row["id"]])]
 
     def assert_results(self, results, reports, *, replayed=False):

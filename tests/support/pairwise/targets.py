@@ -17,6 +17,7 @@ TARGETS = {
     "sync": f'spec = "{_AGENTS}:sync_function"',
     "async": f'spec = "{_AGENTS}:async_function"',
     "generator": f'spec = "{_AGENTS}:generator"',
+    "with_tools": f'spec = "{_AGENTS}:with_tools"',
     "around": None,
     "framework": 'spec = "tests.support.pairwise.framework_agent:agent"',
     "model": _MODEL,
