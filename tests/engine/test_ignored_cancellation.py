@@ -9,11 +9,13 @@ import time
 import pytest
 
 APP = """
-import asyncio, pathlib
+import asyncio, contextlib, pathlib
+from cueline import Reply
+from cueline.api import pool
 from cueline.engine import schedule
 from cueline.support.calling import calls
 
-calls._LEAST_SECONDS_TO_STOP = schedule.SECONDS_TO_TEAR_DOWN = 0.05
+calls._LEAST_SECONDS_TO_STOP = schedule.SECONDS_TO_TEAR_DOWN = pool._SECONDS_TO_CLOSE = pool._SECONDS_TO_STOP = 0.05
 
 async def for_ever():
     pathlib.Path("waiting").touch()
@@ -47,6 +49,18 @@ async def agent(messages):
             agent.task = asyncio.create_task(for_ever())
     return "ok"
 
+class NeverCloses(contextlib.AbstractAsyncContextManager):
+    def session(self, run):
+        return contextlib.nullcontext(self)
+
+    async def send(self, input, history):
+        return Reply("ok")
+
+    async def __aexit__(self, *exception):
+        await for_ever()
+
+never_closes = NeverCloses()
+
 async def judge(question):
     await for_ever()
 
@@ -77,9 +91,9 @@ COMMANDS = {
 }
 
 
-def start(folder, words, names, timeout):
+def start(folder, words, names, timeout, target="agent"):
     (folder / "app.py").write_text(APP)
-    settings = 'target = "app:agent"\njudge = "app:judge"\naround = "app:around"\njobs = 2\n'
+    settings = f'target = "app:{target}"\njudge = "app:judge"\naround = "app:around"\njobs = 2\n'
     (folder / "cueline.toml").write_text(f'{settings}timeout = {timeout}\n[checks]\nStuck = "app:stuck"')
     usual = "Contains\nok"
     texts = (
@@ -113,6 +127,16 @@ def test_the_timeout_is_reported_and_the_others_go_on(tmp_path, monkeypatch, doo
     for name in STUCK:
         assert "timed out: no answer within 0.3 s. It went on" in json.dumps(results[name]), name
     assert all((tmp_path / f"torn down {name}").exists() for name in (*IN_THE_AGENT, "check", "judge"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("door", COMMANDS)
+def test_a_target_that_never_closes_loses_no_result(tmp_path, monkeypatch, door):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    process = start(tmp_path, COMMANDS[door][0], ["fine"], timeout=30, target="never_closes")
+    assert finish(process, tmp_path)["fine"]["outcome"] == "passed"
+    assert (tmp_path / "waiting").exists()
+    assert process.returncode == 0
 
 
 @pytest.mark.slow

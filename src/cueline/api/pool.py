@@ -12,8 +12,9 @@ from cueline.support.calling.faults import as_fault
 from cueline.support.errors import UsageError
 from cueline.support.secrets import redact
 
-_SECONDS_TO_STOP_OPENING = 10.0
-"""Code that opens something may ignore its cancellation."""
+_SECONDS_TO_CLOSE = 60.0
+_SECONDS_TO_STOP = 10.0
+"""Code that opens or closes something may ignore its cancellation."""
 
 
 class _Holder:
@@ -36,10 +37,11 @@ class _Holder:
             self.ready.set()
 
     async def close(self) -> None:
-        if opening := not self.ready.is_set():
-            self._task.cancel()
         self._released.set()
-        await asyncio.wait([self._task], timeout=_SECONDS_TO_STOP_OPENING if opening else None)
+        if self.ready.is_set():
+            await asyncio.wait([self._task], timeout=_SECONDS_TO_CLOSE)
+        if self._task.cancel():
+            await asyncio.wait([self._task], timeout=_SECONDS_TO_STOP)
 
 
 class Pool:
