@@ -83,6 +83,7 @@ async def test_a_parser_hides_no_ending_and_no_call(loopback, model):
         ("I can", "cut_off"),
     ]
     assert replies[3].tool_calls == [ToolCall("refund", id="c1")]
+    assert replies[3].text is None, "an empty text would pass every prohibition"
 
 
 async def test_a_tool_that_the_chain_runs_has_its_result(loopback, model):

@@ -54,8 +54,10 @@ class _ChainSession:
         reply = replace(reply, usage=total_usage(recorder.usages))
         if not asked:
             return reply
-        # A parser keeps only the text, so the model's own message must tell how it ended.
+        # A parser keeps only the text, so the model's own message must tell whether it had any, and how it ended.
         last = content_of(asked[-1])
+        if last.text is None and reply.text == "":
+            reply = replace(reply, text=None)
         if last.ending == "refused":
             reply = replace(reply, text=reply.text or last.text, ending="refused")
         return ended_like(asked[-1], reply)
