@@ -94,6 +94,26 @@ def test_an_outage_keeps_the_journal_and_another_error_does_not(project, status,
     assert not list((project / "journal").iterdir())
 
 
+@pytest.mark.parametrize(
+    ("flag", "step"),
+    [
+        ("--judge", "## [USER]\nc\n## [AGENT]\n### CHECK SemanticCondition\nIt is polite."),
+        ("--user", "## [SIMULATE]\ngoal: Say c.\n### CHECK Contains\nok"),
+    ],
+    ids=["judge", "user"],
+)
+@pytest.mark.parametrize(("status", "played_again"), [(503, ""), (500, "abd")])
+def test_so_does_the_outage_of_a_judge_or_a_users_model(project, monkeypatch, flag, step, status, played_again):
+    (project / "c.cue.md").write_text(step)
+    with ChatServer(default=Response(status)) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "not-a-real-key")
+        flags = [*RESUME, flag, "openai:scripted", "--retries", "0"]
+        assert calls_of(project, *flags).replace("c", "") == "abd"
+        assert server.requests
+        assert calls_of(project, *flags).replace("c", "") == played_again
+
+
 def test_resuming_while_the_server_is_still_down_loses_nothing(project):
     with ChatServer(Response(body={"text": "ok"}), default=Response(503)) as server:
         flags = [*RESUME, "--target", server.url, "--retries", "0"]

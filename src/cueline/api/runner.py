@@ -42,6 +42,7 @@ from cueline.project.specs import (
     user_from,
 )
 from cueline.project.suite import Entry, unconfigured_names
+from cueline.support.calling.faults import on_outage
 from cueline.support.disk import require_writable_folder
 from cueline.support.errors import ScenarioError, UsageError
 from cueline.support.secrets import protect_environment
@@ -244,6 +245,8 @@ class Runner:
         protect_environment()
         self._origin = origin_of(self.project, *self._overrides)
         self._results = [None] * len(entries)
+        if self.journal:
+            on_outage.set(self.journal.note_outage)
         planned = list(map(self._planned, entries))
         on_result, narrator = watchers.get("on_result"), watchers.get("narrator")
 

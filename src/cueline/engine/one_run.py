@@ -26,10 +26,7 @@ async def run_once(plan: Plan, number: int, narrator: Narrator | None) -> RunRes
         run = await play_with(plan.recording, plan, number, narrator)
     else:
         connection = ParallelTurns if plan.settings.parallel_turns and can_overlap(plan) else LiveConnection
-        play = Play(plan, connection(plan, number), plan.judge, narrator)
-        run = await play.run(number)
-        if plan.journal and play.met_outage:
-            plan.journal.met_outage = True
+        run = await Play(plan, connection(plan, number), plan.judge, narrator).run(number)
     if plan.journal:
         plan.journal.keep(plan.key(number), plan.digest + _REPLACED * bool(plan.named and plan.named.replaced), run)
     return run

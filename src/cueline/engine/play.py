@@ -43,8 +43,6 @@ class Play:
         """Speaks for a simulated user where no answer fits. A recording puts its own in this place."""
         self.turns: list[TurnResult] = []
         """One for each input that was sent."""
-        self.met_outage = False
-        """Whether the run ended because the target was out of use."""
         self._plan = plan
         self._settings = plan.settings
         self._connection = connection
@@ -81,7 +79,6 @@ class Play:
         except BaseException as error:
             fault = as_fault(error)
             result.outcome, result.reason, result.traceback = Outcome.ERROR, fault.message, fault.traceback
-            self.met_outage |= fault.is_outage
         self.turns += [turn.not_run() for turn in script[self._begun :]]
         if self._left_at_end and self.turns:
             self.turns[-1].checks += script[-1].unchecked(self._left_at_end)
@@ -240,7 +237,6 @@ class Play:
         except BaseException as error:
             fault = as_fault(error)
             result.error, result.traceback = fault.message, fault.traceback
-            self.met_outage |= fault.is_outage
         else:
             result.reply, result.error = reply, _why_uncheckable(reply, script)
             for warning in reply.warnings or ():

@@ -34,7 +34,7 @@ class Journal:
         """The digests, and the scenarios with their targets, that this suite has."""
         self.resumed = 0
         self.met_outage = False
-        """Whether a run ended because its target was out of use. If so, the suite is not complete."""
+        """Whether a service that the runs need was out of use. If so, the suite is not complete."""
         self.problem: str | None = None
         """Why runs could not be kept. The suite goes on, since its results are still good."""
         try:
@@ -76,6 +76,10 @@ class Journal:
             self._file.write(msgspec.json.encode(entry) + b"\n")
         except OSError as error:
             self.problem = f"{self._path} could not be written: {error.strerror}. Later runs cannot be resumed."
+
+    def note_outage(self) -> None:
+        """Keeps the journal for another try."""
+        self.met_outage = True
 
     def close(self, *, complete: bool) -> None:
         """Once a suite is `complete` and reported, its runs are removed: they must not stand in for a new run.
