@@ -18,7 +18,7 @@ from cueline.model.tools import Tool
 from cueline.support.errors import UsageError
 from cueline.support.plain import plain
 from cueline.targets.endings import with_ending
-from cueline.targets.frameworks.agent_framework_tools import tool_names
+from cueline.targets.frameworks.agent_framework_tools import agent_behind, tool_names
 from cueline.targets.history import History
 from cueline.targets.http.circuit_breaker import CircuitBreaker
 from cueline.targets.lifetime import Wrapper
@@ -151,8 +151,7 @@ class _CallRecorder(af.FunctionMiddleware):
         call = ToolCall(context.function.name, plain(context.arguments), id=context.metadata.get("call_id"))
         at, inner = len(self._ran), _CallRecorder()
         self._ran.append((call, inner))
-        # The link from a tool to its agent has no public accessor.
-        with inner.active(getattr(context.function, "_wrapped_agent", None)):
+        with inner.active(agent_behind(context.function)):
             await call_next()
         self._ran[at] = (replace(call, result=_text_of(context.result)), inner)
 

@@ -1,5 +1,6 @@
 """Lists the tools of an agent of Microsoft Agent Framework."""
 
+import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,6 +12,13 @@ from cueline.targets.tool_names import Names, all_of, name_of_function_tool, nam
 def tool_names(agent: object, options: Mapping[str, Any]) -> Names:
     """Those of `agent`, and of the agents that it uses as tools."""
     return all_of([names_in_options(options), *_names_under(agent, set())])
+
+
+def agent_behind(tool: af.FunctionTool) -> Any:
+    """The agent whose `as_tool` made this tool, or `None`. No public attribute links them, but the closure does."""
+    if not inspect.isfunction(tool.func) or not tool.func.__qualname__.startswith("BaseAgent.as_tool."):
+        return None
+    return inspect.getclosurevars(tool.func).nonlocals.get("self")
 
 
 def _names_under(agent: Any, seen: set[int]) -> Iterator[Names]:
@@ -26,8 +34,7 @@ def _names_under(agent: Any, seen: set[int]) -> Iterator[Names]:
     for tool in tools:
         if not isinstance(tool, af.FunctionTool):
             yield None
-        # The link from a tool to its agent has no public accessor.
-        elif (inner := getattr(tool, "_wrapped_agent", None)) is not None:
+        elif (inner := agent_behind(tool)) is not None:
             yield frozenset([tool.name])
             yield from _names_under(inner, seen)
         else:
