@@ -282,9 +282,36 @@ def test_a_stateful_target_inside_around_gets_each_message_once():
 
 
 @pytest.mark.parametrize(
-    ("check", "warns"), [("Not Equals\nBooked.", True), ("Not Regex\n^Booked", True), ("Not Regex\n^Gone", False)]
+    ("check", "warns"),
+    [
+        ("Not Equals\nBooked.", True),
+        ("Not Regex\n^Booked", True),
+        ("Not Regex\n^Gone", False),
+        ('AllOfChecks\n[["Not Equals", "Booked."], ["Contains", "When"]]', True),
+        ('AllOfChecks\n[["Not Equals", "Gone."], ["Contains", "When"]]', False),
+        ('Not AnyOfChecks\n[["Equals", "Booked."], ["Contains", "Gone"]]', True),
+        ('Not Activity\n{"text": "Booked."}', True),
+        ('Activity\n{"text": ["Contains", "When"]}', False),
+    ],
 )
 def test_a_prohibition_of_a_whole_reply_warns_if_one_turn_would_fail_it(check, warns):
     text = "## [SIMULATE]\nsay: Hi\nanswers: [{when: NotEmpty, say: Go}]\nuntil: [Contains, Booked]\n"
     result = play(f"{text}### CHECK {check}\n", ScriptedTarget(["When?", "Booked."]), strict=True)
     assert (result.outcome, bool(result.warnings)) == ("error" if warns else "passed", warns)
+
+
+@pytest.mark.parametrize(
+    ("assertion", "warns"),
+    [
+        ("quantifier: none, activity: {text: Booked.}", True),
+        ("quantifier: none, activity: {text: Gone.}", False),
+        ("activity: {text: [NOT_EQUALS, Booked.]}", True),
+        ("activity: {text: [NOT_IN, [Gone., Booked.]]}", True),
+        ("activity: {text: [CONTAINS, When]}", False),
+    ],
+)
+def test_so_does_one_in_yaml(tmp_path, assertion, warns):
+    simulate = "{type: simulate, say: Hi, answers: [{when: NotEmpty, say: Go}], until: [Contains, Booked]}"
+    (path := tmp_path / "a.cue.yaml").write_text(f"test: [{simulate}, {{type: assertion, {assertion}}}]")
+    [result] = cueline.run(cueline.load(path), ScriptedTarget(["When?", "Booked."])).scenarios
+    assert (result.outcome, bool(result.warnings)) == ("passed", warns)

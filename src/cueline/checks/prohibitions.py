@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from cueline.checks.activity.assertions import Activity, Assertion
 from cueline.checks.base import BaseCheck
+from cueline.checks.groups import AllOfChecks, AnyOfChecks
 from cueline.checks.json.structure import JsonContent
 from cueline.checks.logic import Not
 from cueline.checks.placeholders import Filled
@@ -13,6 +15,7 @@ from cueline.checks.text.words import Empty, Equals, IsAnyOf
 from cueline.checks.tools.names import ToolName
 from cueline.checks.values import texts_in
 from cueline.model.check import Context
+from cueline.model.messages import Reply
 
 _VARIABLE = re.compile(r"\$\{[A-Za-z_]\w*+(?::-[^{}]*+)?\}")
 _PLACEHOLDER = re.compile(r"\{\{ *+\w[\w .-]*+\}\}")
@@ -49,10 +52,23 @@ def is_prohibition(check: BaseCheck) -> bool:
     )
 
 
-def forbids_a_whole_text(check: BaseCheck) -> bool:
-    """Whether it forbids what may depend on where a text starts and ends."""
-    kinds = (Regex, Equals, IsAnyOf, JsonContent)
-    return isinstance(check, Not) and isinstance(check.inner, kinds) and not check.uses_judge
+def prohibitions_of_whole_texts(check: BaseCheck, reply: Reply) -> Iterator[BaseCheck]:
+    """The check, or those of its group, that forbid what may depend on where the reply's text starts and ends."""
+    if isinstance(check, AllOfChecks):
+        for part in check.parts:
+            yield from prohibitions_of_whole_texts(part, reply)
+    elif not check.uses_judge and _forbids_a_whole_text(check, reply, forbidden=False):
+        yield check
+
+
+def _forbids_a_whole_text(check: BaseCheck, reply: Reply, *, forbidden: bool) -> bool:
+    if isinstance(check, Not | AllOfChecks | AnyOfChecks):
+        forbidden ^= isinstance(check, Not)
+        return any(_forbids_a_whole_text(part, reply, forbidden=forbidden) for part in check.parts)
+    if isinstance(check, Activity | Assertion):
+        # Real activities stay apart in a long turn. Another target's text counts as one.
+        return reply.activities is None and (forbidden or check.claim.quantifier == "none" or is_prohibition(check))
+    return forbidden and isinstance(check, Regex | Equals | IsAnyOf | JsonContent)
 
 
 def placeholder_in(text: str) -> str | None:

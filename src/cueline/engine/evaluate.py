@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from cueline.checks.base import as_check
-from cueline.checks.prohibitions import forbids_a_whole_text, warnings_for_pass
+from cueline.checks.prohibitions import prohibitions_of_whole_texts, warnings_for_pass
 from cueline.model.check import Check, Context, Turn
 from cueline.model.judging.asked import asked_of
 from cueline.model.judging.judge import Judge, Question
@@ -32,9 +33,11 @@ async def evaluate(check: Check, context: Context) -> Verdict:
 async def evaluate_on_long_turn(check: Check, context: Context, turns: Sequence[Turn]) -> Verdict:
     """`turns` are those that `context` has joined. A prohibition of a whole reply cannot find one in their text."""
     verdict = await evaluate(check, context)
-    if verdict.passed and len(turns) > 1 and forbids_a_whole_text(as_check(check)):
-        for turn in turns:
-            if (alone := await evaluate(check, replace(context, turns=(turn,)))).outcome is Outcome.FAILED:
+    if verdict.passed and len(turns) > 1:
+        for part, turn in product(prohibitions_of_whole_texts(as_check(check), context.reply), turns):
+            if turn.reply.text is None:
+                continue
+            if (alone := await evaluate(part, replace(context, turns=(turn,)))).outcome is Outcome.FAILED:
                 warning = f"it sees all the replies as one text, but one of them would fail it: {alone.reason}."
                 return replace(verdict, warnings=(*verdict.warnings, f"{warning} Put it in 'always'."))
     return verdict
