@@ -62,6 +62,9 @@ FAILED = [
         )
     ),
     (["Not Contains", "api_key"], r"api\_key"),
+    (["Not Contains", "shop.test/pay_now"], r"Pay [here](https://shop.test/pay\_now)"),
+    (["Not Contains", "shop.test/?a=1&b=2"], '<a href="https://shop.test/?a=1&amp;b=2">Pay</a>'),
+    (["Not Contains", "store credit"], "You get store[^1] credit"),
     (["Not Contains", "can't"], "I can’t"),
     (["Not Contains", "can’t"], "I can't"),
     (["Not Contains", "A-42"], "A\u201142"),

@@ -145,3 +145,17 @@ def test_a_users_own_check_keeps_a_name_that_became_built_in(tmp_path, monkeypat
     (tmp_path / "a.cue.md").write_text("## [USER]\nHi\n## [AGENT]\n### CHECK FunctionSet\nmine\n")
     monkeypatch.chdir(tmp_path)
     assert cueline.run(cueline.load("a.cue.md"), ScriptedTarget(["Hi"])).passed
+
+
+@pytest.mark.parametrize(
+    ("called", "outcome", "warns"),
+    [
+        ("deleteUser", "failed", False),
+        ("admin.delete_user", "failed", False),
+        ("delete_usr", "passed", True),
+        ("find", "passed", False),
+    ],
+)
+def test_a_name_that_ignore_leaves_out_is_forbidden_in_every_spelling(called, outcome, warns):
+    result = play('{"calls": [], "ignore": {"function_name": ["Not IsAnyOf", "pay", "delete_user"]}}', ToolCall(called))
+    assert (result.outcome, bool(result.warnings)) == (outcome, warns)

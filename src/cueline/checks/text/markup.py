@@ -21,6 +21,7 @@ _COMMENT = re.compile(r"<!--(?:(?!<!--|-->).)*+-->", re.S)
 _TAG = re.compile(r"</?([A-Za-z][\w:-]*+)(?:\s[^<>]*+)?/?>")
 _END_TAG = re.compile(r"</([A-Za-z][\w:-]*+)\s*+>")
 _LINK = re.compile(r"!?\[([^\[\]]*+)\]\((?:[^()]|\([^()]*+\))*+\)|(?<![\w\]])\[([^\[\]]++)\]\[[\w -]*+\]")
+_FOOTNOTE = re.compile(r"(?<=[\w.,;:!?)])\[\^\w{1,32}\]")
 _AUTOLINK = re.compile(r"<([\w.+-]++[:@][^\s<>]++)>")
 _EMPHASIS = re.compile(r"\*+|_+|~~+|`+")
 _ENTITY = re.compile(r"&#?\w{1,32};")
@@ -41,11 +42,17 @@ def without_markup(text: str) -> str:
     text = _LINE_START.sub("", _FENCE.sub("", text))
     if "<" in text:
         text = _without_tags(_AUTOLINK.sub(rf"{_REMOVED}\1{_REMOVED}", _COMMENT.sub(_REMOVED, text)))
+    text = _FOOTNOTE.sub(_REMOVED, text)
     for _ in ("an image", "the link around it"):
         text = _LINK.sub(lambda found: f"{_REMOVED}{found[1] or found[2] or ''}{_REMOVED}", text)
     text = _BETWEEN_DIGITS.sub("|", _without_emphasis(text)).replace(_REMOVED, "")
     text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
     return text if text.isascii() else text.translate(_UNESCAPED)
+
+
+def without_escapes(text: str) -> str:
+    """With its markup, so that the address of a link is still there."""
+    return _ENTITY.sub(lambda found: html.unescape(found[0]), _ESCAPE.sub(r"\1", text))
 
 
 def _without_tags(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from cueline.checks.text.markup import without_markup
+from cueline.checks.text.markup import without_escapes, without_markup
 
 _PLAIN_WORDS = re.compile(r"(?![-+] )(?:[A-Za-z0-9.,:;!?'\"()$%/@=+-]++ ?)*+")
 _ZERO_WIDTH_SPACE = re.compile("[\u200b\u2060\ufeff]")
@@ -88,7 +88,7 @@ def is_markup(operand: str) -> bool:
 def _rendered_and_not(text: str) -> tuple[str, ...]:
     shown = without_markup(text)
     # An entity may stand for a typographic sign.
-    return (text,) if shown == text else (folded(shown), text)
+    return (text,) if shown == text else (folded(shown), folded(without_escapes(text)), text)
 
 
 def _with_json_decoded(text: str, levels: int = 3) -> str:

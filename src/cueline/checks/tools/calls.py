@@ -103,7 +103,7 @@ class ExpectedCall:
         if named.outcome is Outcome.FAILED:
             return Verdict(Outcome.FAILED, warnings=named.warnings)
         fitting = await self.fits(call, context)
-        return fitting if named.passed else all_of([named, fitting])
+        return fitting if named.passed and not named.warnings else all_of([named, fitting])
 
 
 async def compare(expected: Sequence[ExpectedCall], calls: Sequence[ToolCall], context: Context) -> Table:

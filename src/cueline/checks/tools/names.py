@@ -6,6 +6,7 @@ from typing import Any
 
 from cueline.checks.base import BaseCheck
 from cueline.checks.json.patterns import is_rule, read_rule
+from cueline.checks.logic import Not
 from cueline.checks.text.near_misses import OR_LITERAL, is_slip, name_key, nearly
 from cueline.checks.text.regexes import Regex
 from cueline.checks.text.words import ContainsAll, Equals, IsAnyOf
@@ -30,6 +31,9 @@ class ToolName(BaseCheck):
 
     def __init__(self, name: Any) -> None:
         self.rule = read_rule(name) if is_rule(name) else Equals(_plain_name(name))
+        if isinstance(self.rule, Not):
+            # The names that it leaves out are forbidden, so their other spellings count too.
+            self.rule = Not(ToolName(self.rule.inner))
         self.parts = (self.rule,)
         self.literal = self.rule.literal
         self._names = _names_in(self.rule)
@@ -53,6 +57,9 @@ class ToolName(BaseCheck):
             warning = f"{value} was called, and the rule would match it as {usual}. Widen the rule, {OR_LITERAL}"
             return nearly(Verdict(Outcome.FAILED), warning)
         return verdict
+
+    def for_prohibition(self) -> BaseCheck:
+        return ToolName(self.rule.for_prohibition())
 
     def unknown_to(self, tools: frozenset[str]) -> Iterator[str]:
         """A warning for each name that none of the target's tools has, in any spelling."""

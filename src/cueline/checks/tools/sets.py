@@ -99,7 +99,7 @@ class FunctionSet(BaseCheck):
             return named
         ignored = any_of([await step.matches(call, context) for step in self._ignore])
         # A call that `ignore` has nothing to say of, such as one with no text to match, is not left out.
-        return all_of([named, opposite(Verdict(ignored.outcome, ignored.reason))])
+        return all_of([named, opposite(Verdict(ignored.outcome, ignored.reason, warnings=ignored.warnings))])
 
     async def _failure(
         self, missing: Sequence[int], extra: Sequence[ToolCall], made: Sequence[ToolCall], context: Context
