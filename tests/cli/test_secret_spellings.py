@@ -135,6 +135,14 @@ def test_a_variable_that_is_replaced_is_masked_with_both_values(monkeypatch):
     assert redact("the-first-value") == MASK
 
 
+def test_so_is_a_value_that_is_gone_before_anything_quotes_it(monkeypatch):
+    redact("")
+    for value in ("the-first-value", "the-later-value"):
+        monkeypatch.setenv("SHOP_API_KEY", value)
+    monkeypatch.delenv("SHOP_API_KEY")
+    assert redact("the-first-value the-later-value") == f"{MASK} {MASK}"
+
+
 def test_a_variable_that_was_read_as_ascii_is_masked():
     misread = "made-up-é-value".encode().decode("ascii", "surrogateescape")
     protect(misread)

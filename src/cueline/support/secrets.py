@@ -6,10 +6,11 @@ terminal, so one project's output can hold another's key.
 
 import os
 import re
+import sys
 from collections.abc import Collection, Container, Mapping
 from contextlib import suppress
 from functools import cache
-from threading import Lock
+from threading import RLock
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -34,11 +35,8 @@ _PARAMETER = re.compile(r"[?&]([^?&=#\s]+)=([^&#\s]+)")
 
 _secrets: dict[str, Spellings] = {}
 """Each secret, longest first."""
-# `os.environ` decodes each entry on each access. Comparing the dict behind it takes a microsecond.
-_environment: Mapping[Any, Any] = getattr(os.environ, "_data", os.environ)
-_environment_read: dict[Any, Any] = {}
-"""A copy of it from when it was last read."""
-_adding = Lock()
+_adding = RLock()
+_is_watching = False
 
 
 def protect(value: str | None) -> None:
@@ -67,21 +65,27 @@ def is_secret_name(name: str) -> bool:
 
 
 def protect_environment() -> None:
-    """Mask the secrets in the environment variables."""
-    _protect_variables_since({})
-
-
-def _protect_variables_since(earlier: Mapping[Any, Any]) -> None:
-    global _environment_read
-    now = dict(_environment)
-    for entry in now.items() - earlier.items():
-        name, value = map(os.fsdecode, entry)
-        if is_secret_name(name):
-            protect(value)
-        elif "://" in value:
-            protect_url(value)
+    """Mask the secrets in the environment variables, and from now on each one that is set."""
+    global _is_watching
+    if not _is_watching:
+        sys.addaudithook(_on_audit_event)
+    for name, value in os.environ.copy().items():
+        _protect_variable(name, value)
     # Set last, so that another thread does not mask with half of the secrets.
-    _environment_read = now
+    _is_watching = True
+
+
+def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
+    # An agent may replace a token twice before a result quotes it, so looking at the environment later is not enough.
+    if event == "os.putenv":
+        _protect_variable(*map(os.fsdecode, arguments))
+
+
+def _protect_variable(name: str, value: str) -> None:
+    if is_secret_name(name):
+        protect(value)
+    elif "://" in value:
+        protect_url(value)
 
 
 def protect_url(url: str) -> None:
@@ -145,9 +149,8 @@ def _is_template(text: str) -> bool:
 
 
 def _known() -> Collection[Spellings]:
-    # An agent may load a .env file, or replace a token, at any time.
-    if _environment != _environment_read:
-        _protect_variables_since(_environment_read)
+    if not _is_watching:
+        protect_environment()
     return _secrets.values()
 
 
