@@ -54,6 +54,16 @@ def test_an_exit_without_cleanup(project, kind, flags, expected):
     assert "unfinished" in (project.path / "r.xml").read_text()
 
 
+@pytest.mark.parametrize("conftest", ["import nothing_of_that_name", "import os; os._exit(0)"])
+def test_a_conftest_that_ends_the_process(project, monkeypatch, conftest):
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+    write(project, "files", "hi")
+    project.runpytest_subprocess(*FLAGS).assert_outcomes(passed=1)
+    project.makeconftest(conftest)
+    project.runpytest_subprocess(*FLAGS)
+    assert outcomes(project) == ["error"]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal")
 @pytest.mark.parametrize(
     ("kind", "flags", "expected"),

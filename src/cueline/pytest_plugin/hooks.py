@@ -33,6 +33,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Marks earlier reports as unfinished, since a `conftest.py` may end the process before the session starts."""
+    options = vars(early_config.known_args_namespace)
+    only_prints = any(map(options.get, ("help", "version", "markers")))
+    named = {name: path for name in REPORT_FLAGS if (path := options.get(f"cueline_{name}"))}
+    if named and not only_prints and "PYTEST_XDIST_WORKER" not in os.environ:
+        from cueline.pytest_plugin.reporting import start_reports
+
+        start_reports(early_config, named, create=False)
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> None:
     """Leaves `--cueline-last-failed` to pytest's own memory, which has the tests that are written in Python too."""
     if flag(config, "last_failed"):

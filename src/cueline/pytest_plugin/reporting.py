@@ -47,8 +47,8 @@ class ReportWriter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
-        # Not earlier, since `pytest --help` must leave the files as they are.
-        self._paths = _report_files(self._config)
+        named = {name: path for name in REPORT_FLAGS if (path := flag(self._config, name))}
+        self._paths = start_reports(self._config, named)
         if self._paths:
             report_on_sigterm(self._config)
 
@@ -180,14 +180,15 @@ def _with_unfinished_entry(report: "Report") -> "Report":
     return replace(report, scenarios=results, summary=report.of(results).summary)
 
 
-def _report_files(config: pytest.Config) -> dict[str, Path]:
-    named = {name: config.invocation_params.dir / flag(config, name) for name in REPORT_FLAGS if flag(config, name)}
+def start_reports(config: pytest.Config, named: dict[str, str], *, create: bool = True) -> dict[str, Path]:
+    """The path of each named report. Its file now says "unfinished"."""
     if not named:
         return {}
     from cueline.reports.files import report_files
     from cueline.support.errors import UsageError
 
     try:
-        return report_files(named, prefix="--cueline-")
+        paths = {name: config.invocation_params.dir / path for name, path in named.items()}
+        return report_files(paths, prefix="--cueline-", create=create)
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
