@@ -137,6 +137,12 @@ def test_nothing_that_the_agent_said_is_lost_between_turns():
     assert second.input.content == ("Two", Image("https://example.com/a.png"))
 
 
+def test_a_streamed_message_of_langchain_may_have_only_chunks_of_calls():
+    chunks = [{"name": "refund", "args": '{"id": 4}', "id": "1"}]
+    [reply] = replies(ASKED, {"type": "AIMessageChunk", "content": "Done", "tool_call_chunks": chunks})
+    assert [(call.name, call.arguments) for call in reply.tool_calls] == [("refund", {"id": 4})]
+
+
 def test_endings_and_the_providers_own_tools():
     refusal, cut, searched = replies(
         *(ASKED, {**agent(None), "refusal": "No."}, ASKED, {**agent("Hal"), "stop_reason": "max_tokens"}, ASKED),
@@ -159,6 +165,8 @@ def test_endings_and_the_providers_own_tools():
         ({"messages": []}, "no reply"),
         ([ASKED], "no reply"),
         ([ASKED, {"role": "assistant", "parts": [{"text": "Hi"}]}], "'parts'"),
+        ([ASKED, {**agent("Hi"), "parts": [{"type": "tool-refund"}]}], "'parts'"),
+        ([ASKED, {**agent("Hi"), "parts": [{"functionCall": {"name": "refund"}}]}], "'parts'"),
         ([ASKED, {"role": "assistant", "text": "Hi"}], "neither 'content'"),
         ([ASKED, {**agent("Hi"), "toolCalls": [{"name": "refund"}]}], "'toolCalls'"),
         ([ASKED, agent([{"toolUse": {"name": "refund"}}])], "unknown part"),

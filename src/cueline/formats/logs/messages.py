@@ -66,7 +66,8 @@ def read_message(message: Any, turns: TurnBuilder) -> None:
 def _read_as(written_role: str, message: dict[str, Any], turns: TurnBuilder) -> None:
     if (role := _ROLES.get(written_role.lower())) is None:
         raise unknown("a message has an unknown role", written_role, f"Use one of: {', '.join(_ROLES)}.")
-    if message.get("parts") and "content" not in message:
+    # Some versions of the AI SDK repeat the text in `content`, but not the calls.
+    if (parts := message.get("parts")) and ("content" not in message or any(map(_may_be_call, _parts(parts)))):
         raise unknown("a message has 'parts', as Gemini's and the AI SDK's do, which cannot be read", message)
     if role == "assistant":
         _read_answer(message, turns)
@@ -77,6 +78,10 @@ def _read_as(written_role: str, message: dict[str, Any], turns: TurnBuilder) -> 
         turns.add_result(result, message.get("tool_call_id"), message.get("name"))
     else:
         _read_said(role, message["content"], turns)
+
+
+def _may_be_call(part: Any) -> bool:
+    return _kind(part) not in ("", "step-start", *_TEXT_PARTS, *_THOUGHTS, *_ATTACHMENTS) and "text" not in part
 
 
 def _read_said(role: Any, content: Any, turns: TurnBuilder) -> None:
@@ -106,7 +111,7 @@ def _read_answer(message: dict[str, Any], turns: TurnBuilder) -> None:
     content = message.get("content")
     extras, metadata = (_mapping(message.get(key)) for key in ("additional_kwargs", "response_metadata"))
     _refuse_hidden_answer(message)
-    calls = _listed_calls(message) or _listed_calls(extras)
+    calls = _listed_calls(message) or _listed_calls(extras) or list(map(_call, _parts(message.get("tool_call_chunks"))))
     # LangChain keeps the provider's own blocks beside its list of the same calls.
     listed = [call[2] for call in calls]
     text, refusal = "", message.get("refusal") or extras.get("refusal")
