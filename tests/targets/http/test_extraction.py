@@ -4,6 +4,7 @@ import pytest
 
 import cueline
 from cueline import ToolCall
+from cueline.support.errors import TargetError
 from cueline.targets.http.target import HttpTarget
 from tests.support.chat_server import Response, Stream
 from tests.support.posting import ask
@@ -38,7 +39,17 @@ async def test_a_call_and_its_result_are_one_call(loopback, expression, events, 
     assert (await ask(HttpTarget(loopback.url, tool_calls=expression, done=False))).tool_calls == calls
 
 
-@pytest.mark.parametrize("expression", ["cals || `[]`", "not_null(cals, `[]`)", "(cals || `[]`)[0:].{name: name}"])
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "cals || `[]`",
+        "not_null(cals, `[]`)",
+        "(cals || `[]`)[0:].{name: name}",
+        "calls[].cal || `[]`",
+        "calls[].cal",
+        "calls[?nme == 'refund'].{name: name}",
+    ],
+)
 def test_a_key_that_no_response_had_is_warned_of(loopback, tmp_path, expression):
     loopback.default = Response(body={"text": "ok", "calls": [{"name": "refund"}]})
     target = HttpTarget(loopback.url, tool_calls=expression)
@@ -49,7 +60,43 @@ def test_a_key_that_no_response_had_is_warned_of(loopback, tmp_path, expression)
     assert cueline.run(FORBIDS, replay=str(tmp_path), strict=True).summary.error == 1
 
 
-def test_one_response_with_the_key_is_enough(loopback):
-    loopback.script = [Response(body={"text": "ok"}), Response(body={"text": "ok", "calls": []})]
-    target = HttpTarget(loopback.url, tool_calls="calls || `[]`")
+@pytest.mark.parametrize(
+    ("expression", "calls"),
+    [("calls || `[]`", []), ("calls[].{name: name} || `[]`", []), ("calls[?name] || `[]`", [{"name": "find"}])],
+)
+def test_one_response_with_the_key_is_enough(loopback, expression, calls):
+    loopback.script = [Response(body={"text": "ok"}), Response(body={"text": "ok", "calls": calls})]
+    target = HttpTarget(loopback.url, tool_calls=expression)
     assert cueline.run([*FORBIDS, *GREETS], target, jobs=1, strict=True).passed
+
+
+@pytest.mark.parametrize(
+    ("fields", "expression", "ending"),
+    [
+        ({"done_reason": "length"}, None, "cut_off"),
+        ({"choices": [{"finish_reason": "content_filter"}]}, None, "filtered"),
+        ({"done_reason": "a word of our own"}, None, None),
+        ({"why": "max_tokens"}, "why", "cut_off"),
+        ({"why": "stop", "done_reason": "length"}, "why", None),
+    ],
+)
+@pytest.mark.parametrize("streams", [False, True])
+async def test_the_finish_reason_gives_the_ending(loopback, fields, expression, ending, streams):
+    loopback.default = (
+        Stream([{"text": "It is"}, fields, "[DONE]"]) if streams else Response(body={"text": "It is"} | fields)
+    )
+    assert (await ask(HttpTarget(loopback.url, finish_reason=expression))).ending == ending
+
+
+@pytest.mark.parametrize(
+    ("fields", "expression", "words"),
+    [
+        ({"done_reason": "error"}, None, "no whole reply"),
+        ({"why": "odd"}, "why", "does not know"),
+        ({}, "why", "found nothing"),
+    ],
+)
+async def test_a_finish_reason_that_is_bad_or_missing_is_an_error(loopback, fields, expression, words):
+    loopback.default = Response(body={"text": "It is"} | fields)
+    with pytest.raises(TargetError, match=words):
+        await ask(HttpTarget(loopback.url, finish_reason=expression))

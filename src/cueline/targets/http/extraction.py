@@ -11,6 +11,8 @@ from cueline.support.errors import TargetError, UsageError
 from cueline.support.limits import OverLimit
 from cueline.support.plain import json_text
 from cueline.support.secrets import clipped
+from cueline.targets.endings import with_ending
+from cueline.targets.http.call_expressions import CallExpression
 from cueline.targets.http.events import DONE, Event
 from cueline.targets.http.responses import ResponseReader, decoded
 from cueline.targets.models.chat_stream import CallFragments
@@ -31,6 +33,8 @@ class _Findings:
     streamed: bool = False
     timer: FirstTokenTimer = field(default_factory=FirstTokenTimer)
     has_calls_key: bool = False
+    usual_reason: str | None = None
+    """Why the model stopped, if a response said so where OpenAI or Ollama do."""
 
 
 class Extractor:
@@ -47,7 +51,7 @@ class Extractor:
             except ValueError as error:
                 raise UsageError(f"'{key}' must be a JMESPath expression, such as reply.text. {error}") from None
         calls = self._expressions.get("tool_calls")
-        self._calls_without_fallback = None if calls is None else _without_fallback(calls)
+        self._call_expression = None if calls is None else CallExpression(calls)
 
     async def read(self, response: ResponseReader, known_id: Any) -> tuple[Reply, Any]:
         """The reply, and the conversation id for the next request."""
@@ -68,7 +72,7 @@ class Extractor:
         text, calls = self._text(found), self._calls(found)
         if calls is not None and "tool_results" in self._expressions:
             self._add_results(calls, found)
-        is_assumed = self._calls_without_fallback is not None and not calls and not found.has_calls_key
+        is_assumed = self._call_expression and self._call_expression.may_miss and not calls and not found.has_calls_key
         reply = Reply(
             text,
             tool_calls=calls,
@@ -76,7 +80,9 @@ class Extractor:
             first_token=found.timer.seconds(text),
             calls_assumed=self._expressions["tool_calls"].expression if is_assumed else None,
         )
-        return reply, found.hits.get("conversation_id", [known_id])[-1]
+        # The user did not point to the usual place, so an unknown word there counts as "stop".
+        reasons = found.hits["finish_reason"][-1:] if "finish_reason" in found.hits else [found.usual_reason, "stop"]
+        return with_ending(reply, *reasons), found.hits.get("conversation_id", [known_id])[-1]
 
     def find(self, key: str, event: Event) -> Any:
         """What the expression for `key` finds in one event, or `None`."""
@@ -138,10 +144,11 @@ class Extractor:
                 raise self._error(key, f"failed ({clipped(str(error))})", [document]) from None
             if not _is_nothing(key, value):
                 found.hits.setdefault(key, []).append(value)
-        if self._calls_without_fallback is not None and not found.has_calls_key:
-            # A function such as map() refuses the null that stands for a missing key.
-            with suppress(ValueError, TypeError):
-                found.has_calls_key = not _is_nothing("tool_calls", self._calls_without_fallback.search(document))
+        if self._call_expression and self._call_expression.may_miss and not found.has_calls_key:
+            found.has_calls_key = self._call_expression.is_confirmed_by(document)
+        match document:
+            case {"choices": [{"finish_reason": str(reason)}, *_]} | {"done_reason": str(reason)}:
+                found.usual_reason = reason
 
     def _text(self, found: _Findings) -> str:
         texts = _flat(found.hits["text"])
@@ -207,7 +214,7 @@ def _is_nothing(key: str, value: Any) -> bool:
     if value is None or value is False:
         return True
     return (key not in ("tool_calls", "tool_results") and value == []) or (
-        key in ("done", "greeting", "conversation_id") and value in ("", {})
+        key in ("done", "greeting", "conversation_id", "finish_reason") and value in ("", {})
     )
 
 
@@ -281,21 +288,3 @@ def _new_fields(entry: dict[str, Any], call: dict[str, Any]) -> dict[str, Any]:
     """The fields that `entry` adds to `call`. An expression gives null, or its fallback, for a missing field."""
     fields = {key: value for key, value in entry.items() if value is not None and call.get(key) in (None, "")}
     return fields | ({"arguments": entry["arguments"]} if _arguments(entry) else {})
-
-
-def _without_fallback(expression: Any) -> Any:
-    """The compiled JMESPath `expression` without its ``|| `[]` ``, or `None` if it has no such fallback."""
-    stripped = _stripped(expression.parsed)
-    return None if stripped == expression.parsed else type(expression)(expression.expression, stripped)
-
-
-def _stripped(node: Any) -> Any:
-    if not isinstance(node, dict):  # The children of a slice are numbers.
-        return node
-    children = list(map(_stripped, node["children"]))
-    match node["type"], node.get("value"), children:
-        case "or_expression", _, [found, {"type": "literal", "value": []}]:
-            return found
-        case "function_expression", "not_null", [_, *_, {"type": "literal", "value": []}]:
-            children.pop()
-    return node | {"children": children}

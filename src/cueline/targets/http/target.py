@@ -39,6 +39,7 @@ class HttpTarget(Connected["JsonEndpoint"], ServiceTarget):
     conversation_id_header: str | None = None
     stream: bool = False
     done: str | bool = True
+    finish_reason: str | None = None
 
     _schemes = WEB_SCHEMES
 
@@ -60,7 +61,7 @@ class HttpTarget(Connected["JsonEndpoint"], ServiceTarget):
         if self._media_type in (FORM, MULTIPART) and isinstance(self._body, list):
             raise UsageError(f"'body' must be a table of fields, since the Content-Type is {self._media_type}.")
         self.stateful = not self._names & {"history", "messages"}
-        keys = ("text", "tool_calls", "tool_results", "usage", "conversation_id")
+        keys = ("text", "tool_calls", "tool_results", "usage", "conversation_id", "finish_reason")
         self._extractor = Extractor({key: getattr(self, key) for key in keys}, self.done, self.conversation_id_header)
 
     async def _connect(self, stack: AsyncExitStack) -> "JsonEndpoint":
