@@ -97,6 +97,16 @@ async def test_structured_output_is_json(loopback, model):
     assert json.loads((await ask(model | JsonOutputParser(), "Hi")).text) == {"answer": "Yes", "sure": True}
 
 
+async def test_the_input_that_a_chain_gives_back_is_no_part_of_its_reply(loopback, model):
+    loopback.script = ["No idea", "No idea", '{"question": "Where?", "city": "Rome"}']
+    replying = WITH_HISTORY | model | StrOutputParser()
+    assert (await ask(RunnablePassthrough.assign(reply=replying), "Where?")).text == "No idea"
+    with pytest.raises(TargetError, match="'reply', 'sources' is the reply"):
+        await ask(RunnablePassthrough.assign(reply=replying, sources=lambda _: ["A page"]), "Where?")
+    structured = await ask(WITH_HISTORY | model | JsonOutputParser(), "Where?")
+    assert json.loads(structured.text) == {"question": "Where?", "city": "Rome"}
+
+
 async def test_a_chain_in_which_no_model_shows_reveals_no_calls(model):
     assert await ask(RunnableLambda(lambda text: text.upper()), "Hi") == Reply("HI")
 

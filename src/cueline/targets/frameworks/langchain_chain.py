@@ -128,7 +128,17 @@ def _text(output: Any, given: Any) -> str | None:
 
 def _answer_key(output: Mapping[str, Any], given: Any) -> str | None:
     """The key of the answer, if `output` repeats the input. Otherwise all of it is the answer, as structured output."""
-    inputs = given.keys() if isinstance(given, dict) else {key for key, value in output.items() if value == given}
-    if not inputs or any(key not in output for key in inputs):
+    inputs = given if isinstance(given, dict) else {key: value for key, value in output.items() if value == given}
+    added = [key for key in output if key not in inputs]
+    if inputs and inputs.keys() <= output.keys() and (usual := next(filter(added.__contains__, _ANSWER_KEYS), None)):
+        return usual
+    # A model may repeat a value in its structured output, but then that is another object.
+    passed_on = given.values() if isinstance(given, dict) else [given]
+    if not any(value is each for value in output.values() for each in passed_on if isinstance(each, str) and each[1:]):
         return None
-    return next((key for key in _ANSWER_KEYS if key in output and key not in inputs), None)
+    if len(added) != 1:
+        raise TargetError(
+            f"the chain gave its input back, and it is unclear which of {', '.join(map(repr, output))} is the reply. "
+            "Name that key 'answer', or end the chain with .pick(KEY)."
+        )
+    return added[0]
