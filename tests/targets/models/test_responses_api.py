@@ -51,6 +51,17 @@ class TestPlain(ResponsesWire, ModelContract):
     def build(self, server):
         return make_target("openai:m", {"base_url": server.base_url, "api": "responses", "stream": self.stream}, Path())
 
+    async def test_commentary_alone_is_no_answer(self, server):
+        self.script(server, "Let me check")
+        server.script[0].body["output"][0]["phase"] = "commentary"
+        with pytest.raises(TargetError, match="no final answer"):
+            await ask(self.build(server), "Hi")
+
+    async def test_an_incomplete_message_is_cut_off(self, server):
+        self.script(server, "It is")
+        server.script[0].body["output"][0]["status"] = "incomplete"
+        assert (await ask(self.build(server), "Hi")).ending == "cut_off"
+
     async def test_reasoning_and_phase_go_back_with_the_results(self, server):
         self.script(server, Say("One moment.", CALL.calls), "Done")
         output = server.script[0].body["output"]

@@ -85,6 +85,25 @@ async def test_an_unanswered_call_has_no_result_and_its_turn_no_text(agent, loop
     assert len({each["id"] for each in sent}) == 5
 
 
+async def test_text_before_a_call_that_the_server_ran_is_no_answer(agent):
+    run = [*text("Let me check"), *call("find"), result("ok"), END]
+    played = await play(agent(run))
+    assert played.outcome != "passed" and "Let me check" in warnings_of(played)
+    played = await play(agent(run, final_tools=["find"]))
+    assert (texts(played), played.warnings) == (["Let me check"], ())
+
+
+async def test_a_snapshot_may_tell_of_a_call_after_its_answer(agent):
+    request = {"id": "c", "type": "function", "function": {"name": "find", "arguments": "{}"}}
+    messages = [
+        {"id": "a", "role": "assistant", "toolCalls": [request]},
+        {"id": "t", "role": "tool", "toolCallId": "c", "content": "ok"},
+        {"id": "m", "role": "assistant", "content": "Found"},
+    ]
+    played = await play(agent([*text("Found"), event("MESSAGES_SNAPSHOT", messages=messages), END]))
+    assert (texts(played), len(replies(played)[0].tool_calls), played.warnings) == (["Found"], 1, ())
+
+
 async def test_a_call_whose_result_is_not_sent_may_still_be_answered(agent):
     played = await play(agent([*call("find"), *text("Found"), END]))
     assert played.outcome == "passed" and not replies(played)[0].tool_calls[0].has_result

@@ -42,6 +42,7 @@ def route(loopback):
         ([chunk("abort", reason="Too slow")], "Too slow"),
         ([], "no 'finish' chunk"),
         ([finish(), STEP], "no 'finish' chunk"),
+        ([*text("It is")[:2], chunk("finish")], "still open"),
         ([finish("error")], "did not finish"),
         ([finish("other")], "did not finish"),
         ([finish("content-filter")], "content filter"),

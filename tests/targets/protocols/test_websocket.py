@@ -112,6 +112,14 @@ async def test_a_greeting_and_a_late_frame_are_not_the_reply(chat, received):
     assert "Late" in warnings_of(played) and "Welcome" not in warnings_of(played)
 
 
+async def test_what_follows_the_last_turn_is_noticed(chat):
+    played = await play(chat([{"text": "One"}, END, {"text": "Late"}], **MARKED))
+    assert texts(played) == ["One"] and "Late" in warnings_of(played)
+    assert "Oh no" in error_of(await play(chat([{"text": "One"}, END, {"error": "Oh no"}], **MARKED)))
+    played = await play(chat([{"text": "One"}, END, lambda socket: socket.close(code=1011)], **MARKED))
+    assert (played.outcome, played.warnings) == ("passed", ())
+
+
 async def test_a_slow_greeting_is_awaited_and_pings_are_answered(loopback):
     async def talk(socket):
         socket._autoping = False

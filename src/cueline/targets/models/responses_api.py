@@ -98,7 +98,8 @@ def from_response(response: Any) -> tuple[Reply, list[dict[str, Any]]] | None:
         raise TargetError(f"the server sent no finished response: its status is {clipped(json_text(status))}.{cause}")
     if response.get("error") or not (isinstance(output, list) and all(isinstance(item, dict) for item in output)):
         return None
-    said = [parts for item in output if item.get("type") == "message" and (parts := _parts(item))]
+    messages = [item for item in output if item.get("type") == "message"]
+    said = [parts for item in messages if (parts := _parts(item))]
     reply = Reply(
         "\n".join("".join(text for _, text in parts) for parts in said) if said else None,
         tool_calls=list(_calls(output)),
@@ -106,7 +107,12 @@ def from_response(response: Any) -> tuple[Reply, list[dict[str, Any]]] | None:
         ending="refused" if any(kind == "refusal" for parts in said for kind, _ in parts) else None,
     )
     details = response.get("incomplete_details")
+    if messages and messages[-1].get("status") == "incomplete":
+        status = "incomplete"
     reply = with_ending(reply, status, details.get("reason") if isinstance(details, dict) else None)
+    is_only_commentary = said and all(item.get("phase") == "commentary" for item in messages)
+    if is_only_commentary and not reply.ending and not reply.tool_calls:
+        raise TargetError(f"the model gave no final answer, only the commentary {clipped(json_text(reply.text))}.")
     return (Reply(None, usage=reply.usage, ending="filtered") if reply.ending == "filtered" else reply), output
 
 

@@ -71,8 +71,9 @@ class _AgUiSession:
             if not call.has_result:
                 self._thread.add_result(call.id, "")
         only_recorded = [name for name, tool in self._tools.items() if tool.run is None]
-        unanswered = (call.name for call in waiting if not call.has_result)
-        return stopped_at(turn.reply(), unanswered, [*self._target.final_tools, *only_recorded])
+        reply, unanswered = turn.reply(), [call for call in waiting if not call.has_result]
+        unanswered += turn.calls_after_text() if reply.text else []
+        return stopped_at(reply, (call.name for call in unanswered), [*self._target.final_tools, *only_recorded])
 
     def _run_input(self) -> Json:
         run = self._requests.run

@@ -55,6 +55,14 @@ class Turn:
             and (call.id in self._pending or call.name in client_tools or not (call.has_text_after or call.is_nested))
         ]
 
+    def calls_after_text(self) -> list[Call]:
+        """The calls that came after the agent's last words. A snapshot may tell of a call later than of its answer."""
+        messages = self.thread.messages
+        if (last := max((at for at, each in enumerate(messages) if (_said(each) or "").strip()), default=None)) is None:
+            return []
+        ids = {call["id"] for message in messages[last:] for call in objects(message, "toolCalls")}
+        return [call for call in self.calls if call.id in ids and not (call.has_text_after or call.is_nested)]
+
     def reply(self) -> Reply:
         text = joined(map(_said, self._messages.values())) or ""
         return Reply(

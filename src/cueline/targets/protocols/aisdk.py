@@ -71,11 +71,10 @@ class _AiSdkSession:
         async with json_events(response) as chunks:
             async for chunk in chunks:
                 answer.add(chunk)
-        if answer.finish_reason is None:
-            if self._target.done:
-                raise response.ended_early("it had no 'finish' chunk. If the route leaves that out, set done = false")
-            if answer.is_open:
-                raise response.ended_early("a text or a step was still open")
+        if answer.finish_reason is None and self._target.done:
+            raise response.ended_early("it had no 'finish' chunk. If the route leaves that out, set done = false")
+        if not answer.finish_reason and answer.is_open:
+            raise response.ended_early("a text or a step was still open")
         return answer.reply(self._target.final_tools), answer.ui_message()
 
 

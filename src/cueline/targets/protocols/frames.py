@@ -41,6 +41,8 @@ class Frames:
             await asyncio.wait_for(self._socket.close(), _SECONDS_TO_CLOSE)
 
     async def send(self, text: str) -> None:
+        if self._reader.done() and await self.next() is None:
+            raise self._closed_before_input()
         self._size = 0
         try:
             await self._socket.send_str(text)
@@ -69,9 +71,8 @@ class Frames:
             except (ClientError, OSError):  # A timeout is an OSError too.
                 self._answers_pings = False
         frames = []
-        while not self._received.empty():
-            if (frame := await self.next()) is None:
-                raise self._closed_before_input()
+        # Once the reader is done, the last item says how the connection ended, which matters only to a further turn.
+        while self._received.qsize() > self._reader.done() and (frame := await self.next()):
             frames.append(frame)
         return frames
 

@@ -113,23 +113,31 @@ class _WebSocketSession(HttpSession):
 
         target, extractor = self._target, self._target._extractor
         await target._connection().wait_for_rate_limit()
-        with uncounted():
-            earlier = await self._frames.drain()
-        for frame in earlier:
-            self._take_id(frame)
+        before = await self._text_between_turns()
         await self._frames.send(as_text(filled(target._body, self._values(message, history))))
         frames = ReplyFrames(self._frames, self._text_in, target.quiet_period)
         reply, self._id = await extractor.read(frames, self._id)
+        # Now as well, since no further turn may follow.
+        after = await self._text_between_turns()
         self._run._hooks.conversation_id = self._id
-        warnings = []
-        if self._turns and (late := "".join(map(self._text_in, earlier))):
-            warnings.append(f"text came after the previous turn had ended, and no check saw it: {quoted(late)}")
+        warnings = [
+            f"text came after {turn} had ended, and no check saw it: {quoted(late)}"
+            for turn, late in (("the previous turn", before if self._turns else ""), ("the turn", after))
+            if late
+        ]
         *pieces, last = frames.texts
         if sum(map(bool, frames.texts)) > 1 and next(filter(None, frames.texts)) == message.text:
             warnings.append("the reply starts with the input. If the server echoes it, make 'text' skip that frame.")
         if isinstance(target.done, str) and last.strip() and last.strip() == "".join(pieces).strip():
             reply = replace(reply, text=last)  # The end frame repeats the whole text.
         return replace(reply, warnings=tuple(warnings) or None)
+
+    async def _text_between_turns(self) -> str:
+        with uncounted():
+            frames = await self._frames.drain()
+        for frame in frames:
+            self._take_id(frame)
+        return "".join(map(self._text_in, frames))
 
     def _text_in(self, frame: Event) -> str:
         found = self._target._extractor.find("text", frame)
