@@ -159,3 +159,11 @@ def test_a_users_own_check_keeps_a_name_that_became_built_in(tmp_path, monkeypat
 def test_a_name_that_ignore_leaves_out_is_forbidden_in_every_spelling(called, outcome, warns):
     result = play('{"calls": [], "ignore": {"function_name": ["Not IsAnyOf", "pay", "delete_user"]}}', ToolCall(called))
     assert (result.outcome, bool(result.warnings)) == (outcome, warns)
+
+
+@pytest.mark.parametrize("nots", range(4))
+def test_a_name_with_one_of_two_words_meets_neither_the_rule_nor_its_negations(nots):
+    rule = f'["{"Not " * nots}Contains", "find", "order"]'
+    assert play(f'{{"function_name": {rule}}}', ToolCall("find_user"), name="FunctionCall").outcome == "failed"
+    holding = ToolCall("cancel" if nots % 2 else "find_order")
+    assert play(f'{{"function_name": {rule}}}', holding, name="FunctionCall").outcome == "passed"

@@ -31,6 +31,8 @@ class ToolName(BaseCheck):
 
     def __init__(self, name: Any) -> None:
         self.rule = read_rule(name) if is_rule(name) else Equals(_plain_name(name))
+        while isinstance(self.rule, Not) and isinstance(self.rule.inner, Not):
+            self.rule = self.rule.inner.inner
         if isinstance(self.rule, Not):
             # The names that it leaves out are forbidden, so their other spellings count too.
             self.rule = Not(ToolName(self.rule.inner))
