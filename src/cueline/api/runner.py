@@ -199,7 +199,6 @@ class Runner:
 
     async def open(self, plans: Sequence[Plan]) -> None:
         """Open targets, then judges. So a missing API key is reported before a judge's model is downloaded."""
-        protect_environment()
         for folder in {each for plan in plans if (each := plan.settings.record or plan.settings.record_missing)}:
             require_writable_folder(Path(folder))
         plans = [plan for plan in plans if not plan.recording or plan.recording.mode == "record"]
@@ -214,8 +213,6 @@ class Runner:
                 for each in (*plan.scenario.expects(), *plan.settings.shared_checks)
             ):
                 await self._pool.open(self._judge(plan.settings))
-        # Importing a target may have loaded a .env file, over variables that were set already.
-        protect_environment()
 
     async def plan_without_target(self, settings: Settings, name: str) -> Plan:
         """A plan with no steps yet, for replies that are known. The judge opens now if a shared check needs it."""

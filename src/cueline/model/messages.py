@@ -87,7 +87,7 @@ class Reply:
     thinking: str | None = None
     """A leading `<think>` block, with its tags, that cueline took off the front of `text`."""
     calls_assumed: str | None = field(default=None, compare=False)
-    """An HTTP target's `tool_calls` expression, if only its fallback says that there was no call."""
+    """An HTTP target's `tool_calls` expression, if it found no call and a misspelt key could be the cause."""
     warnings: Sequence[str] | None = None
     """What the target noticed that may make a pass on this reply misleading. They become the scenario's warnings."""
     incomplete_trace: str | None = None

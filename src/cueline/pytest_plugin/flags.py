@@ -1,6 +1,7 @@
 """The command's flags, under pytest's `--cueline-` prefix."""
 
 import os
+from argparse import Namespace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -53,6 +54,11 @@ def add_flags(parser: pytest.Parser) -> None:
 def flag(config: pytest.Config, name: str) -> Any:
     """The value of the option `--cueline-NAME`."""
     return config.getoption(f"cueline_{name}")
+
+
+def named_reports(options: Namespace) -> dict[str, str]:
+    """The file that the flags name for each kind of report."""
+    return {name: path for name in REPORT_FLAGS if (path := getattr(options, f"cueline_{name}", None))}
 
 
 def has_expected_items(config: pytest.Config) -> bool:

@@ -12,13 +12,13 @@ import pytest
 from cueline import running_test
 from cueline.pytest_plugin.flags import (
     ITEMS_CHANNEL,
-    REPORT_FLAGS,
     SETTINGS,
     add_flags,
     config_file,
     flag,
     given_settings,
     has_expected_items,
+    named_reports,
     profile_name,
     target_warning,
 )
@@ -35,10 +35,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """Marks earlier reports as unfinished, since a `conftest.py` may end the process before the session starts."""
-    options = vars(early_config.known_args_namespace)
-    only_prints = any(map(options.get, ("help", "version", "markers")))
-    named = {name: path for name in REPORT_FLAGS if (path := options.get(f"cueline_{name}"))}
-    if named and not only_prints and "PYTEST_XDIST_WORKER" not in os.environ:
+    options = early_config.known_args_namespace
+    only_prints = any(getattr(options, name, None) for name in ("help", "version", "markers"))
+    if (named := named_reports(options)) and not only_prints and "PYTEST_XDIST_WORKER" not in os.environ:
         from cueline.pytest_plugin.reporting import start_reports
 
         start_reports(early_config, named, create=False)
@@ -64,7 +63,7 @@ def pytest_configure(config: pytest.Config) -> None:
     outer, running_test.other_warnings = running_test.other_warnings, []
     config.add_cleanup(lambda: setattr(running_test, "other_warnings", outer))
     # Under xdist, only the controller sees every result.
-    wanted = "GITHUB_ACTIONS" in os.environ or any(flag(config, name) for name in REPORT_FLAGS)
+    wanted = "GITHUB_ACTIONS" in os.environ or named_reports(config.option)
     if wanted and not hasattr(config, "workerinput"):
         from cueline.pytest_plugin.reporting import ReportWriter
 

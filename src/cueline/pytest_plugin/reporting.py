@@ -16,10 +16,10 @@ import pytest
 
 from cueline.pytest_plugin.flags import (
     ITEMS_CHANNEL,
-    REPORT_FLAGS,
     SETTINGS,
     flag,
     has_expected_items,
+    named_reports,
     report_on_sigterm,
 )
 
@@ -47,8 +47,7 @@ class ReportWriter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
-        named = {name: path for name in REPORT_FLAGS if (path := flag(self._config, name))}
-        self._paths = start_reports(self._config, named)
+        self._paths = start_reports(self._config, named_reports(self._config.option))
         if self._paths:
             report_on_sigterm(self._config)
 

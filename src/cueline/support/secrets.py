@@ -36,6 +36,7 @@ _PARAMETER = re.compile(r"[?&]([^?&=#\s]+)=([^&#\s]+)")
 _secrets: dict[str, Spellings] = {}
 """Each secret, longest first."""
 _adding = RLock()
+"""Reentrant, since a signal handler may set a variable while a secret is being added."""
 _is_watching = False
 
 

@@ -27,7 +27,7 @@ TARGETS = {
     "mcp": 'spec = "mcp:${MCP_SERVER}"',
     "http": 'url = "${SERVER}/chat"',
     "http_stream": 'url = "${SERVER}/events"\nstream = true',
-    "http_lines": 'url = "${SERVER}/lines"',
+    "http_lines": 'url = "${SERVER}/lines"\nfinish_reason = "why"',
     "a2a": 'spec = "a2a:${SERVER}"',
     "agui": 'spec = "agui:${SERVER}/agui"',
     "aisdk": 'spec = "aisdk:${SERVER}/aisdk"',
@@ -87,7 +87,7 @@ async def _traced(request, port):
 
 
 def _lines(body):
-    lines = [*({"text": piece} for piece in answer(body["message"]).partition(" ")), {"done": True}]
+    lines = [*({"text": piece} for piece in answer(body["message"]).partition(" ")), {"done": True, "why": "stop"}]
     return Stream([f"{json.dumps(line)}\n".encode() for line in lines], content_type="application/x-ndjson")
 
 

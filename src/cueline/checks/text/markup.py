@@ -46,13 +46,17 @@ def without_markup(text: str) -> str:
     for _ in ("an image", "the link around it"):
         text = _LINK.sub(lambda found: f"{_REMOVED}{found[1] or found[2] or ''}{_REMOVED}", text)
     text = _BETWEEN_DIGITS.sub("|", _without_emphasis(text)).replace(_REMOVED, "")
-    text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
+    text = _without_entities(text)
     return text if text.isascii() else text.translate(_UNESCAPED)
 
 
 def without_escapes(text: str) -> str:
-    """With its markup, so that the address of a link is still there."""
-    return _ENTITY.sub(lambda found: html.unescape(found[0]), _ESCAPE.sub(r"\1", text))
+    """Decodes escapes and entities but keeps the markup, so that the address of a link is still there."""
+    return _without_entities(_ESCAPE.sub(r"\1", text))
+
+
+def _without_entities(text: str) -> str:
+    return _ENTITY.sub(lambda found: html.unescape(found[0]), text)
 
 
 def _without_tags(text: str) -> str:

@@ -15,7 +15,7 @@ from cueline.reports.reading import read_report
 from cueline.reports.terminal.screen import Screen
 from cueline.support.disk import create_file
 from cueline.support.errors import UsageError, suggestion
-from cueline.support.secrets import protect_environment, redact
+from cueline.support.secrets import redact
 
 
 @click.command("pin")
@@ -33,7 +33,6 @@ def command(path: Path, file: Path, wanted: str | None, number: int | None, conf
         raise UsageError(f"{file} would hold Markdown. Give it a name that ends in .cue.md.")
     result, run = _chosen(read_report(path), wanted, number)
     project = open_project([], config_file)
-    protect_environment()
     with project.active():
         source = project.root / result.file
         scenarios = load_in(source, project) if source.suffix != ".py" and source.is_file() else []

@@ -19,7 +19,7 @@ from cueline.pytest_plugin.output import HeldOutput
 from cueline.pytest_plugin.results import MATRIX_TARGET, SCENARIO, target_name_of
 from cueline.pytest_plugin.running.assumed_calls import keep_pending
 from cueline.support.errors import CuelineError
-from cueline.support.secrets import protect_environment, redact
+from cueline.support.secrets import redact
 
 
 class Scheduler:
@@ -98,7 +98,6 @@ class Scheduler:
                 block_on(coroutine)
 
     async def _start(self, items: Sequence[pytest.Item], defaults: Mapping[str, Any]) -> None:
-        protect_environment()
         plans = {}
         for item in items:
             try:

@@ -128,13 +128,12 @@ def _text(output: Any, given: Any) -> str | None:
 
 def _answer_key(output: Mapping[str, Any], given: Any) -> str | None:
     """The key of the answer, if `output` repeats the input. Otherwise all of it is the answer, as structured output."""
-    inputs = given if isinstance(given, dict) else {key: value for key, value in output.items() if value == given}
+    inputs = given.keys() if isinstance(given, dict) else {key for key, value in output.items() if value == given}
     added = [key for key in output if key not in inputs]
-    if inputs and inputs.keys() <= output.keys() and (usual := next(filter(added.__contains__, _ANSWER_KEYS), None)):
-        return usual
-    # A model may repeat a value in its structured output, but then that is another object.
-    passed_on = given.values() if isinstance(given, dict) else [given]
-    if not any(value is each for value in output.values() for each in passed_on if isinstance(each, str) and each[1:]):
+    usual = [key for key in _ANSWER_KEYS if key in added]
+    if usual and inputs and all(key in output for key in inputs):
+        return usual[0]
+    if not _holds_input_text(output, given):
         return None
     if len(added) != 1:
         raise TargetError(
@@ -142,3 +141,11 @@ def _answer_key(output: Mapping[str, Any], given: Any) -> str | None:
             "Name that key 'answer', or end the chain with .pick(KEY)."
         )
     return added[0]
+
+
+def _holds_input_text(output: Mapping[str, Any], given: Any) -> bool:
+    """By identity: a text that a model repeats in its structured output is another object."""
+    values = given.values() if isinstance(given, dict) else [given]
+    # Python shares the objects for texts of one character.
+    texts = [each for each in values if isinstance(each, str) and len(each) > 1]
+    return any(value is text for value in output.values() for text in texts)

@@ -51,7 +51,8 @@ class Extractor:
             except ValueError as error:
                 raise UsageError(f"'{key}' must be a JMESPath expression, such as reply.text. {error}") from None
         calls = self._expressions.get("tool_calls")
-        self._call_expression = None if calls is None else CallExpression(calls)
+        examined = None if calls is None else CallExpression(calls)
+        self._calls_to_confirm = examined if examined and examined.may_miss else None
 
     async def read(self, response: ResponseReader, known_id: Any) -> tuple[Reply, Any]:
         """The reply, and the conversation id for the next request."""
@@ -72,7 +73,7 @@ class Extractor:
         text, calls = self._text(found), self._calls(found)
         if calls is not None and "tool_results" in self._expressions:
             self._add_results(calls, found)
-        is_assumed = self._call_expression and self._call_expression.may_miss and not calls and not found.has_calls_key
+        is_assumed = self._calls_to_confirm is not None and not calls and not found.has_calls_key
         reply = Reply(
             text,
             tool_calls=calls,
@@ -80,7 +81,7 @@ class Extractor:
             first_token=found.timer.seconds(text),
             calls_assumed=self._expressions["tool_calls"].expression if is_assumed else None,
         )
-        # The user did not point to the usual place, so an unknown word there counts as "stop".
+        # Without the key 'finish_reason', an unknown word may be the endpoint's own, so it counts as "stop".
         reasons = found.hits["finish_reason"][-1:] if "finish_reason" in found.hits else [found.usual_reason, "stop"]
         return with_ending(reply, *reasons), found.hits.get("conversation_id", [known_id])[-1]
 
@@ -144,8 +145,8 @@ class Extractor:
                 raise self._error(key, f"failed ({clipped(str(error))})", [document]) from None
             if not _is_nothing(key, value):
                 found.hits.setdefault(key, []).append(value)
-        if self._call_expression and self._call_expression.may_miss and not found.has_calls_key:
-            found.has_calls_key = self._call_expression.is_confirmed_by(document)
+        if self._calls_to_confirm is not None and not found.has_calls_key:
+            found.has_calls_key = self._calls_to_confirm.is_confirmed_by(document)
         match document:
             case {"choices": [{"finish_reason": str(reason)}, *_]} | {"done_reason": str(reason)}:
                 found.usual_reason = reason

@@ -11,7 +11,7 @@ from typing import Any
 
 from cueline.support.disk import is_file, real_path
 from cueline.support.errors import UsageError, suggestion
-from cueline.support.secrets import protect_environment, redact
+from cueline.support.secrets import redact
 
 
 def import_object(spec: str, root: Path) -> Any:
@@ -28,7 +28,6 @@ def import_object(spec: str, root: Path) -> Any:
     try:
         found: Any = importlib.import_module(place) if path is None else _import_file(path)
     except (Exception, SystemExit) as error:
-        protect_environment()  # The module may have loaded a .env file.
         # Python prints a cause as it is.
         whole = "".join(traceback.format_exception(error))
         raise UsageError(f"cannot import '{place}': {_cause(error)}") from (error if redact(whole) == whole else None)
